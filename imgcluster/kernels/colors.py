@@ -1,0 +1,176 @@
+"""Passes over 8-bit pixels, which are (n, 3) RGB or (n, 4) RGBA."""
+
+import cython
+from cython.cimports.libc.string import memcpy
+
+Index = cython.fused_type(cython.uchar, cython.ushort)
+
+# A table of all 2**24 colours is kept in Morton order: a page of it is a cube of 16 levels a side.
+PAGE_BITS = cython.declare(cython.const[cython.int], 12)
+PAGE_COLORS = 1 << PAGE_BITS
+_spread = cython.declare(cython.uint[256])
+for _level in range(256):
+    _spread[_level] = sum((_level >> bit & 1) << 3 * bit for bit in range(8))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _place(pixel: cython.p_const_uchar) -> cython.uint:
+    return _spread[pixel[0]] + 2 * _spread[pixel[1]] + 4 * _spread[pixel[2]]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _level_at(place: cython.uint) -> cython.uchar:
+    """Gather every third bit: the inverse of ``_spread``."""
+    place &= 0x249249
+    place = (place | place >> 2) & 0x0C30C3
+    place = (place | place >> 4) & 0x00F00F
+    return (place | place >> 8) & 0xFF
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _packed(pixel: cython.p_const_uchar, channels: cython.Py_ssize_t) -> cython.uint:
+    """RGBA with red in the low byte; 0 for every clear pixel."""
+    alpha: cython.uint = pixel[3] if channels == 4 else 255
+    return (pixel[0] | pixel[1] << 8 | pixel[2] << 16 | alpha << 24) if alpha else 0
+
+
+def count(
+    pixels: cython.const[cython.uchar][:, ::1], table: cython.uint[:, ::1], room: cython.int
+) -> int:
+    """Count colours in a hash table of (packed colour, count) rows, a power of two of them.
+
+    Return how much of ``room`` for new colours is left; at 0, the count stopped early.
+    """
+    mask: cython.uint = table.shape[0] - 1
+    i: cython.Py_ssize_t
+    color: cython.uint
+    slot: cython.uint
+    scrambler: cython.ulonglong = 0x9E3779B97F4A7C15
+    with cython.nogil:
+        for i in range(pixels.shape[0]):
+            color = _packed(cython.address(pixels[i, 0]), pixels.shape[1])
+            slot = (color * scrambler >> 40) & mask
+            while (table[slot, 1] != 0) & (table[slot, 0] != color):
+                slot = (slot + 1) & mask
+            room -= table[slot, 1] == 0
+            table[slot, 0] = color
+            table[slot, 1] += 1
+            if room == 0:
+                break
+    return room
+
+
+def mark(
+    pixels: cython.const[cython.uchar][:, ::1], table: cython.uchar[::1], pages: cython.uchar[::1]
+) -> None:
+    """Set the entries and pages of the colours present. Threads may share both arrays."""
+    i: cython.Py_ssize_t
+    place: cython.uint
+    with cython.nogil:
+        for i in range(pixels.shape[0]):
+            place = _place(cython.address(pixels[i, 0]))
+            # Writing only what is new keeps cores from fighting over cache lines.
+            if not table[place]:
+                table[place] = pages[place >> PAGE_BITS] = 1
+
+
+def marked(
+    table: cython.const[cython.uchar][::1],
+    pages: cython.const[cython.int][::1],
+    places: cython.int[::1],
+    colors: cython.uchar[:, ::1],
+) -> int:
+    """List the places and RGB colours marked in the given pages; return how many there are."""
+    found: cython.Py_ssize_t = 0
+    i: cython.Py_ssize_t
+    word: cython.int
+    place: cython.int
+    words: cython.p_const_ulonglong = cython.cast(
+        cython.p_const_ulonglong, cython.address(table[0])
+    )
+    with cython.nogil:
+        for i in range(pages.shape[0]):
+            for word in range(pages[i] << PAGE_BITS - 3, pages[i] + 1 << PAGE_BITS - 3):
+                if words[word]:
+                    for place in range(8 * word, 8 * word + 8):
+                        places[found] = place
+                        found += table[place]
+        for i in range(found):
+            place = places[i]
+            colors[i, 0] = _level_at(place)
+            colors[i, 1] = _level_at(place >> 1)
+            colors[i, 2] = _level_at(place >> 2)
+    return found
+
+
+def look_up(
+    pixels: cython.const[cython.uchar][:, ::1], table: cython.const[Index][::1], out: Index[::1]
+) -> None:
+    """Copy each pixel's entry of the table of all colours."""
+    i: cython.Py_ssize_t
+    with cython.nogil:
+        for i in range(pixels.shape[0]):
+            out[i] = table[_place(cython.address(pixels[i, 0]))]
+
+
+def tally(
+    pixels: cython.const[cython.uchar][:, ::1],
+    indices: cython.const[Index][::1],
+    palette: cython.const[cython.uchar][:, ::1],
+    counts: cython.longlong[:, ::1],
+) -> int:
+    """Count each entry's uses and return the squared error, with a (k, 4) palette.
+
+    Only visible pixels count. ``counts`` is (k, 4), to be summed by row: taking turns among four
+    counters keeps a run of one entry from waiting on itself.
+    """
+    shown = cython.declare(cython.uchar[1028])
+    channels: cython.Py_ssize_t = pixels.shape[1]
+    entries: cython.p_const_uint = cython.cast(cython.p_const_uint, cython.address(palette[0, 0]))
+    source: cython.p_const_uchar
+    error: cython.longlong = 0
+    partial: cython.int
+    gap: cython.short
+    block: cython.Py_ssize_t
+    i: cython.Py_ssize_t
+    length: cython.Py_ssize_t
+    entry: cython.Py_ssize_t
+    with cython.nogil:
+        for block in range((pixels.shape[0] + 255) // 256):
+            length = min(256, pixels.shape[0] - 256 * block)
+            source = cython.address(pixels[256 * block, 0])
+            for i in range(length):
+                entry = indices[256 * block + i]
+                counts[entry, i & 3] += 1
+                memcpy(shown + channels * i, entries + entry, 4)
+            if channels == 4:
+                for i in range(length):
+                    if source[4 * i + 3] == 0:
+                        counts[indices[256 * block + i], 0] -= 1
+                        memcpy(shown + 4 * i, source + 4 * i, 4)
+            partial = 0
+            for i in range(length * channels):
+                gap = source[i] - shown[i]
+                partial += gap * gap
+            error += partial
+    return error
+
+
+def compact(table: cython.uint[:, ::1]) -> int:
+    """Move the used rows of a `count` table to its top; return how many there are."""
+    found: cython.Py_ssize_t = 0
+    slot: cython.Py_ssize_t
+    with cython.nogil:
+        for slot in range(table.shape[0]):
+            table[found, 0], table[found, 1] = table[slot, 0], table[slot, 1]
+            found += table[slot, 1] != 0
+    return found

@@ -1,0 +1,84 @@
+"""Sums over the pixels of each label, and over blocks."""
+
+import cython
+
+Sample = cython.fused_type(cython.uchar, cython.ushort, cython.float, cython.double)
+
+
+def add_labels(
+    pixels: cython.const[Sample][:, :, ::1],
+    labels: cython.const[cython.int][:, ::1],
+    top: cython.longlong,
+    origins: cython.const[cython.double][::1],
+    sums: cython.double[:, :, ::1],
+    places: cython.longlong[:, ::1],
+) -> None:
+    """Add rows that start at ``top`` to the running totals of each label but -1.
+
+    ``sums`` (k, 2, bands) takes the values less ``origins``, and their squares. ``places`` (k, 7)
+    takes the count, twice the sum of x, the sum of y, then the least x and y and the greatest.
+    """
+    y: cython.Py_ssize_t
+    x: cython.Py_ssize_t
+    start: cython.Py_ssize_t
+    stop: cython.Py_ssize_t
+    band: cython.Py_ssize_t
+    label: cython.int
+    value: cython.double
+    total: cython.double
+    squares: cython.double
+    with cython.nogil:
+        for y in range(labels.shape[0]):
+            stop = 0
+            while stop < labels.shape[1]:
+                start, label = stop, labels[y, stop]
+                while stop < labels.shape[1] and labels[y, stop] == label:
+                    stop += 1
+                if label < 0:
+                    continue
+                for band in range(sums.shape[2]):
+                    total = squares = 0
+                    for x in range(start, stop):
+                        value = pixels[y, x, band] - origins[band]
+                        total += value
+                        squares += value * value
+                    sums[label, 0, band] += total
+                    sums[label, 1, band] += squares
+                places[label, 0] += stop - start
+                places[label, 1] += (stop - start) * (start + stop - 1)
+                places[label, 2] += (stop - start) * (top + y)
+                places[label, 3] = min(places[label, 3], start)
+                places[label, 4] = min(places[label, 4], top + y)
+                places[label, 5] = max(places[label, 5], stop - 1)
+                places[label, 6] = max(places[label, 6], top + y)
+
+
+Index = cython.fused_type(cython.uchar, cython.ushort)
+
+
+def add_block_errors(
+    points: cython.const[cython.float][:, :, ::1],
+    indices: cython.const[Index][:, ::1],
+    entries: cython.const[cython.float][:, ::1],
+    blocks: cython.float[:, ::1],
+) -> None:
+    """Add each pixel's squared distance from its entry to its block of 8 by 8."""
+    y: cython.Py_ssize_t
+    x: cython.Py_ssize_t
+    block: cython.Py_ssize_t
+    axis: cython.Py_ssize_t
+    gap: cython.float
+    error: cython.float
+    total: cython.float
+    with cython.nogil:
+        for y in range(points.shape[0]):
+            for block in range(blocks.shape[1]):
+                total = 0
+                for x in range(8 * block, min(8 * block + 8, points.shape[1])):
+                    error = 0
+                    for axis in range(4):
+                        if axis < 3 or points.shape[2] == 4:
+                            gap = points[y, x, axis] - entries[indices[y, x], axis]
+                            error += gap * gap
+                    total += error
+                blocks[y // 8, block] += total

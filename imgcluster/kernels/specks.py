@@ -1,0 +1,102 @@
+"""Removing small 4-connected pieces from a label image."""
+
+import cython
+
+Label = cython.fused_type(cython.uchar, cython.ushort, cython.int)
+
+UNSEEN = cython.declare(cython.const[cython.uchar], 0)
+QUEUED = cython.declare(cython.const[cython.uchar], 1)
+LARGE = cython.declare(cython.const[cython.uchar], 2)
+STUCK = cython.declare(cython.const[cython.uchar], 3)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _neighbor(
+    place: cython.Py_ssize_t,
+    x: cython.Py_ssize_t,
+    side: cython.int,
+    width: cython.Py_ssize_t,
+    size: cython.Py_ssize_t,
+) -> cython.Py_ssize_t:
+    """The place on one of the four sides, or the place itself at the border."""
+    if side == 0:
+        return place - width if place >= width else place
+    if side == 1:
+        return place - (x > 0)
+    if side == 2:
+        return place + (x + 1 < width)
+    return place + width if place + width < size else place
+
+
+def absorb(
+    labels: Label[::1],
+    width: cython.Py_ssize_t,
+    colors: cython.const[cython.float][:, ::1],
+    ranks: cython.const[cython.int][::1],
+    states: cython.uchar[::1],
+    queue: cython.longlong[:, ::1],
+) -> int:
+    """Relabel pieces of fewer pixels than ``queue`` (n, 2) has rows; count those left stuck.
+
+    A piece takes the closest-coloured neighbouring label whose rank is no lower than its own.
+    Label -1 and labels of rank 0 are left alone. ``states`` starts as zeros.
+    """
+    size: cython.Py_ssize_t = labels.shape[0]
+    enough: cython.Py_ssize_t = queue.shape[0]
+    stuck: cython.Py_ssize_t = 0
+    start: cython.Py_ssize_t
+    column: cython.Py_ssize_t = -1
+    other: cython.Py_ssize_t
+    count: cython.Py_ssize_t
+    i: cython.Py_ssize_t
+    axis: cython.Py_ssize_t
+    side: cython.int
+    own: cython.int
+    label: cython.int
+    closest: cython.int
+    outcome: cython.uchar
+    gap: cython.float
+    least: cython.float
+    with cython.nogil:
+        for start in range(size):
+            column = column + 1 if column + 1 < width else 0
+            label = own = labels[start]
+            if states[start] != UNSEEN or label < 0 or ranks[label] == 0:
+                continue
+            if column and labels[start - 1] == label and states[start - 1] == LARGE:
+                states[start] = LARGE
+                continue
+            queue[0, 0], queue[0, 1], states[start] = start, column, QUEUED
+            count, outcome = 1, QUEUED
+            while outcome == QUEUED:
+                closest, least, i = -1, 3e38, 0
+                while i < count and outcome == QUEUED:
+                    for side in range(4):
+                        other = _neighbor(queue[i, 0], queue[i, 1], side, width, size)
+                        if labels[other] == label and states[other] != QUEUED:
+                            if states[other] == LARGE or count + 1 >= enough:
+                                outcome = LARGE
+                                break
+                            queue[count, 0], states[other] = other, QUEUED
+                            queue[count, 1] = queue[i, 1] + (side == 2) - (side == 1)
+                            count += 1
+                        elif labels[other] != label and labels[other] >= 0:
+                            gap = 0 if ranks[labels[other]] >= ranks[label] else 3e38
+                            for axis in range(colors.shape[1]):
+                                gap += (colors[own, axis] - colors[labels[other], axis]) ** 2
+                            if gap < least:
+                                closest, least = labels[other], gap
+                    i += 1
+                if outcome == QUEUED and closest < 0:
+                    outcome = STUCK
+                    stuck += 1
+                elif outcome == QUEUED:
+                    label = closest
+                    for i in range(count):
+                        labels[queue[i, 0]] = label
+            for i in range(count):
+                states[queue[i, 0]] = outcome
+    return stuck

@@ -1,0 +1,194 @@
+"""What the public functions return."""
+
+import io
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.color import take_rows, with_alpha
+from imgcluster.errors import OutputError
+from imgcluster.types import Animation, Clustering, Encoding, Palette, index_type
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Fitted classes that label any number of images alike."""
+
+    palette: Palette  # a colour for each class, dark to bright
+    centers: NDArray[np.float64]  # (k, bands) in the file's units; then x and y if spatial
+    space: str
+    clustering: Clustering
+    layouts: frozenset[tuple[int, str]]  # the (bands, dtype) pairs that it accepts
+    encoding: Encoding | None = None  # None: the classes are exactly the palette's colours.
+    is_preview: bool = False  # The palette is a stretched view of readings.
+    extent: tuple[float, float] = (0, 255)  # the lowest and highest value fitted
+    fuzziness: float | None = None  # set by the fuzzy method
+
+    @property
+    def k(self) -> int:
+        return len(self.palette)
+
+    @property
+    def mode(self) -> str:
+        """``spatial`` if place counts as well as colour, else ``color``."""
+        return "spatial" if self.encoding and self.encoding.spatial_weight else "color"
+
+
+def indexed_image(indices: NDArray[Any], colors: NDArray[np.uint8]) -> "Image.Image":
+    """Return a Pillow image: indexed if the colours fit in 256 entries."""
+    from PIL import Image
+
+    if len(colors) > 256:
+        return Image.fromarray(take_rows(colors, indices))
+    image = Image.fromarray(indices.astype(np.uint8, copy=False))
+    image.putpalette(colors.tobytes(), "RGBA" if colors.shape[1] == 4 else "RGB")
+    return image
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Rendered:
+    """What quantized and segmented images share."""
+
+    palette: Palette
+    centers: NDArray[np.float64]  # (k, bands): each label's colour, or readings in the file's units
+    mse: float  # mean over pixels of the squared error, summed over channels
+    model: Model | None = None  # labels other images the same way; None for connected regions
+    history: tuple[float, ...] = ()  # the fit's cost at each iteration
+    notes: tuple[str, ...] = ()  # where a guarantee could not be met, and why
+    dpi: tuple[float, float] | None = None
+    distances: NDArray[np.float32] | None = None  # with distance_map: (h, w), NaN for no label
+    outliers: NDArray[np.bool_] | None = None  # with outliers: (h, w)
+    memberships: NDArray[np.float32] | None = None  # with memberships: (h, w, k)
+
+    def indexed(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+        """Return the picture as indices, and the colours that they index."""
+        raise NotImplementedError
+
+    def to_array(self) -> NDArray[np.uint8]:
+        """Return the picture as (h, w, 3) uint8, or (h, w, 4) if any of it is not opaque."""
+        indices, colors = self.indexed()
+        return take_rows(colors, indices)
+
+    def to_image(self) -> "Image.Image":
+        """Return the picture as a Pillow image: mode P up to 256 colours, else RGB or RGBA."""
+        indices, colors = self.indexed()
+        if indices.ndim == 3:
+            raise OutputError("an animation is not one image; use to_array() or imgcluster.save")
+        image = indexed_image(indices.copy(), colors)
+        if self.dpi:
+            image.info["dpi"] = self.dpi
+        return image
+
+    def _repr_png_(self) -> bytes:
+        indices, colors = self.indexed()
+        stream = io.BytesIO()
+        indexed_image(indices[0] if indices.ndim == 3 else indices, colors).save(stream, "PNG")
+        return stream.getvalue()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Quantized(_Rendered):
+    """An image reduced to a palette."""
+
+    indices: NDArray[Any]  # (h, w), or (frames, h, w); uint8, or uint16 past 256 entries
+    animation: Animation | None = None
+    quality: float | None = None  # the score reached, when a floor was asked for
+
+    @property
+    def psnr(self) -> float | None:
+        """Peak signal-to-noise ratio in dB, infinite if exact; None for readings."""
+        return psnr(self.mse, self.palette, self.model)
+
+    def indexed(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+        return self.indices, self.palette.colors
+
+
+def psnr(mse: float, palette: Palette, model: Model | None) -> float | None:
+    """Convert the error of an 8-bit picture to decibels. Readings have no peak to compare with."""
+    if model and model.encoding:
+        return None
+    return 10 * math.log10(255**2 * palette.colors.shape[1] / mse) if mse else math.inf
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One row of the table. Places are in pixels from the top left; None if it has no pixels."""
+
+    label: int
+    pixels: int
+    share: float  # of the labelled pixels
+    color: str
+    centroid: tuple[float, float] | None  # x, y
+    bbox: tuple[int, int, int, int] | None  # left, top, right, bottom; the last two exclusive
+    mean: tuple[float, ...] | None  # of each band, in the file's units
+
+
+def with_gap(labels: NDArray[Any], colors: NDArray[np.uint8]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return labels as indices and colours, with a last, clear entry standing for no label."""
+    indices = labels.astype(index_type(len(colors) + 1))
+    indices[labels < 0] = len(colors)
+    return indices, np.vstack([with_alpha(colors), np.zeros(4, np.uint8)])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Segmented(_Rendered):
+    """An image divided into labelled parts."""
+
+    labels: NDArray[np.int32]  # (h, w); -1 where there is none
+    table: tuple[Segment, ...]
+    mode: str
+    band_names: tuple[str, ...] = ()
+    overlay: NDArray[np.uint8] | None = None  # with overlay: the borders drawn on the image
+
+    def indexed(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+        colors = self.palette.colors
+        if sum(segment.pixels for segment in self.table) < self.labels.size:
+            return with_gap(self.labels, colors)
+        return self.labels.astype(index_type(len(colors))), colors
+
+
+@dataclass(frozen=True, eq=False)
+class Streamed:
+    """What is known of a picture that went to disk a strip at a time."""
+
+    palette: Palette
+    mse: float
+    model: Model
+    table: tuple[Segment, ...] = ()  # of a segmentation
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Clustered points."""
+
+    centers: NDArray[np.float64]  # (k, d)
+    labels: NDArray[np.int32]  # (n,); -1 for the density methods' noise
+    sse: float  # weighted squared distance of the labelled points from their centres
+    history: tuple[float, ...]  # the cost at each iteration
+    memberships: NDArray[np.float32] | None = None  # with memberships: (n, k)
+
+
+@dataclass(frozen=True, eq=False)
+class KChoice:
+    """A recommended k, and the curves behind it."""
+
+    elbow: int
+    ks: NDArray[np.int64]  # 1, 2, ...
+    sse: NDArray[np.float64]
+    silhouette: NDArray[np.float64]  # NaN at k = 1
+
+    @property
+    def k(self) -> int:
+        """The recommendation: the elbow, since on photos the silhouette nearly always says 2."""
+        return self.elbow
+
+    @property
+    def best_silhouette(self) -> int:
+        """The k whose clusters stand farthest apart."""
+        return int(self.ks[np.nan_to_num(self.silhouette, nan=-1).argmax()])
