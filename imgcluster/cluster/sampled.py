@@ -1,0 +1,172 @@
+"""Methods that scikit-learn runs on a capped sample. Other points follow their nearest sample."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.cluster.lloyd import Centers
+from imgcluster.cluster.search import squared_distances
+from imgcluster.cluster.summary import Curve, distinct, label_means
+from imgcluster.errors import InputError, import_extra
+from imgcluster.parallel import chunks
+from imgcluster.types import NO_LABEL, Clustering, Method, Summary
+
+_SAMPLE_POINTS = 4000  # Drawn by weight, these cost under 2% in error.
+_OPTICS_POINTS = 2000  # scikit-learn's OPTICS takes a Python step for each.
+_MIN_SHARE = 0.005
+# Radii to try, widest first: each makes this share of the weight dense enough to seed a cluster.
+_CORE_SHARES = (0.97, 0.93, 0.88, 0.82, 0.75, 0.68, 0.6, 0.5)
+_FEW_POINTS = 32  # No density can be told from fewer.
+
+
+def fit(curve: Curve, k: int, start: Callable[[], Centers], method: Method) -> Clustering:
+    """Run ``gmm``, ``agnes``, ``spectral``, ``dbscan`` or ``optics``."""
+    library = import_extra("sklearn.cluster", "sklearn", f"--method {method.name}")
+    from threadpoolctl import threadpool_limits
+
+    # One thread keeps the result the same on any number of cores.
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+        if method.name == "dbscan":
+            sample = distinct(curve.thinned(_SAMPLE_POINTS))
+            return _labelled(sample, _dbscan(library, sample, method))
+        size = _OPTICS_POINTS if method.name == "optics" else max(_SAMPLE_POINTS, 2 * k)
+        sample = _drawn(curve.summary, size, method.seed)
+        points = sample.points.astype(np.float64)
+        if method.name == "optics":
+            return _labelled(sample, _optics(library, sample, method))
+        if len(unique := distinct(sample)) <= k:
+            return _labelled(unique, np.arange(len(unique)))
+        if method.name == "agnes":
+            return _labelled(sample, library.AgglomerativeClustering(k).fit_predict(points))
+        if method.name == "gmm":
+            return _labelled(sample, _mixture(points, start, method))
+        spectral = library.SpectralClustering(
+            k,
+            affinity="nearest_neighbors",
+            n_neighbors=min(15, max(2, len(unique) // k)),
+            assign_labels="cluster_qr",
+            random_state=method.seed,
+        )
+        return _labelled(unique, spectral.fit_predict(unique.points.astype(np.float64)))
+
+
+def _drawn(summary: Summary, size: int, seed: int) -> Summary:
+    """Return points of equal weight: all of a small data set, or else a draw."""
+    weights = summary.weights
+    if weights.sum() <= size and (weights % 1 == 0).all():
+        rows = np.repeat(np.arange(len(summary)), weights.astype(int))
+    elif len(summary) <= size and np.ptp(weights) == 0:
+        rows = np.arange(len(summary))
+    else:
+        rows = summary.draw(size, np.random.default_rng(seed))
+    return Summary(summary.points[rows], np.full(len(rows), weights.sum() / len(rows)))
+
+
+def _labelled(sample: Summary, labels: NDArray[Any]) -> Clustering:
+    members = np.flatnonzero(labels >= 0)
+    if not len(members):
+        raise InputError(
+            "no point is dense enough to start a cluster; raise --eps or lower --min-share"
+        )
+    used, renumbered = np.unique(labels[members], return_inverse=True)
+    labels = np.full(len(sample), NO_LABEL, np.int32)
+    labels[members] = renumbered
+    centers = label_means(sample.take(members), labels[members], len(used)).points
+    return Clustering(centers, samples=sample.points.astype(np.float64), sample_labels=labels)
+
+
+def _mixture(points: NDArray[np.float64], start: Callable[[], Centers], method: Method) -> Any:
+    from sklearn.mixture import GaussianMixture
+
+    def fitted(means: Centers) -> Any:
+        members = squared_distances(points, means).argmin(0)
+        spread = np.square(points - means[members]).mean() + 1e-6 * points.var()
+        return GaussianMixture(
+            len(means),
+            tol=1e-3 if method.tol is None else method.tol,
+            # Without a floor, a component collapses onto the clipped whites of a photo.
+            reg_covar=0.01 * spread,
+            max_iter=method.max_iter or 100,
+            init_params="random_from_data",  # Cheap, and overridden below.
+            weights_init=(np.bincount(members, minlength=len(means)) + 1)
+            / (len(points) + len(means)),
+            means_init=means,
+            precisions_init=np.tile(np.eye(points.shape[1]) / spread, (len(means), 1, 1)),
+            random_state=method.seed,
+        ).fit(points)
+
+    mixtures = (fitted(start()) for _ in range(method.restarts))
+    return max(mixtures, key=lambda mixture: mixture.lower_bound_).predict(points)
+
+
+def _min_share(sample: Summary, method: Method) -> float:
+    return method.min_share or min(
+        0.5, max(_MIN_SHARE, 5 / sample.weights.sum(), 1 / len(sample) / 8)
+    )
+
+
+def _dbscan(library: Any, sample: Summary, method: Method) -> NDArray[Any]:
+    share = _min_share(sample, method)
+    weights = sample.weights / (share * sample.weights.sum()) * (1 + 1e-9)
+
+    def at(radius: float) -> Any:
+        return library.DBSCAN(radius, min_samples=1).fit_predict(sample.points, None, weights)
+
+    return _best_radius(at, sample, share, method)
+
+
+def _optics(library: Any, sample: Summary, method: Method) -> NDArray[Any]:
+    if len(sample) < 2:
+        return np.zeros(1, int)
+    share = _min_share(sample, method)
+    neighbors = min(len(sample), max(2, round(share * len(sample))))
+    ordering = library.OPTICS(min_samples=neighbors, cluster_method="dbscan", algorithm="kd_tree")
+    ordering.fit(sample.points.astype(np.float64))
+
+    def at(radius: float) -> Any:
+        return library.cluster_optics_dbscan(
+            reachability=ordering.reachability_,
+            core_distances=ordering.core_distances_,
+            ordering=ordering.ordering_,
+            eps=radius,
+        )
+
+    return _best_radius(at, sample, share, method)
+
+
+def _best_radius(
+    labels_at: Callable[[float], Any], sample: Summary, share: float, method: Method
+) -> NDArray[Any]:
+    """Shrink the radius until no cluster holds most of the weight; failing that, split best."""
+    if method.eps:
+        return np.asarray(labels_at(method.eps))
+    unique = distinct(sample)
+    if len(unique) <= _FEW_POINTS:
+        return np.asarray(squared_distances(sample.points, unique.points).argmin(0))
+    reaches = _core_distances(unique, share)
+    outcomes = []
+    for radius in np.quantile(reaches, _CORE_SHARES, weights=unique.weights, method="inverted_cdf"):
+        labels = np.asarray(labels_at(radius * 1.001))
+        shares = np.bincount(labels + 1, sample.weights)[1:] / sample.weights.sum()
+        beside_largest = shares.sum() - shares.max(initial=0)
+        if beside_largest >= 0.2:
+            return labels
+        outcomes.append((beside_largest - (1 - shares.sum()) / 4, labels))
+    return max(outcomes, key=lambda outcome: outcome[0])[1]
+
+
+def _core_distances(summary: Summary, share: float) -> NDArray[np.float64]:
+    """Return how far each point must reach to gather ``share`` of the weight."""
+    reaches = np.empty(len(summary))
+    # A few neighbours at least, or each whole level of an 8-bit image would be its own cluster.
+    fewest = min(2 * summary.points.shape[1] + 2, 8)
+    for part in chunks(len(summary), len(summary), scale=4):
+        table = squared_distances(summary.points, summary.points[part])
+        order = np.argsort(table)
+        gathered = np.cumsum(summary.weights[order], axis=1) >= share * summary.weights.sum()
+        rows = np.arange(len(table))
+        reaches[part] = table[rows, order[rows, np.maximum(gathered.argmax(1), fewest)]]
+    return np.sqrt(reaches)

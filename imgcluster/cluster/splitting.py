@@ -1,0 +1,82 @@
+"""The default start for K-Means: split clusters up to k, then trade centres between them.
+
+Lloyd's algorithm cannot carry a centre across the space, so it stalls in local minima. Adding
+centres where they gain most and merging them where they cost least can; the idea is Fritzke's
+"Breathing K-Means" (2020). The constants are tuned with ``benchmarks/peers.py``.
+"""
+
+import numpy as np
+
+from imgcluster.cluster.lloyd import Centers, Pass, Sweep, move
+from imgcluster.kernels import lloyd as kernel
+
+# Stepping past the mean converges in about half the passes; below 2 the error still only falls.
+OVER_RELAXATION = 1.8
+# The share of the centres traded in each round. Trading at least a few helps small palettes.
+_TRADES = (0.25, 0.18, 0.12, 0.08, 0.05, 0.03)
+_FEWEST_TRADES = (6, 4, 3, 2, 2, 1)
+
+
+def _relax(sweep: Sweep, centers: Centers, locked: int, passes: int) -> Pass:
+    """Improve ``centers`` in place, and return their assignment."""
+    for _ in range(passes):
+        move(centers, sweep(centers), locked, OVER_RELAXATION)
+    return sweep(centers)
+
+
+def _split(centers: Centers, found: Pass, locked: int, count: int) -> Centers:
+    """Split up to ``count`` clusters, those that gain most, in two."""
+    k, width = centers.shape
+    halves, gains = np.empty((k, 2, width + 1)), np.zeros(k)
+    points, weights = found.summary.points, found.summary.weights
+    planes = np.zeros((k, width + 1))
+    kernel.bisect(
+        points, weights, found.labels, found.distances, centers, locked, planes, halves, gains
+    )
+    chosen = np.argsort(-gains, kind="stable")[:count]
+    chosen = chosen[gains[chosen] > gains[chosen[0]] / 100]
+    grown = np.concatenate([centers, halves[chosen, 1, :-1]])
+    grown[chosen] = halves[chosen, 0, :-1]
+    return grown
+
+
+def _merge(centers: Centers, found: Pass, locked: int, k: int) -> Centers:
+    """Merge the cheapest pairs of clusters until ``k`` remain."""
+    move(centers, found, locked)
+    weights = found.sums[:, -1]
+    lightness = 1 / (weights + 1e-12 * weights.max())
+    lightness[:locked] = 0
+    by_axis = centers.T.copy()
+    kernel.merge(
+        by_axis, lightness, k, np.empty((2, len(centers))), np.empty(len(centers), np.int32)
+    )
+    return by_axis[:, :k].T.copy()
+
+
+def grow(sweep: Sweep, k: int, fixed: Centers) -> Centers:
+    """Return ``k`` centres, the ``fixed`` ones first; fewer if the points run out."""
+    locked = len(fixed)
+    centers = fixed.copy() if locked else sweep.summary.points[:1].astype(np.float64)
+    move(centers, sweep(centers), locked)
+    found = sweep(centers)
+    while len(centers) < k:
+        grown = _split(centers, found, locked, min(k - len(centers), len(centers)))
+        if len(grown) == len(centers):
+            break
+        centers, found = grown, _relax(sweep, grown, locked, 1)
+    return centers
+
+
+def trade(sweep: Sweep, centers: Centers, locked: int) -> Centers:
+    """Return centres with no more error, moved to where they are of most use."""
+    k = len(centers)
+    if k <= max(locked, 1):
+        return centers
+    found = sweep(centers)
+    for share, fewest in zip(_TRADES, _FEWEST_TRADES, strict=True):
+        trial = _split(centers, found, locked, max(round(k * share), fewest))
+        trial = _merge(trial, _relax(sweep, trial, locked, 2), locked, k)
+        outcome = _relax(sweep, trial, locked, 3)
+        if outcome.sse < found.sse:
+            centers, found = trial, outcome
+    return centers
