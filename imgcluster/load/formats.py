@@ -1,0 +1,67 @@
+"""Recognising a file by its content, and handing it to its one decoder."""
+
+import io
+import re
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import BinaryIO
+
+from imgcluster.load.decoded import Decoded, Reading, UnsupportedError
+
+_SIGNATURES = {
+    "png": rb"\x89PNG\r\n\x1a\n",
+    "jpeg": rb"\xff\xd8\xff",
+    "gif": rb"GIF8[79]a",
+    "webp": rb"RIFF....WEBP",
+    "tiff": rb"II[*+]\0|MM\0[*+]",
+    "avif": rb"....ftyp(?:....){0,8}?avi[fs]",
+    "heic": rb"....ftyp(?:....){0,8}?(?:he[iv][cxms]|m[is]f1)",
+    "bmp": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
+    "pnm": rb"P[1-6f]\s+[#\d]",
+    "npy": rb"\x93NUMPY",
+    # TGA has no signature, only a header whose fields take few values.
+    "tga": rb".[\0\1][\1\2\3\x09\x0a\x0b].{13}[\1\x08\x0f\x10\x18\x20]",
+}
+_OWN_DECODERS = {"png": "png", "jpeg": "jpeg", "tiff": "tiff", "heic": "heic", "npy": "arrays"}
+IMAGE_SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in [*_SIGNATURES, "apng", "jpg", "jpe", "jfif", "mpo", "tif", "btf", "tf8", "heif"]
+) | {".hif", ".pbm", ".pgm", ".ppm", ".pfm"}
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """A file on disk, or its bytes under a name."""
+
+    name: str
+    data: bytes | None = None
+
+    def open(self) -> BinaryIO:
+        return Path(self.name).open("rb") if self.data is None else io.BytesIO(self.data)
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
+
+
+def sniff(file: ImageFile) -> str:
+    """Name a file's format, whatever its suffix."""
+    with file.open() as stream:
+        head = stream.read(64)
+    if not head:
+        raise UnsupportedError("the file is empty; save or download it again")
+    for name, signature in _SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            return name
+    raise UnsupportedError(
+        "not an image in a known format; use JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF, BMP, TGA, "
+        "PNM or NPY"
+    )
+
+
+def decode(file: ImageFile, format: str, reading: Reading) -> Decoded:
+    """Decode a file. Decoders are imported on demand, as each adds to the start-up time."""
+    decoder = import_module(f"imgcluster.load.{_OWN_DECODERS.get(format, 'pillow')}")
+    decoded: Decoded = decoder.decode(file, reading)
+    return decoded
