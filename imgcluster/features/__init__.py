@@ -1,0 +1,1 @@
+"""From pixels to the points that are clustered."""

@@ -1,0 +1,1 @@
+"""From labelled colours back to whole images. Callers supply the labelling as a function."""

@@ -1,0 +1,99 @@
+"""Measuring results: shares, errors and the table of segments."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.color import with_alpha
+from imgcluster.kernels import colors as color_kernel
+from imgcluster.kernels import measure
+from imgcluster.parallel import chunks, lazy_thread_map, thread_map
+from imgcluster.results import Segment
+from imgcluster.types import Palette
+
+
+def shares_of(counts: NDArray[Any]) -> NDArray[np.float64]:
+    return np.asarray(counts / max(counts.sum(), 1), np.float64)
+
+
+class ColorTally:
+    """Running counts and error of an indexed picture against its 8-bit original."""
+
+    def __init__(self, colors: NDArray[np.uint8], jobs: int | None) -> None:
+        self._colors, self._jobs = np.ascontiguousarray(with_alpha(colors)), jobs
+        self.counts = np.zeros(len(colors), np.int64)  # visible pixels
+        self.error = 0
+
+    def add(self, pixels: NDArray[np.uint8], indices: NDArray[Any]) -> None:
+        pixels, indices = pixels.reshape(-1, pixels.shape[-1]), indices.reshape(-1)
+
+        def tally(part: slice) -> tuple[NDArray[np.int64], int]:
+            counts = np.zeros((len(self.counts), 4), np.int64)
+            error = color_kernel.tally(pixels[part], indices[part], self._colors, counts)
+            return counts.sum(1), error
+
+        for counts, error in thread_map(tally, chunks(len(pixels), scale=4), self._jobs):
+            self.counts += counts
+            self.error += error
+
+
+class LabelTally:
+    """Running statistics of each label's pixels."""
+
+    def __init__(self, k: int, origins: NDArray[Any], jobs: int | None = 1) -> None:
+        """Sums are taken about ``origins``, one a band, so that large values cancel well."""
+        self._origins, self._jobs = np.ascontiguousarray(origins, np.float64), jobs
+        self._sums, self._places = self._empty(k)
+
+    def _empty(self, k: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        places = np.zeros((k, 7), np.int64)
+        places[:, 3:5] = np.iinfo(np.int64).max
+        return np.zeros((k, 2, len(self._origins))), places
+
+    def add(self, pixels: NDArray[Any], labels: NDArray[np.int32], top: int = 0) -> "LabelTally":
+        def tally(rows: slice) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+            sums, places = self._empty(len(self._sums))
+            values = pixels[rows]
+            if values.dtype.name not in ("uint8", "uint16", "float32"):
+                values = values.astype(np.float64, copy=False)
+            measure.add_labels(values, labels[rows], top + rows.start, self._origins, sums, places)
+            return sums, places
+
+        parts = chunks(*labels.shape, scale=4 + len(self._sums) // 1024)
+        for sums, places in lazy_thread_map(tally, parts, self._jobs):
+            self._sums += sums
+            self._places[:, :3] += places[:, :3]
+            np.minimum(self._places[:, 3:5], places[:, 3:5], out=self._places[:, 3:5])
+            np.maximum(self._places[:, 5:], places[:, 5:], out=self._places[:, 5:])
+        return self
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        return self._places[:, 0]
+
+    @property
+    def means(self) -> NDArray[np.float64]:
+        """(k, bands); the origins for a label without pixels."""
+        return self._sums[:, 0] / np.maximum(self.counts, 1)[:, None] + self._origins
+
+    def mse(self, centers: NDArray[np.float64]) -> float:
+        """Return the mean squared error of showing each label as its (k, bands) centre."""
+        gaps = centers - self._origins
+        errors = self._sums[:, 1] - gaps * (2 * self._sums[:, 0] - gaps * self.counts[:, None])
+        return max(float(errors.sum() / max(self.counts.sum(), 1)), 0.0)
+
+    def table(self, palette: Palette) -> tuple[Segment, ...]:
+        rows = zip(
+            self._places.tolist(),
+            palette.shares.tolist(),
+            palette.hex,
+            self.means.tolist(),
+            strict=True,
+        )
+        return tuple(
+            Segment(label, n, share, color, (x / n / 2, y / n), (x0, y0, x1 + 1, y1 + 1), (*mean,))
+            if n
+            else Segment(label, 0, 0.0, color, None, None, None)
+            for label, ((n, x, y, x0, y0, x1, y1), share, color, mean) in enumerate(rows)
+        )

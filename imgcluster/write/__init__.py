@@ -1,0 +1,1 @@
+"""Encoding results, and putting them on disk safely."""

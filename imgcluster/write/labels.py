@@ -1,0 +1,46 @@
+"""Label images, masks and the table of segments."""
+
+import colorsys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.errors import OutputError
+from imgcluster.results import Segment
+
+MASK_COLORS = np.array([[0] * 3, [255] * 3], np.uint8)
+_COLUMNS = "file label pixels share color centroid_x centroid_y left top right bottom mse"
+
+
+def label_colors(name: str, k: int, has_gaps: bool) -> NDArray[np.uint8] | None:
+    """Return distinct colours for a label image, or None if it needs 16 bits.
+
+    No label is stored as the type's highest value, 255 or 65535, and shown black.
+    """
+    if k > 65535:
+        raise OutputError(f"{name}: {k} labels do not fit in 16 bits; clean up the mask")
+    if k > 255:
+        return None
+    colors = np.zeros((256 if has_gaps else k, 3), np.uint8)
+    for label in range(k):
+        hue = (0.6 + label * 0.6180339887) % 1  # The golden angle keeps neighbours apart.
+        shade = colorsys.hsv_to_rgb(hue, (0.75, 0.45, 0.95)[label // 4 % 3], 1 - label % 4 * 0.14)
+        colors[label] = np.rint(np.multiply(shade, 255))
+    return colors
+
+
+def table_header(bands: int, band_names: Sequence[str] = ()) -> list[str]:
+    usual = {1: ["grey"], 3: ["red", "green", "blue"]}.get(bands)
+    names = band_names or usual or [f"band{number}" for number in range(1, bands + 1)]
+    return [*_COLUMNS.split(), *(f"mean_{name}" for name in names)]
+
+
+def table_rows(file: str, table: Sequence[Segment], mse: float, bands: int) -> Iterator[list[Any]]:
+    for row in table:
+        place = [round(value, 2) for value in row.centroid] if row.centroid else [None] * 2
+        yield [
+            *(file, row.label, row.pixels, row.share, row.color),
+            *(*place, *(row.bbox or [None] * 4), mse, *(row.mean or [None] * bands)),
+        ]
