@@ -1,0 +1,76 @@
+"""Palettes that are only written: CSV, CSS, Tailwind, and swatch pictures."""
+
+import io
+import re
+
+import numpy as np
+
+from imgcluster.color import LUMA, with_alpha
+from imgcluster.text import csv_bytes, markup
+from imgcluster.types import Palette
+
+_COLUMNS = 16
+_SWATCH = 80
+
+
+def write_csv(palette: Palette, _: str) -> bytes:
+    levels = with_alpha(palette.colors).tolist()
+    rows = zip(palette.hex, levels, palette.shares.tolist(), palette.names, strict=True)
+    return csv_bytes(
+        [
+            ["index", "hex", "red", "green", "blue", "alpha", "share", "name"],
+            *([index, code, *rgba, *rest] for index, (code, rgba, *rest) in enumerate(rows)),
+        ]
+    )
+
+
+def _properties(palette: Palette, selector: str, unnamed: str) -> bytes:
+    lines: dict[str, str] = {}
+    for number, (name, color) in enumerate(zip(palette.names, palette.hex, strict=True), 1):
+        slug = "-".join(re.findall(r"[^\W_]+", name.lower())) or f"{unnamed}{number}"
+        while slug in lines:
+            slug += f"-{number}"
+        lines[slug] = f"  --color-{slug}: {color};\n"
+    return f"{selector} {{\n{''.join(lines.values())}}}\n".encode()
+
+
+def write_css(palette: Palette, _: str) -> bytes:
+    return _properties(palette, ":root", "")
+
+
+def write_tailwind(palette: Palette, _: str) -> bytes:
+    return _properties(palette, "@theme", "palette-")
+
+
+def write_svg(palette: Palette, title: str) -> bytes:
+    width, height = _SWATCH * min(len(palette), _COLUMNS), _SWATCH * -(-len(palette) // _COLUMNS)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" font-family="monospace" font-size="12" '
+        f'text-anchor="middle"><title>{markup(title)}</title>'
+    ]
+    for index, (color, code) in enumerate(
+        zip(with_alpha(palette.colors), palette.hex, strict=True)
+    ):
+        y, x = (_SWATCH * place for place in divmod(index, _COLUMNS))
+        ink = "black" if color[:3] @ LUMA > 128 or color[3] < 128 else "white"
+        parts.append(
+            f'<g><title>{markup(palette.names[index] or code)}</title><rect x="{x}" y="{y}" '
+            f'width="{_SWATCH}" height="{_SWATCH}" fill="{code[:7]}" '
+            f'fill-opacity="{color[3] / 255:.3g}"/><text x="{x + _SWATCH // 2}" '
+            f'y="{y + _SWATCH - 8}" fill="{ink}">{code}</text></g>'
+        )
+    return "\n".join([*parts, "</svg>\n"]).encode()
+
+
+def write_png(palette: Palette, _: str) -> bytes:
+    """Draw plain squares, the last stretched to end its row, so that the file reads back."""
+    from imgcluster.results import indexed_image
+
+    columns = min(len(palette), max(_COLUMNS, int(len(palette) ** 0.5)))
+    cells = np.arange(-(-len(palette) // columns) * columns).reshape(-1, columns)
+    side = max(4, min(64, 1024 // columns))
+    indices = np.minimum(cells, len(palette) - 1).repeat(side, 0).repeat(side, 1)
+    stream = io.BytesIO()
+    indexed_image(indices, palette.colors).save(stream, "PNG")
+    return stream.getvalue()
