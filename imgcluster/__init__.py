@@ -1,0 +1,78 @@
+"""Fast colour quantization and image segmentation with K-Means.
+
+>>> import imgcluster
+>>> len(imgcluster.quantize("images/photo.jpg", 8).palette)
+8
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from imgcluster import estimators as estimators
+    from imgcluster import transforms as transforms
+    from imgcluster.api.extraction import extract_palette as extract_palette
+    from imgcluster.api.fitting import choose_k as choose_k
+    from imgcluster.api.fitting import fit as fit
+    from imgcluster.api.inputs import load_model as load_model
+    from imgcluster.api.inputs import load_palette as load_palette
+    from imgcluster.api.points import cluster_points as cluster_points
+    from imgcluster.api.points import pixel_features as pixel_features
+    from imgcluster.api.quantizing import quantize as quantize
+    from imgcluster.api.saving import save as save
+    from imgcluster.api.segmenting import segment as segment
+    from imgcluster.api.streaming import quantize_to_tiff as quantize_to_tiff
+    from imgcluster.api.streaming import segment_to_tiff as segment_to_tiff
+    from imgcluster.batch.records import Record as Record
+    from imgcluster.batch.runner import run as run
+    from imgcluster.errors import ImgclusterError as ImgclusterError
+    from imgcluster.errors import InputError as InputError
+    from imgcluster.errors import MissingExtraError as MissingExtraError
+    from imgcluster.errors import OptionError as OptionError
+    from imgcluster.errors import OutputError as OutputError
+    from imgcluster.errors import QualityError as QualityError
+    from imgcluster.report.plots import plot as plot
+    from imgcluster.report.plots import plot_k as plot_k
+    from imgcluster.results import Clusters as Clusters
+    from imgcluster.results import KChoice as KChoice
+    from imgcluster.results import Model as Model
+    from imgcluster.results import Quantized as Quantized
+    from imgcluster.results import Segment as Segment
+    from imgcluster.results import Segmented as Segmented
+    from imgcluster.results import Streamed as Streamed
+    from imgcluster.types import Palette as Palette
+
+__version__ = "0.1.0"
+
+# Names load on first use: the command must start fast, and set up NumPy before importing it.
+_EXPORTS = {
+    "api.extraction": "extract_palette",
+    "api.fitting": "choose_k fit",
+    "api.inputs": "load_model load_palette",
+    "api.points": "cluster_points pixel_features",
+    "api.quantizing": "quantize",
+    "api.saving": "save",
+    "api.segmenting": "segment",
+    "api.streaming": "quantize_to_tiff segment_to_tiff",
+    "batch.records": "Record",
+    "batch.runner": "run",
+    "errors": "ImgclusterError InputError MissingExtraError OptionError OutputError QualityError",
+    "report.plots": "plot plot_k",
+    "results": "Clusters KChoice Model Quantized Segment Segmented Streamed",
+    "types": "Palette",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name in ("estimators", "transforms"):
+            return import_module(f"{__name__}.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "estimators", "transforms"]

@@ -1,0 +1,1 @@
+"""The public functions: the only place that puts the stages in order."""

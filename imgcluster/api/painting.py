@@ -1,0 +1,95 @@
+"""Mapping an 8-bit picture to a palette."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.api.options import Options
+from imgcluster.api.palette_rule import PaletteRule
+from imgcluster.color import with_alpha
+from imgcluster.errors import InputError
+from imgcluster.features.colors import color_points
+from imgcluster.parallel import chunks, thread_map
+from imgcluster.reconstruct.lookup import TABLE_PIXELS, color_table
+from imgcluster.reconstruct.tally import ColorTally, shares_of
+from imgcluster.results import Model
+from imgcluster.types import Palette, Picture
+
+
+class Painter:
+    """Turns one picture, strip by strip, into indices of `palette`."""
+
+    def __init__(self, picture: Picture, model: Model, options: Options) -> None:
+        self.picture, self._model, self._options = picture, model, options
+        self.palette = model.palette
+        colors = with_alpha(model.palette.colors)
+        is_given = options.palette or options.model
+        if picture.has_alpha and is_given and colors[:, 3].all():
+            colors = np.vstack([colors, np.zeros(4, np.uint8)])
+            self.palette = Palette(colors, names=(*model.palette.names, ""))
+        self.width = 4 if picture.has_alpha else self.palette.colors.shape[1]
+        self._rule = PaletteRule(colors, model.space, model.clustering)
+        self._lacks_opaque = colors[:, 3].max() < 255
+        self.to_points = partial(color_points, space=model.space, width=self.width)
+        self.tally = ColorTally(colors, options.jobs)
+
+    def nearest(self, strip: NDArray[np.uint8]) -> NDArray[Any]:
+        """Return the (h, w) undithered indices."""
+        pixels, rule, jobs = strip.reshape(-1, strip.shape[2]), self._rule, self._options.jobs
+        if self._lacks_opaque and (not self.picture.has_alpha or pixels[:, 3].max() == 255):
+            raise InputError(
+                f"{self.picture.name}: has opaque pixels, but the palette no opaque colour; add one"
+            )
+        label = rule.label_opaque
+        if len(pixels) >= TABLE_PIXELS:
+            label = color_table(pixels, label, len(self.palette), jobs)
+        indices = np.empty(len(pixels), rule.dtype)
+
+        def fill(part: slice) -> None:
+            indices[part] = label(pixels[part])
+            if self.picture.has_alpha:
+                rule.relabel_translucent(pixels[part], indices[part])
+
+        thread_map(fill, chunks(len(pixels), scale=2), jobs)
+        return indices.reshape(strip.shape[:2])
+
+    def strips(self) -> Iterator[tuple[NDArray[np.uint8], NDArray[Any]]]:
+        """Yield each strip's pixels and indices, dithered if that is asked for."""
+        options = self._options
+        if options.dither:
+            from imgcluster.reconstruct.dither import Ditherer
+
+            to_points = (
+                partial(self.to_points, space="linear") if options.linear else self.to_points
+            )
+            colors = self.palette.colors
+            dither = Ditherer(
+                options.dither, options.dither_strength, colors, to_points, options.jobs
+            )
+        for top, strip in self.picture.strips():
+            indices = self.nearest(strip)
+            if options.dither and self.picture.animation:
+                dither.frames(strip, indices, self.picture.frames())
+            elif options.dither:
+                dither(strip, indices, top)
+            yield strip, indices
+
+    def maps(self, indices: NDArray[Any]) -> dict[str, Any]:
+        """Return the per-pixel result fields that the options ask for."""
+        from imgcluster.api.maps import pixel_maps
+
+        centers = self.to_points(self.palette.colors)
+        arguments = indices, centers, self._model, self._options
+        return pixel_maps(self.picture, lambda pixels, _: self.to_points(pixels), *arguments)
+
+    def counted_palette(self) -> Palette:
+        """Return the palette with the shares that `tally` has seen."""
+        return replace(self.palette, shares=shares_of(self.tally.counts))
+
+    @property
+    def mse(self) -> float:
+        return self.tally.error / (self.picture.size[0] * self.picture.size[1])

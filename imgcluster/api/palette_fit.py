@@ -1,0 +1,163 @@
+"""From a survey of colours to a palette."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.api.options import Options
+from imgcluster.api.palette_rule import PaletteRule
+from imgcluster.api.rules import OWN_METHODS
+from imgcluster.cluster.choosing import choose
+from imgcluster.cluster.methods import cluster, coarse_size
+from imgcluster.cluster.pinning import pin
+from imgcluster.cluster.repair import all_used
+from imgcluster.cluster.robust import best_candidates
+from imgcluster.cluster.search import nearest
+from imgcluster.cluster.summary import Curve
+from imgcluster.color import LUMA, take_rows, with_alpha, without_needless_alpha
+from imgcluster.errors import InputError
+from imgcluster.features.colors import color_points, point_colors
+from imgcluster.results import Model
+from imgcluster.types import Clustering, Method, Palette, Summary, Survey
+
+Colors = NDArray[np.uint8]  # (n, 4)
+
+# A colour far from the plain palette counts for up to this many times its pixels.
+_ACCENT_BOOST = 60
+
+
+def palette_model(
+    palette: Palette,
+    options: Options,
+    layouts: frozenset[tuple[int, str]],
+    fit: Clustering | None = None,
+) -> Model:
+    points = color_points(palette.colors, options.space, palette.colors.shape[1]).astype(float)
+    return Model(
+        palette,
+        palette.colors.astype(float),
+        options.space,
+        replace(fit, centers=points) if fit else Clustering(points),
+        layouts,
+        fuzziness=options.method.fuzziness if options.method.name == "fuzzy" else None,
+    )
+
+
+def _dark_to_bright(colors: Colors) -> NDArray[np.intp]:
+    """Order colours by luma, the clear entry last."""
+    return np.lexsort([*colors.T, colors[:, :3] @ LUMA, colors[:, 3] == 0])
+
+
+class PaletteFitter:
+    """Fits palettes of any size to one survey."""
+
+    def __init__(self, name: str, survey: Survey, options: Options) -> None:
+        self._name, self._options, self._layouts = name, options, survey.layouts
+        summary, alpha = survey.summary, survey.summary.points[:, 3]
+        self._fixed = np.empty((0, 4), np.uint8) if options.lock is None else options.lock
+        lowest = alpha.min(initial=255)
+        if lowest == 0:
+            self._fixed = np.unique(np.vstack([self._fixed, np.zeros(4, np.uint8)]), axis=0)
+            summary = summary.take(np.flatnonzero(alpha))
+        self._visible = summary
+        self._width = 4 if min(lowest, self._fixed[:, 3].min(initial=255)) < 255 else 3
+        # Opaque pixels need an opaque entry, and others at least one that is not clear.
+        need = alpha.max(initial=0)
+        is_met = (self._fixed[:, 3] >= (255 if need == 255 else min(need, 1))).any()
+        self.fewest = 1 if options.palette else max(1, len(self._fixed) + (not is_met))
+
+    def _points(self, colors: Colors) -> NDArray[np.float32]:
+        return color_points(colors, self._options.space, self._width)
+
+    @cached_property
+    def curve(self) -> Curve:
+        return Curve(Summary(self._points(self._visible.points), self._visible.weights))
+
+    def __call__(self, k: int | None) -> Model:
+        """Return a model of ``k`` entries; of as many as suit the colours if that is None."""
+        options = self._options
+        if options.chooses_k and len(self._visible):
+            chosen = choose(self.curve, options.max_k, options.method).k
+            k = max(chosen + (self._fixed[:, 3] == 0).sum(), self.fewest)
+        if options.palette:
+            return palette_model(self._best_entries(options.palette, k), options, self._layouts)
+        if k is not None and k < self.fewest:
+            raise InputError(
+                f"{self._name}: needs {self.fewest} colours to keep its transparency and any locked "
+                "colours; raise -k, or flatten it with --background"
+            )
+        fit = None
+        colors = np.vstack([self._fixed, self._visible.points])
+        if len(self._visible) <= (k or 0) and len(colors := np.unique(colors, axis=0)) <= (k or 1):
+            colors = colors[_dark_to_bright(colors)]
+        else:
+            colors, fit = self._fitted(k or 1)
+        return palette_model(Palette(without_needless_alpha(colors)), options, self._layouts, fit)
+
+    def _weighted_curve(self, k: int) -> Curve:
+        if not self._options.accents:
+            return self.curve
+        points, weights = self.curve.summary.points, self.curve.summary.weights
+        errors = nearest(points, cluster(self.curve, k, Method()).centers)[1]
+        rarity = errors / max(np.average(errors, weights=weights), 1e-12)
+        return Curve(Summary(points, weights * np.clip((rarity / 3) ** 3, 1, _ACCENT_BOOST)))
+
+    def _fitted(self, k: int) -> tuple[Colors, Clustering]:
+        method, space, locked = self._options.method, self._options.space, len(self._fixed)
+        if not isinstance(method.init, str):
+            method = replace(method, init=self._start(method.init))
+            k = max(k, locked + len(method.init))
+        curve, is_own = self._weighted_curve(k), method.name in OWN_METHODS
+        fixed = self._points(self._fixed).astype(float)
+        fit = cluster(curve, k, method, fixed) if is_own else cluster(curve, k - locked, method)
+        centers = fit.centers if is_own else np.vstack([fixed, fit.centers])
+        if self._width == 4:
+            passes = 6 if method.name == "kmeans" else 0
+            centers = pin(curve.coarsened(2 * coarse_size(k)), centers, locked, passes)
+        colors = np.vstack([self._fixed, point_colors(centers[locked:], space)])
+        if fit.samples is not None and fit.sample_labels is not None:
+            order = _dark_to_bright(colors)
+            # A picture has no place for noise, which takes its nearest centre.
+            labels = np.where(
+                fit.sample_labels < 0, nearest(fit.samples, fit.centers)[0], fit.sample_labels
+            )
+            labels = np.argsort(order).astype(np.int32)[locked + labels]
+            return colors[order], replace(fit, sample_labels=labels)
+        real = Summary(
+            take_rows(self._visible.points, self.curve.order), self.curve.summary.weights
+        )
+        if method.name == "medoids":  # Pinning alpha may have moved one off its pixel.
+            colors[locked:] = real.points[nearest(centers[locked:], self.curve.summary.points)[0]]
+            if real.points[:, 3].max() == 255 > colors[:, 3].max():
+                colors[-1] = real.points[real.points[:, 3].argmax()]
+        return all_used(
+            colors,
+            k,
+            locked,
+            real,
+            lambda entries: PaletteRule(entries, space, fit).assign(real.points),
+            _dark_to_bright,
+        ), fit
+
+    def _start(self, centers: NDArray[np.float64]) -> NDArray[np.float64]:
+        if centers.shape[1] not in (1, 3, 4) or centers.min() < 0 or centers.max() > 255:
+            raise InputError(f"{self._name}: --init centres must be its colours, in 0..255")
+        levels = np.repeat(centers, 3, axis=1) if centers.shape[1] == 1 else centers
+        if self._options.space == "rgb" and self._width == 3:
+            return levels[:, :3]
+        return self._points(np.rint(levels).astype(np.uint8)).astype(float)
+
+    def _best_entries(self, palette: Palette, k: int | None) -> Palette:
+        """Return the ``k`` entries with the least squared error, in their order."""
+        if k is None or k >= len(palette) or not len(self._visible):
+            return palette.take(np.arange(len(palette))[:k])
+        curve, colors = self._weighted_curve(k), with_alpha(palette.colors)
+        usable = np.flatnonzero(colors[:, 3] == 255 if self._width == 3 else colors[:, 3])
+        if not len(usable):
+            return palette
+        start = np.resize(cluster(curve, k, Method()).centers, (k, self._width))
+        points = curve.coarsened(coarse_size(k))
+        chosen, _ = best_candidates(points, self._points(colors[usable]), start, 0, Method(), True)
+        return palette.take(np.sort(usable[chosen]))
