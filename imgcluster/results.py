@@ -55,7 +55,9 @@ def indexed_image(indices: NDArray[Any], colors: NDArray[np.uint8]) -> "Image.Im
 class _Rendered:
     """What quantized and segmented images share."""
 
+    name: str  # of the image
     palette: Palette
+    pixels: int  # how many are visible and labelled: the whole of which the shares are parts
     centers: NDArray[np.float64]  # (k, bands): each label's colour, or readings in the file's units
     mse: float  # mean over pixels of the squared error, summed over channels
     model: Model | None = None  # labels other images the same way; None for connected regions
@@ -148,7 +150,7 @@ class Segmented(_Rendered):
 
     def indexed(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
         colors = self.palette.colors
-        if sum(segment.pixels for segment in self.table) < self.labels.size:
+        if self.pixels < self.labels.size:
             return with_gap(self.labels, colors)
         return self.labels.astype(index_type(len(colors))), colors
 
@@ -158,6 +160,7 @@ class Streamed:
     """What is known of a picture that went to disk a strip at a time."""
 
     palette: Palette
+    pixels: int
     mse: float
     model: Model
     table: tuple[Segment, ...] = ()  # of a segmentation

@@ -169,7 +169,7 @@ class Summary:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def take(self, rows: NDArray[np.integer[Any]]) -> "Summary":
+    def take(self, rows: NDArray[np.integer[Any]] | list[int]) -> "Summary":
         """Return the given rows, in the given order."""
         return Summary(np.take(self.points, rows, axis=0), np.take(self.weights, rows))
 

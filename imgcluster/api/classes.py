@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,14 +74,17 @@ def encoded_method(name: str, method: Method, encoding: Encoding) -> Method:
     return replace(method, init=encode(centers, encoding).astype(float))
 
 
-def class_colors(values: NDArray[np.float64], survey: Survey) -> NDArray[np.uint8]:
-    """Show (k, bands) values as they look or, if they are readings, stretched."""
+def class_colors(survey: Survey, bands: int | None = None) -> Labeller:
+    """Return a function that shows (n, bands) values as they look or, for readings, stretched."""
     if survey.value_range and not survey.is_measurement:
-        return preview(values, *survey.value_range)
-    low, high = (ends[: values.shape[1]] for ends in robust_range(survey.summary))
-    if survey.value_range:  # One stretch for red, green and blue keeps the hues.
-        return preview(values, low.min(), high.max())
-    return preview(values, low, high)
+        low, high = np.array(survey.value_range)
+    elif not len(survey.summary):
+        low, high = np.array([0, 1])
+    else:
+        low, high = (ends[:bands] for ends in robust_range(survey.summary))
+        if survey.value_range:  # One stretch for red, green and blue keeps the hues.
+            low, high = low.min(), high.max()
+    return partial(preview, low=low, high=high)
 
 
 def fit_classes(name: str, survey: Survey, options: Options) -> Model:
@@ -116,7 +120,7 @@ def fit_classes(name: str, survey: Survey, options: Options) -> Model:
         rows = assign(fit.centers.astype(np.float32), Clustering(curve.summary.points))[0]
         centers = survey.summary.points[curve.order[rows]].astype(float)
     return Model(
-        Palette(class_colors(centers[:, :bands], survey)),
+        Palette(class_colors(survey, bands)(centers[:, :bands])),
         centers,
         options.space,
         replace(fit, history=tuple(cost / encoding.unit**2 for cost in fit.history)),

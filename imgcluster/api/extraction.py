@@ -41,22 +41,26 @@ def extract_palette(images: Images, k: K = None, **options: Unpack[PaletteKeywor
     if len(sources) == 1:
         sources = [read(sources[0], settled)]
     model = settled.model or fit_visible(
-        survey_all(iter(sources), settled, lambda picture: paints(picture, settled)), settled
+        "the images",
+        survey_all(iter(sources), settled, lambda picture: paints(picture, settled)),
+        settled,
     )
     counts = sum(count_colors(read(source, settled), model, settled) for source in sources)
     return sorted_palette(model, np.asarray(counts), settled.sort)
 
 
-def fit_visible(survey: Survey, options: Options) -> Model:
+def fit_visible(name: str, survey: Survey, options: Options) -> Model:
     """Fit to the colours of the visible pixels, whatever their alpha."""
     if survey.is_palette:
         summary = survey.summary.take(np.flatnonzero(survey.summary.points[:, 3]))
         if not len(summary):
-            raise InputError("every pixel is clear, so there is no palette; give another image")
+            raise InputError(
+                f"{name}: every pixel is clear, so there is no palette; give another image"
+            )
         if summary.points[:, 3].min() < 255:
             summary = distinct(Summary(summary.points | _OPAQUE, summary.weights))
         survey = replace(survey, summary=summary)
-    return fit_survey("the images", survey, options)
+    return fit_survey(name, survey, options)
 
 
 def count_colors(picture: Picture, model: Model, options: Options) -> NDArray[np.int64]:

@@ -114,6 +114,8 @@ def _render(picture: Picture, options: Options, model: Model) -> Quantized:
         extras |= painter.maps(indices)
     return Quantized(
         indices=indices,
+        name=picture.name,
+        pixels=int(painter.tally.counts.sum()),
         palette=painter.counted_palette(),
         centers=painter.palette.colors.astype(float),
         mse=painter.mse,
@@ -133,6 +135,8 @@ def _from_classes(picture: Picture, options: Options) -> Quantized:
     shares = np.pad(found.palette.shares, (0, len(colors) - len(found.palette)))
     return Quantized(
         indices=indices,
+        name=found.name,
+        pixels=found.pixels,
         palette=Palette(colors, shares),
         centers=found.centers,
         mse=found.mse,

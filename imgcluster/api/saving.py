@@ -119,9 +119,8 @@ def _part_content(result: Result, part: str, path: Path, jobs: int | None) -> Co
     if part == "table":
         from imgcluster.text import csv_bytes
 
-        bands = result.centers.shape[1]
-        header = labels.table_header(bands, getattr(result, "band_names", ()))
-        return csv_bytes([header, *labels.table_rows("", values, result.mse, bands)])
+        assert isinstance(result, Segmented)
+        return csv_bytes(labels.table_lines(result.name, values, result.mse, result.band_names))
     if part == "overlay":
         _format_among(path, "png")
         return png.encode_photo(values, result.dpi, jobs)

@@ -16,6 +16,7 @@ from imgcluster.api.painting import Painter
 from imgcluster.api.quantizing import stacked
 from imgcluster.api.rules import CONNECTED_MODES
 from imgcluster.api.surveying import read, survey
+from imgcluster.api.viewing import band_survey, viewable
 from imgcluster.errors import InputError
 from imgcluster.features.display import displayed, preview
 from imgcluster.features.sampling import counted
@@ -54,11 +55,11 @@ def segment_picture(picture: Picture, options: Options) -> Segmented:
         result = segment_classes(picture, options)
     if not options.overlay:
         return result
-    from imgcluster.api.regions import guide
     from imgcluster.reconstruct.overlay import draw_borders
 
     return replace(
-        result, overlay=draw_borders(guide(picture, options), result.labels, options.jobs)
+        result,
+        overlay=draw_borders(viewable(picture, options).pixels[:], result.labels, options.jobs),
     )
 
 
@@ -115,7 +116,7 @@ class Classifier:
         palette, centers, counts = self.model.palette, self._centers, self.tally.counts
         if self._survey and self._options.method.name not in ("medians", "medoids", "fuzzy"):
             centers = np.where(counts[:, None] > 0, self.tally.means, centers)
-            palette = Palette(classes.class_colors(centers, self._survey))
+            palette = Palette(classes.class_colors(self._survey, centers.shape[1])(centers))
         return replace(palette, shares=shares_of(counts)), centers
 
 
@@ -132,6 +133,8 @@ def segment_classes(picture: Picture, options: Options) -> Segmented:
         tally.add(strip, labels[top : top + len(strip)], top)
     palette, centers = classifier.outcome()
     return Segmented(
+        name=picture.name,
+        pixels=int(tally.counts.sum()),
         labels=labels,
         table=tally.table(palette),
         mode=model.mode,
@@ -158,10 +161,12 @@ def _segment_connected(picture: Picture, options: Options) -> Segmented:
     if picture.value_range and not picture.is_measurement:
         colors = preview(tally.means, *picture.value_range)
     else:
-        colors = classes.class_colors(tally.means, survey(picture, replace(options, k=8), False))
+        colors = classes.class_colors(band_survey(picture, options))(tally.means)
     palette = Palette(colors, shares_of(tally.counts))
     assert options.mode
     return Segmented(
+        name=picture.name,
+        pixels=int(tally.counts.sum()),
         labels=labels,
         table=tally.table(palette),
         mode=options.mode,

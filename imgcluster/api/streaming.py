@@ -1,6 +1,6 @@
 """`quantize_to_tiff` and `segment_to_tiff`, for images too large to hold."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -17,7 +17,7 @@ from imgcluster.errors import OptionError
 from imgcluster.features.display import displayed
 from imgcluster.results import Streamed, with_gap
 from imgcluster.types import Picture
-from imgcluster.write.files import Outputs
+from imgcluster.write.files import Content, Outputs
 from imgcluster.write.labels import label_colors
 from imgcluster.write.pictures import check_fit, format_of
 from imgcluster.write.tiff import write_tiff
@@ -55,19 +55,21 @@ def _to_tiff(image: ImageLike, path: Path, options: Options) -> Streamed:
     picture = read(image, options)
     check_fit(str(path), "tiff", picture.size, bool(picture.animation))
     with Outputs() as outputs:
-        return stream_picture(picture, path, options, outputs)
+        return stream_picture(picture, path, options, outputs.add)
 
 
 def labels_path(path: Path) -> Path:
     return path.with_name(f"{path.stem}-labels.tif")
 
 
-def stream_picture(picture: Picture, path: Path, options: Options, outputs: Outputs) -> Streamed:
-    """Add the tiled picture, and for a segmentation its labels, to ``outputs``."""
+def stream_picture(
+    picture: Picture, path: Path, options: Options, add_file: Callable[[Path, Content], object]
+) -> Streamed:
+    """Hand ``add_file`` the tiled picture and, for a segmentation, its labels."""
 
     def add(file: Path, strips: Iterator[NDArray[Any]], colors: NDArray[np.uint8] | None) -> None:
         layout = picture.size, colors, picture.dpi, options.jobs
-        outputs.add(file, lambda stream: write_tiff(stream, strips, *layout))
+        add_file(file, lambda stream: write_tiff(stream, strips, *layout))
 
     if options.mode is None and paints(picture, options):
         shown = displayed(picture, options.jobs)
@@ -80,7 +82,9 @@ def stream_picture(picture: Picture, path: Path, options: Options, outputs: Outp
                 yield indices
 
         add(path, painted(), painter.palette.colors)
-        return Streamed(painter.counted_palette(), painter.mse, model)
+        return Streamed(
+            painter.counted_palette(), int(painter.tally.counts.sum()), painter.mse, model
+        )
 
     classifier = Classifier(picture, options)
     tally = classifier.tally
@@ -102,4 +106,6 @@ def stream_picture(picture: Picture, path: Path, options: Options, outputs: Outp
         strips = (with_gap(labels, palette.colors)[0] for labels in strips)
         colors = with_gap(np.zeros(0), colors)[1]
     add(path, strips, colors)
-    return Streamed(palette, tally.mse(centers), classifier.model, tally.table(palette))
+    return Streamed(
+        palette, int(tally.counts.sum()), tally.mse(centers), classifier.model, tally.table(palette)
+    )

@@ -72,15 +72,28 @@ def count(
 def mark(
     pixels: cython.const[cython.uchar][:, ::1], table: cython.uchar[::1], pages: cython.uchar[::1]
 ) -> None:
-    """Set the entries and pages of the colours present. Threads may share both arrays."""
+    """Set the entries and pages of the colours present. Threads may share the table."""
+    fresh = cython.declare(cython.uint[257])
+    # Plain pointers, as a compiler must reload a memoryview after every byte that is stored.
+    pixel: cython.p_const_uchar = cython.address(pixels[0, 0])
+    entries: cython.p_uchar = cython.address(table[0])
+    channels: cython.Py_ssize_t = pixels.shape[1]
+    left: cython.Py_ssize_t = pixels.shape[0]
+    found: cython.Py_ssize_t
     i: cython.Py_ssize_t
     place: cython.uint
     with cython.nogil:
-        for i in range(pixels.shape[0]):
-            place = _place(cython.address(pixels[i, 0]))
-            # Writing only what is new keeps cores from fighting over cache lines.
-            if not table[place]:
-                table[place] = pages[place >> PAGE_BITS] = 1
+        while left > 0:
+            # Writing only what is new keeps cores from fighting over cache lines; listing it
+            # first saves a branch that no processor could predict.
+            found = 0
+            for i in range(min(left, 256)):
+                fresh[found] = place = _place(pixel)
+                found += 1 - entries[place]
+                pixel += channels
+            for i in range(found):
+                entries[fresh[i]] = pages[fresh[i] >> PAGE_BITS] = 1
+            left -= 256
 
 
 def marked(
@@ -90,25 +103,30 @@ def marked(
     colors: cython.uchar[:, ::1],
 ) -> int:
     """List the places and RGB colours marked in the given pages; return how many there are."""
+    busy = cython.declare(cython.int[513])  # a page's words of eight entries that hold any
+    entries: cython.p_const_uchar = cython.address(table[0])
+    words: cython.p_const_ulonglong = cython.cast(cython.p_const_ulonglong, entries)
+    listed: cython.p_int = cython.address(places[0])
+    levels: cython.p_uchar = cython.address(colors[0, 0])
     found: cython.Py_ssize_t = 0
+    count: cython.Py_ssize_t
+    page: cython.Py_ssize_t
     i: cython.Py_ssize_t
-    word: cython.int
+    part: cython.int
     place: cython.int
-    words: cython.p_const_ulonglong = cython.cast(
-        cython.p_const_ulonglong, cython.address(table[0])
-    )
     with cython.nogil:
-        for i in range(pages.shape[0]):
-            for word in range(pages[i] << PAGE_BITS - 3, pages[i] + 1 << PAGE_BITS - 3):
-                if words[word]:
-                    for place in range(8 * word, 8 * word + 8):
-                        places[found] = place
-                        found += table[place]
+        for page in range(pages.shape[0]):
+            count = 0
+            for place in range(512 * pages[page], 512 * pages[page] + 512):
+                busy[count] = place
+                count += words[place] != 0
+            for i in range(count):
+                for part in range(8):
+                    listed[found] = place = 8 * busy[i] + part
+                    found += entries[place]
         for i in range(found):
-            place = places[i]
-            colors[i, 0] = _level_at(place)
-            colors[i, 1] = _level_at(place >> 1)
-            colors[i, 2] = _level_at(place >> 2)
+            for part in range(3):
+                levels[3 * i + part] = _level_at(listed[i] >> part)
     return found
 
 
@@ -116,10 +134,12 @@ def look_up(
     pixels: cython.const[cython.uchar][:, ::1], table: cython.const[Index][::1], out: Index[::1]
 ) -> None:
     """Copy each pixel's entry of the table of all colours."""
+    pixel: cython.p_const_uchar = cython.address(pixels[0, 0])
+    channels: cython.Py_ssize_t = pixels.shape[1]
     i: cython.Py_ssize_t
     with cython.nogil:
         for i in range(pixels.shape[0]):
-            out[i] = table[_place(cython.address(pixels[i, 0]))]
+            out[i] = table[_place(pixel + i * channels)]
 
 
 def tally(

@@ -7,11 +7,12 @@ et al., "An efficient k-means clustering algorithm" (2002). Runs of tiles are fi
 import cython
 
 LANES = cython.declare(cython.const[cython.int], 32)
-RUN = cython.declare(cython.const[cython.int], 12)
+RUN = cython.declare(cython.const[cython.int], 8)
 TILE_POINTS = LANES
 # With this few centres, filtering costs more than testing them all.
 FEW = cython.declare(cython.const[cython.int], 4)
 
+Bits = cython.union(real=cython.float, whole=cython.int)
 # Centres by axis: coordinate ``axis`` of entry ``j`` is ``values[axis * stride + j]``.
 Shortlist = cython.struct(
     values=cython.p_float, labels=cython.p_int, count=cython.int, stride=cython.Py_ssize_t
@@ -80,39 +81,46 @@ def _filter(
     low: cython.float
     high: cython.float
     corner: cython.float
-    for j in range(source.count):
-        scores[j] = 0
+    best: cython.float
+    # Whole vectors run faster than a ragged end; what lies past the count is never used.
+    padded: cython.int = (source.count + 7) & -8
     for axis in range(width):
         row = source.values + axis * source.stride
         corner = (box[axis] + box[width + axis]) / 2
-        for j in range(source.count):
-            scores[j] += _cost(row[j] - corner, manhattan)
-    leader: cython.int = 0
-    best: cython.float = scores[0]
-    for j in range(source.count):
-        leader = j if scores[j] < best else leader
-        best = min(scores[j], best)
-        scores[j] = 0
+        for j in range(padded):
+            scores[j] = (scores[j] if axis else 0) + _cost(row[j] - corner, manhattan)
+    # Floats above zero order as their bits do, and the place rides in the lowest. Any leader is
+    # correct; a near one only shuts out more.
+    score: Bits
+    leader: cython.int = 0x7FFFFFFF
+    place_bits: cython.int = 0xFFFF
+    for j in range(source.count, padded):
+        scores[j] = 3.4e38
+    for j in range(padded):
+        score.real = scores[j]
+        leader = min(leader, score.whole & ~place_bits | j & place_bits)
+    leader = min(leader & place_bits, source.count - 1)
     reach: cython.float = 0
     for axis in range(width):
         row = source.values + axis * source.stride
         low, high, best = box[axis], box[width + axis], row[leader]
         reach += max(_cost(best - low, manhattan), _cost(best - high, manhattan))
-        for j in range(source.count):
+        for j in range(padded):
             corner = high if row[j] > best else low
-            scores[j] += _cost(row[j] - corner, manhattan) - _cost(best - corner, manhattan)
+            scores[j] = (scores[j] if axis else 0) + (
+                _cost(row[j] - corner, manhattan) - _cost(best - corner, manhattan)
+            )
     # The slack covers rounding, so that a label never depends on the point's neighbours.
     reach *= 1e-5
-    count: cython.int = 0
+    kept: cython.p_int = target.labels
+    count: cython.Py_ssize_t = 0
     for j in range(source.count):
-        target.labels[count] = j
+        kept[count] = j
         count += not scores[j] > reach
-    for axis in range(width):
-        row = source.values + axis * source.stride
-        for j in range(count):
-            target.values[axis * target.stride + j] = row[target.labels[j]]
     for j in range(count):
-        target.labels[j] = source.labels[target.labels[j]]
+        for axis in range(width):
+            target.values[axis * target.stride + j] = source.values[axis * source.stride + kept[j]]
+        kept[j] = source.labels[kept[j]]
     target.count = count
 
 
@@ -159,67 +167,100 @@ def _search_tile(
         distances[lane] = best[lane]
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _search_run(
+    tiles: cython.p_const_float,
+    boxes: cython.p_const_float,
+    count: cython.int,
+    width: cython.Py_ssize_t,
+    manhattan: cython.bint,
+    lists: cython.pointer[Shortlist],
+    scores: cython.p_float,
+    labels: cython.p_int,
+    distances: cython.p_float,
+) -> cython.void:
+    """Search for ``count`` points. The three ``lists`` hold all centres, a run's and a tile's."""
+    whole: cython.p_float = scores + lists[0].stride
+    box: cython.p_const_float
+    tile: cython.int
+    axis: cython.Py_ssize_t
+    level: cython.int = lists[0].count > FEW
+    if level:
+        for axis in range(2 * width):
+            whole[axis] = boxes[axis]
+        for tile in range(1, (count + LANES - 1) // LANES):
+            box = boxes + tile * 2 * width
+            for axis in range(width):
+                whole[axis] = min(whole[axis], box[axis])
+                whole[width + axis] = max(whole[width + axis], box[width + axis])
+        _filter(lists[0], lists + 1, whole, width, manhattan, scores)
+    if lists[level].count > 3 * FEW:
+        level = 2
+    for tile in range((count + LANES - 1) // LANES):
+        if level == 2:
+            _filter(lists[1], lists + 2, boxes + tile * 2 * width, width, manhattan, scores)
+        _search_tile(
+            tiles + tile * LANES * width,
+            width,
+            lists[level],
+            manhattan,
+            min(LANES, count - tile * LANES),
+            labels + tile * LANES,
+            distances + tile * LANES,
+        )
+
+
 def search(
     tiles: cython.const[cython.float][:, :, ::1],
     boxes: cython.const[cython.float][:, :, ::1],
     centers: cython.const[cython.double][:, ::1],
     manhattan: cython.bint,
-    scratch: cython.float[::1],
+    scratch: cython.float[:, ::1],
     labels: cython.int[::1],
     distances: cython.float[::1],
 ) -> None:
     """Write each point's nearest centre (the first of equals) and squared or Manhattan distance.
 
-    ``scratch`` holds ``(3 * d + 4) * k + 2 * d`` values.
+    ``scratch`` is (4 * d + 4, k rounded up to a multiple of 8), and starts as zeros.
     """
-    k: cython.Py_ssize_t = centers.shape[0]
     width: cython.Py_ssize_t = centers.shape[1]
-    lists = cython.declare(Shortlist[3])  # all centres, a run's, a tile's
-    scores: cython.p_float = cython.address(scratch[3 * (width + 1) * k])
-    run_box: cython.p_float = scores + k
-    box: cython.p_const_float
-    values: cython.p_const_float
+    lists = cython.declare(Shortlist[3])
+    scores: cython.p_float = cython.address(scratch[3 * width + 3, 0])
     level: cython.int
-    run_level: cython.int = 0
-    tile: cython.Py_ssize_t
-    other: cython.Py_ssize_t
+    run: cython.Py_ssize_t
     axis: cython.Py_ssize_t
     j: cython.int
     count: cython.int
+    values: cython.p_const_float
+    box: cython.p_const_float
     found: cython.p_int
     gaps: cython.p_float
     with cython.nogil:
         for level in range(3):
-            lists[level].values = cython.address(scratch[level * (width + 1) * k])
-            lists[level].labels = cython.cast(cython.p_int, lists[level].values + width * k)
-            lists[level].count, lists[level].stride = k, k
-        for j in range(k):
+            lists[level].values = cython.address(scratch[level * (width + 1), 0])
+            lists[level].count, lists[level].stride = centers.shape[0], scratch.shape[1]
+            lists[level].labels = cython.cast(
+                cython.p_int, lists[level].values + width * scratch.shape[1]
+            )
+        for j in range(centers.shape[0]):
             lists[0].labels[j] = j
             for axis in range(width):
-                lists[0].values[axis * k + j] = centers[j, axis]
-        for tile in range(tiles.shape[0]):
-            box = cython.address(boxes[tile, 0, 0])
-            if tile % RUN == 0 and k > FEW:
-                for axis in range(2 * width):
-                    run_box[axis] = box[axis]
-                for other in range(tile + 1, min(tile + RUN, tiles.shape[0])):
-                    for axis in range(width):
-                        run_box[axis] = min(run_box[axis], boxes[other, 0, axis])
-                        run_box[width + axis] = max(run_box[width + axis], boxes[other, 1, axis])
-                _filter(lists[0], cython.address(lists[1]), run_box, width, manhattan, scores)
-                run_level = 1
-            level = run_level
-            if lists[level].count > 3 * FEW:
-                _filter(lists[level], cython.address(lists[2]), box, width, manhattan, scores)
-                level = 2
-            values = cython.address(tiles[tile, 0, 0])
-            count = min(LANES, labels.shape[0] - tile * LANES)
-            found = cython.address(labels[tile * LANES])
-            gaps = cython.address(distances[tile * LANES])
-            # Constant arguments let the compiler specialise the inlined loop.
+                scratch[axis, j] = centers[j, axis]
+        for run in range((tiles.shape[0] + RUN - 1) // RUN):
+            values, box = (
+                cython.address(tiles[run * RUN, 0, 0]),
+                cython.address(boxes[run * RUN, 0, 0]),
+            )
+            count = min(RUN * LANES, labels.shape[0] - run * RUN * LANES)
+            found = cython.address(labels[run * RUN * LANES])
+            gaps = cython.address(distances[run * RUN * LANES])
+            # Constant arguments let the compiler specialise the inlined loops.
             if manhattan:
-                _search_tile(values, width, lists[level], True, count, found, gaps)
+                _search_run(values, box, count, width, True, lists, scores, found, gaps)
             elif width == 3:
-                _search_tile(values, 3, lists[level], False, count, found, gaps)
+                _search_run(values, box, count, 3, False, lists, scores, found, gaps)
             else:
-                _search_tile(values, width, lists[level], False, count, found, gaps)
+                _search_run(values, box, count, width, False, lists, scores, found, gaps)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from imgcluster.errors import InputError
+from imgcluster.errors import ImgclusterError, InputError
 from imgcluster.types import Animation, Rows
 
 DEFAULT_MAX_PIXELS = 300_000_000
@@ -14,6 +14,10 @@ STRIP_SAMPLES = 24_000_000
 
 class UnsupportedError(InputError):
     """A refusal that does not name its input yet; `load` adds the name."""
+
+
+class TooLargeToShareError(ImgclusterError):
+    """The image is within the limit, but should not be decoded beside others."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Reading:
     nodata: float | None = None
     jobs: int | None = None
     may_stream: bool = False
+    shared_pixels: int | None = None  # the most to decode while other processes decode too
 
     def check_size(self, width: int, height: int, planes: float = 1) -> None:
         """Refuse, before decoding, more than may be held in memory."""
@@ -37,6 +42,8 @@ class Reading:
                 f"{width}x{height}{depth} is over the limit of {self.max_pixels:,} pixels held in "
                 "memory; raise it with --max-pixels"
             )
+        if self.shared_pixels and width * height * max(planes, 1) > self.shared_pixels:
+            raise TooLargeToShareError
 
     def streams(self, height: int, width: int, channels: int) -> bool:
         """Say whether to leave a raster on disk; if not, check that it may be held."""

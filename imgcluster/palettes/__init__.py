@@ -47,8 +47,10 @@ def palette_suffix(name: str) -> str:
     raise OptionError(f"{name}: not a palette format; end it in one of {' '.join(_WRITERS)}")
 
 
-def loses_alpha(palette: Palette, name: str) -> bool:
-    return palette.colors.shape[1] == 4 and not _WRITERS[palette_suffix(name)][2]
+def alpha_note(palette: Palette, name: str) -> list[str]:
+    """Return a note if a file of this name cannot hold the palette's alpha."""
+    is_lost = palette.colors.shape[1] == 4 and not _WRITERS[palette_suffix(name)][2]
+    return [f"{name} holds the colours without their alpha; .json keeps it"] * is_lost
 
 
 def encode_palette(palette: Palette, name: str) -> bytes:

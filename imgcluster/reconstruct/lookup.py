@@ -19,12 +19,15 @@ _PAGES_A_TASK = 128
 def color_table(pixels: NDArray[np.uint8], label: Labeller, k: int, jobs: int | None) -> Labeller:
     """Return a fast equal of ``label`` for the RGB values of these (n, 3 or 4) pixels."""
     table = np.zeros(1 << 24, np.uint8)
-    pages = np.zeros(len(table) // kernel.PAGE_COLORS, np.uint8)
-    thread_map(
-        lambda part: kernel.mark(pixels[part], table, pages), chunks(len(pixels), 1, 4), jobs
-    )
-    labels = table if k <= 256 else np.zeros(len(table), np.uint16)
+
+    def mark(part: slice) -> NDArray[np.uint8]:
+        pages = np.zeros(len(table) // kernel.PAGE_COLORS, np.uint8)
+        kernel.mark(pixels[part], table, pages)
+        return pages
+
+    pages = np.any(thread_map(mark, chunks(len(pixels), scale=2), jobs), axis=0)
     used = np.flatnonzero(pages).astype(np.int32)
+    labels = table if k <= 256 else np.zeros(len(table), np.uint16)
 
     def fill(part: slice) -> None:
         room = min(len(used[part]) * kernel.PAGE_COLORS, len(pixels)) + 1

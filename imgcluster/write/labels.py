@@ -1,7 +1,7 @@
 """Label images, masks and the table of segments."""
 
 import colorsys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -31,16 +31,18 @@ def label_colors(name: str, k: int, has_gaps: bool) -> NDArray[np.uint8] | None:
     return colors
 
 
-def table_header(bands: int, band_names: Sequence[str] = ()) -> list[str]:
+def table_lines(
+    file: str, table: Sequence[Segment], mse: float, band_names: Sequence[str]
+) -> tuple[list[Any], ...]:
+    """Return the header and the rows of one image's table."""
+    bands = max((len(row.mean or ()) for row in table), default=0)
     usual = {1: ["grey"], 3: ["red", "green", "blue"]}.get(bands)
     names = band_names or usual or [f"band{number}" for number in range(1, bands + 1)]
-    return [*_COLUMNS.split(), *(f"mean_{name}" for name in names)]
-
-
-def table_rows(file: str, table: Sequence[Segment], mse: float, bands: int) -> Iterator[list[Any]]:
+    lines: list[list[Any]] = [[*_COLUMNS.split(), *(f"mean_{name}" for name in names)]]
     for row in table:
-        place = [round(value, 2) for value in row.centroid] if row.centroid else [None] * 2
-        yield [
-            *(file, row.label, row.pixels, row.share, row.color),
-            *(*place, *(row.bbox or [None] * 4), mse, *(row.mean or [None] * bands)),
-        ]
+        place = [round(value, 2) for value in row.centroid] if row.centroid else [None, None]
+        counts = [file, row.label, row.pixels, row.share, row.color]
+        lines.append(
+            [*counts, *place, *(row.bbox or [None] * 4), mse, *(row.mean or [None] * bands)]
+        )
+    return tuple(lines)

@@ -1,0 +1,43 @@
+"""Any picture as 8-bit colour, for overlays, plots and reports."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.api.classes import class_colors
+from imgcluster.api.options import Options
+from imgcluster.api.surveying import survey
+from imgcluster.features.display import displayed, visible
+from imgcluster.types import Picture, Survey
+
+
+def band_survey(picture: Picture, options: Options) -> Survey:
+    """Return a small survey of the bands alone, enough to stretch them."""
+    return survey(picture, replace(options, k=1, spatial_weight=0), as_colors=False)
+
+
+def viewable(picture: Picture, options: Options) -> Picture:
+    """Return the picture as a viewer shows it, or its readings as a stretched RGBA preview."""
+    if picture.value_range and not picture.is_measurement:
+        return displayed(picture, options.jobs)
+    colors_of = class_colors(band_survey(picture, options))
+
+    def convert(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+        shown = visible(picture, pixels)
+        alpha = np.full(len(pixels), 255, np.uint8) * (True if shown is None else shown)
+        return np.column_stack([colors_of(pixels[:, : picture.bands]), alpha])
+
+    plain = {"value_range": (0, 255), "is_measurement": False, "nodata": None, "has_alpha": True}
+    return picture.mapped(convert, options.jobs, 1, **plain)
+
+
+def subsampled(picture: Picture, side: int) -> Picture:
+    """Return every nth pixel of the first frame, leaving at least ``side`` on the longer side."""
+    height = picture.frames()[0].stop
+    step = max(1, max(height, picture.size[1]) // side)
+    parts = [
+        strip[-top % step : height - top : step, ::step].copy() for top, strip in picture.strips()
+    ]
+    return replace(picture, pixels=np.concatenate(parts), strip_rows=None, animation=None)

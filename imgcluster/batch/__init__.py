@@ -1,0 +1,1 @@
+"""Jobs over files and folders, on local processes or a Dask cluster."""

@@ -1,0 +1,189 @@
+"""The commands."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from imgcluster import __version__
+from imgcluster.api.keywords import KEYWORDS
+from imgcluster.batch.job import RUN_KEYWORDS, STANDARD_STREAM, make_job
+from imgcluster.batch.runner import Run
+from imgcluster.cli import printing
+from imgcluster.cli.options import GroupedCommand
+from imgcluster.errors import ImgclusterError, OptionError
+from imgcluster.load import ImageFile
+
+_FAILED, _USAGE, _INTERRUPTED = 1, 2, 130
+_PATH = click.Path(readable=False, allow_dash=True)
+_inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=_PATH)
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="\b\nExamples:\n  imgcluster quantize photo.jpg -k 8\n  imgcluster segment photos/ -o parts/\n"
+    "  imgcluster palette photo.jpg -k 5",
+)
+@click.version_option(__version__)
+def cli() -> None:
+    """Fast colour quantization and image segmentation.
+
+    INPUT is a file, a folder, or - for standard input. Results go to outputs/ unless -o says
+    otherwise.
+    """
+
+
+def _command(name: str, examples: str) -> Any:
+    takes = {"k", "json", "quiet", *KEYWORDS[name], *RUN_KEYWORDS[name]}
+    return cli.command(name, cls=GroupedCommand, takes=takes, epilog=examples)
+
+
+def _source(name: str) -> str | ImageFile:
+    return ImageFile("stdin", sys.stdin.buffer.read()) if name == STANDARD_STREAM else name
+
+
+def _console(json: bool, quiet: bool, has_data: bool = False) -> printing.Console:
+    if json and quiet:
+        raise OptionError("--json prints and --quiet does not; give one of them")
+    return printing.Console(json, quiet, sys.stderr if has_data else sys.stdout)
+
+
+def _pictures(
+    command: str, inputs: Sequence[str], k: Any, json: bool, quiet: bool, **options: Any
+) -> int:
+    job = make_job(command, k, options)
+    console = _console(json, quiet, job.output == STANDARD_STREAM)
+    if job.output == STANDARD_STREAM and sys.stdout.isatty():
+        raise OptionError("-o - would send a picture to the terminal; redirect it, or name a file")
+    run = Run(job, [_source(name) for name in inputs])
+    for record in console.tracked(run):
+        console.record(record, command)
+    console.summary(run)
+    return _FAILED if run.totals.statuses["failed"] else 0
+
+
+@_command(
+    "quantize",
+    """
+imgcluster quantize photo.jpg -k 8
+imgcluster quantize photo.jpg -k 64 --space oklab --dither floyd-steinberg -o photo.png
+imgcluster quantize photo.jpg --palette black,white,red --dither atkinson
+imgcluster quantize site/ --space oklab --quality 75 --skip-if-larger -o small/
+""",
+)
+@_inputs
+def quantize(**options: Any) -> int:
+    """Reduce images to a palette of k colours."""
+    return _pictures("quantize", **options)
+
+
+@_command(
+    "segment",
+    """
+imgcluster segment photo.jpg --overlay
+imgcluster segment photo.jpg --mode superpixels -k 500
+imgcluster segment photo.jpg --mode color -k 6 --min-region 200 --svg
+imgcluster segment scans/ -k 3 --shared --save-model phases.json -o phases/
+""",
+)
+@_inputs
+def segment(**options: Any) -> int:
+    """Divide images into regions, superpixels or classes.
+
+    Writes the mean-colour picture, NAME-labels.png and a table.
+    """
+    return _pictures("segment", **options)
+
+
+@_command(
+    "palette",
+    """
+imgcluster palette photo.jpg -k 5 --accents
+imgcluster palette photos/ -k 16 --sort hue -o brand.ase -o brand.css
+""",
+)
+@_inputs
+@click.option(
+    "-o",
+    "--output",
+    type=_PATH,
+    metavar="FILE",
+    multiple=True,
+    help="Write .gpl .ase .aco .act .pal .txt .hex .json .csv .css .tailwind.css .svg or .png; "
+    "- prints plain hex. Repeatable.",
+)
+def palette(inputs: Sequence[str], k: Any, json: bool, quiet: bool, **options: Any) -> int:
+    """Show or export the main colours of one or more images."""
+    is_piped = STANDARD_STREAM in options["output"]
+    console = _console(json, quiet, is_piped)
+    run = Run(make_job("palette", k, options), [_source(name) for name in inputs])
+    failures = [record for record in console.tracked(run) if record.error]
+    console.palette(run, failures, is_piped)
+    return _FAILED if failures else 0
+
+
+@cli.command(
+    "choose-k",
+    cls=GroupedCommand,
+    takes={"json", "quiet", "plot", "force", *KEYWORDS["choose_k"]} - {"eps", "min_share"},
+    epilog="imgcluster choose-k photo.jpg\nimgcluster choose-k scan.tif --max-k 10 --plot curve.png",
+)
+@click.argument("image", metavar="INPUT", type=_PATH)
+@click.option("--mode", type=click.Choice(["color", "spatial"]), help="What is clustered. [color]")
+def choose_k(
+    image: str, json: bool, quiet: bool, plot: str | None, force: bool, **options: Any
+) -> int:
+    """Recommend a k from the elbow and the silhouette."""
+    from imgcluster.api import fitting
+
+    console = _console(json, quiet)
+    source: Any = _source(image)
+    choice = fitting.choose_k(source, **options)
+    if plot:
+        from imgcluster.batch.plan import check_not_input
+        from imgcluster.report.plots import figure_bytes, plot_k
+        from imgcluster.write.files import Outputs
+
+        check_not_input(Path(plot), [image], "choose another name")
+        with Outputs(force) as outputs:
+            outputs.add(Path(plot), figure_bytes(plot_k(choice), plot))
+    console.choice(choice)
+    return 0
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):  # A console may lack a file name's letters.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    # Click expands wildcards for Windows shells only when it reads the arguments itself.
+    given = None if list(arguments) == sys.argv[1:] else arguments
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Libraries' remarks are not for users.
+            status = cli.main(given, "imgcluster", standalone_mode=False) or 0
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = _USAGE
+    except click.ClickException as error:
+        printing.error(f"{error.format_message().rstrip('.')}; see --help")
+        status = _USAGE
+    except ImgclusterError as error:
+        printing.error(str(error))
+        status = _USAGE if isinstance(error, OptionError) else _FAILED
+    except click.Abort:
+        printing.error("interrupted; for a folder, run the same command with --resume to finish")
+        status = _INTERRUPTED
+    except MemoryError:
+        printing.error("ran out of memory; scale the image down, or lower -k")
+        status = _FAILED
+    except OSError as error:
+        printing.error(f"{error.filename or 'standard output'}: {error.strerror}; check it")
+        status = _FAILED
+    with suppress(OSError):
+        sys.stderr.flush()
+    return int(status)

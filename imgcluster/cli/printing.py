@@ -1,0 +1,169 @@
+"""Everything that the command prints."""
+
+import math
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TextIO
+
+from imgcluster.batch.records import Record
+from imgcluster.batch.runner import Run
+from imgcluster.results import KChoice
+from imgcluster.text import printable
+
+_BAR_WIDTH = 30
+
+
+def error(message: str) -> None:
+    sys.stderr.write(f"imgcluster: {printable(message)}\n")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _described(record: Record, command: str) -> str:
+    if record.status == "kept":
+        return f"kept the original ({record.notes[0]})"
+    facts = [_counted(record.colors or 0, "colour" if command == "quantize" else "segment")]
+    if record.psnr is not None:
+        facts.append(
+            "PSNR inf (exact)" if record.psnr == math.inf else f"PSNR {record.psnr:.1f} dB"
+        )
+    elif record.mse is not None:
+        facts.append(f"MSE {record.mse:.4g}")
+    if record.quality is not None:
+        facts.append(f"quality {math.floor(record.quality)}")
+    if command == "quantize":
+        facts.append(f"{record.bytes_before:,} -> {record.bytes_after:,} bytes")
+    return ", ".join(facts) + " (unchanged)" * (record.status == "unchanged")
+
+
+@dataclass
+class Console:
+    as_json: bool
+    is_quiet: bool
+    stream: TextIO  # standard error, when standard output carries data
+
+    def _say(self, line: str) -> None:
+        if not self.is_quiet:
+            self.stream.write(line + "\n")
+
+    def _dump(self, value: Any) -> None:
+        import json
+
+        self._say(json.dumps(value))
+        self.stream.flush()
+
+    def _notes(self, notes: Sequence[str], about: str = "") -> None:
+        for note in () if self.is_quiet else notes:
+            error(f"note: {about}{note}")
+
+    def tracked(self, run: Run) -> Iterator[Record]:
+        """Do the run, under a progress bar if there are several files and a terminal."""
+        if run.plan.is_single or self.is_quiet or not sys.stderr.isatty():
+            yield from run
+            return
+        from rich.console import Console as RichConsole
+        from rich.progress import MofNCompleteColumn, Progress
+
+        # Refreshed by hand, as a second thread would rule out forking the workers.
+        progress = Progress(
+            *Progress.get_default_columns(),
+            MofNCompleteColumn(),
+            console=RichConsole(stderr=True),
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+        )
+        total, was_quiet = len(run.plan.tasks), self.is_quiet
+        with progress:
+            if run.job.shared:
+                fitting = progress.add_task("fitting", total=total)
+                run.on_surveyed = lambda count: progress.update(
+                    fitting, advance=count, refresh=True
+                )
+            bar, shown_at = progress.add_task(run.job.command, total=total), 0.0
+            for record in run:
+                progress.advance(bar)
+                if self.stream.isatty() and not self.as_json:  # The bar stands for the lines.
+                    self.is_quiet = not (record.notes and record.status != "kept")
+                if progress.get_time() > shown_at + 0.1:
+                    progress.refresh()
+                    shown_at = progress.get_time()
+                yield record
+        self.is_quiet = was_quiet
+
+    def record(self, record: Record, command: str) -> None:
+        if record.data:
+            sys.stdout.buffer.write(record.data)
+        if record.error:
+            error(record.error)
+        if self.as_json:
+            self._dump(record.to_json())
+        elif not record.error:
+            self._say(f"{printable(record.output or '')}: {_described(record, command)}")
+            self._notes(record.notes[record.status == "kept" :], f"{record.input}: ")
+
+    def summary(self, run: Run) -> None:
+        totals = run.totals
+        self._notes(totals.notes)
+        if run.plan.is_single or self.as_json:
+            return
+        counts = ", ".join(f"{count:,} {status}" for status, count in totals.statuses.items())
+        facts = [f"{_counted(totals.statuses.total(), 'file')}: {counts}"]
+        if run.job.command == "quantize":
+            facts.append(f"{totals.bytes_before:,} -> {totals.bytes_after:,} bytes")
+        self._say(printable("; ".join([*facts, *map(str, run.written)])))
+
+    def palette(self, run: Run, failures: Sequence[Record], is_piped: bool) -> None:
+        from imgcluster.palettes.json_format import color_records
+
+        for failure in failures:
+            error(failure.error or "")
+        palette = run.palette
+        if palette and is_piped:
+            sys.stdout.write("".join(f"{color}\n" for color in palette.hex))
+        if self.as_json:
+            self._dump(
+                {
+                    "colors": color_records(palette) if palette else [],
+                    "files": run.totals.statuses.total(),
+                    "failed": [failure.to_json() for failure in failures],
+                    "outputs": list(map(str, run.written)),
+                }
+            )
+        elif palette and not is_piped:
+            is_colored = self.stream.isatty() or os.environ.get("FORCE_COLOR")
+            is_colored = is_colored and not os.environ.get("NO_COLOR")
+            for color, row in zip(palette.colors.tolist(), color_records(palette), strict=True):
+                swatch = "\x1b[48;2;{};{};{}m      \x1b[0m  ".format(*color) if is_colored else ""
+                self._say(
+                    f"{swatch}{row['hex']}  {row['share']:6.1%}  {printable(row['name'])}".rstrip()
+                )
+        self._notes(run.totals.notes)
+        if failures and not run.plan.is_single:
+            error(f"{len(failures):,} of {run.totals.statuses.total():,} files failed")
+
+    def choice(self, choice: KChoice) -> None:
+        scores = [None if math.isnan(score) else score for score in choice.silhouette.tolist()]
+        ks, sse = choice.ks.tolist(), choice.sse.tolist()
+        if self.as_json:
+            picks = {
+                "k": choice.k,
+                "elbow": choice.elbow,
+                "best_silhouette": choice.best_silhouette,
+            }
+            self._dump(picks | {"ks": ks, "sse": sse, "silhouette": scores})
+            return
+        self._say("  k         SSE  silhouette")
+        for k, total, score in zip(ks, sse, scores, strict=True):
+            bar = "#" * round(_BAR_WIDTH * math.sqrt(total / (sse[0] or 1)))
+            shown = "-" if score is None else f"{score:.3f}"
+            self._say(
+                f"{k:3}  {total:10.4g}  {shown:>10}  {bar}{' <- elbow' * (k == choice.elbow)}"
+            )
+        self._say(
+            f"Recommended: -k {choice.k} (the silhouette is highest at {choice.best_silhouette})"
+        )
