@@ -14,7 +14,7 @@ from imgcluster.api.surveying import describe, layout
 from imgcluster.cluster.choosing import choose
 from imgcluster.cluster.methods import cluster
 from imgcluster.cluster.repair import all_used
-from imgcluster.cluster.search import assign
+from imgcluster.cluster.search import assign, nearest
 from imgcluster.cluster.summary import Curve
 from imgcluster.color import LUMA, take_rows
 from imgcluster.errors import InputError
@@ -74,6 +74,18 @@ def encoded_method(name: str, method: Method, encoding: Encoding) -> Method:
     return replace(method, init=encode(centers, encoding).astype(float))
 
 
+def in_file_units(
+    fit: Clustering, method: Method, encoding: Encoding, summary: Summary, curve: Curve
+) -> tuple[NDArray[np.float64], tuple[float, ...]]:
+    """Return a fit's centres and history. ``curve`` holds the summary's encoded points."""
+    centers = decode(fit.centers, encoding)
+    if method.name == "medoids":  # Decoding rounds; the points themselves do not.
+        rows = curve.order[nearest(fit.centers, curve.summary.points)[0]]
+        centers = summary.points[rows].astype(np.float64)
+    power = 1 if method.name in ("medians", "medoids") else 2
+    return centers, tuple(cost / encoding.unit**power for cost in fit.history)
+
+
 def class_colors(survey: Survey, bands: int | None = None) -> Labeller:
     """Return a function that shows (n, bands) values as they look or, for readings, stretched."""
     if survey.value_range and not survey.is_measurement:
@@ -115,15 +127,13 @@ def fit_classes(name: str, survey: Survey, options: Options) -> Model:
         order = dark_to_bright(fit.centers)
         renumbered = np.append(np.argsort(order), NO_LABEL).astype(np.int32)[fit.sample_labels]
         fit = replace(fit, centers=fit.centers[order], sample_labels=renumbered)
-    centers, values = decode(fit.centers, encoding), survey.summary.points[:, :bands]
-    if method.name == "medoids":  # Decoding rounds; the pixels themselves do not.
-        rows = assign(fit.centers.astype(np.float32), Clustering(curve.summary.points))[0]
-        centers = survey.summary.points[curve.order[rows]].astype(float)
+    centers, history = in_file_units(fit, method, encoding, survey.summary, curve)
+    values = survey.summary.points[:, :bands]
     return Model(
         Palette(class_colors(survey, bands)(centers[:, :bands])),
         centers,
         options.space,
-        replace(fit, history=tuple(cost / encoding.unit**2 for cost in fit.history)),
+        replace(fit, history=history),
         survey.layouts,
         encoding,
         survey.is_measurement,

@@ -6,20 +6,18 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from imgcluster.api.classes import class_points, encoded_method, encoded_survey
+from imgcluster.api.classes import class_points, encoded_method, encoded_survey, in_file_units
 from imgcluster.api.keywords import FeatureKeywords, ImageLike, K, PointKeywords
-from imgcluster.api.options import Options, settle
+from imgcluster.api.options import settle
 from imgcluster.api.surveying import read, survey
+from imgcluster.api.table import Table
 from imgcluster.cluster.choosing import choose
-from imgcluster.cluster.fuzzy import memberships
-from imgcluster.cluster.lloyd import Centers, Pass, Sweep, iterate, move, stopping
+from imgcluster.cluster.lloyd import iterate, move, stopping
 from imgcluster.cluster.methods import cluster
-from imgcluster.cluster.search import assign, nearest
-from imgcluster.cluster.summary import SUMMARY_POINTS, Curve, bounded, joined
-from imgcluster.errors import InputError
-from imgcluster.features.bands import decode, encode, make_encoding
+from imgcluster.cluster.summary import SUMMARY_POINTS, Curve
+from imgcluster.features.bands import encode, make_encoding
 from imgcluster.features.display import visible
-from imgcluster.parallel import chunks, lazy_thread_map, thread_map
+from imgcluster.parallel import chunks, thread_map
 from imgcluster.results import Clusters
 from imgcluster.types import Clustering, Encoding, Method, Summary
 
@@ -43,7 +41,7 @@ def cluster_points(
     """
     settled = settle("cluster_points", k, options)
     table = Table(points, weights, settled.jobs)
-    summary = table.summary(settled.k or 1)
+    summary = table.summary(max(SUMMARY_POINTS, 8 * (settled.k or 1)))
     encoding = make_encoding(summary, standardize=settled.standardize)
     curve = Curve(Summary(encode(summary.points, encoding), summary.weights))
     method = encoded_method("points", settled.method, encoding)
@@ -52,96 +50,9 @@ def cluster_points(
         fit = _kmeans_on_all(table, encoding, curve, k, method)
     else:
         fit = cluster(curve, k, method)
-    centers = decode(fit.centers, encoding)
-    if method.name == "medoids":  # Decoding rounds; the rows themselves do not.
-        rows = curve.order[nearest(fit.centers, curve.summary.points)[0]]
-        centers = summary.points[rows].astype(float)
-    return replace(table.labelled(fit, encoding, settled), centers=centers)
-
-
-class Table:
-    """Checked rows and weights, gone through in chunks."""
-
-    def __init__(self, points: ArrayLike, weights: ArrayLike | None, jobs: int | None) -> None:
-        try:
-            self._points = np.asanyarray(points)
-            self._weights = None if weights is None else np.asanyarray(weights)
-        except ValueError:
-            raise InputError("points: rows differ in length; give an (n, d) array") from None
-        shape, self._jobs, self.is_whole = self._points.shape, jobs, True
-        if len(shape) != 2 or not all(shape) or self._points.dtype.kind not in "buif":
-            raise InputError(
-                f"points: {shape} of {self._points.dtype} is not rows of numbers; give an (n, d) "
-                "array, such as values.reshape(-1, 1)"
-            )
-        if self._weights is not None and self._weights.shape != shape[:1]:
-            raise InputError(
-                f"weights: shape {self._weights.shape}; give one for each of {shape[0]} rows"
-            )
-        self._parts = chunks(shape[0], 2 + shape[1] // 8)
-
-    def _rows(self, part: slice) -> Summary:
-        points = np.asarray(self._points[part])
-        weights = np.ones(len(points)) if self._weights is None else self._weights[part]
-        return Summary(points, np.ascontiguousarray(weights, np.float64))
-
-    def summary(self, k: int) -> Summary:
-        size = max(SUMMARY_POINTS, 8 * k)
-        self.is_whole = len(self._points) <= size
-        share = size if self.is_whole else max(4096, 2 * size // len(self._parts))
-
-        def summarise(part: slice) -> Summary:
-            rows = self._rows(part)
-            if not np.isfinite(rows.points).all():
-                raise InputError("points: some are NaN or infinite; drop or fill those rows")
-            if not (rows.weights.min() >= 0 and np.isfinite(rows.weights.sum())):
-                raise InputError("weights: some are negative, NaN or infinite; correct them")
-            if not rows.weights.all():
-                rows = rows.take(np.flatnonzero(rows.weights))
-            return bounded(rows, share)
-
-        held: list[Summary] = []
-        for part in lazy_thread_map(summarise, self._parts, self._jobs):
-            held.append(part)
-            if sum(map(len, held)) > 4 * size:
-                held = [bounded(joined(held), 2 * size)]
-        if not sum(map(len, held)):
-            raise InputError("weights: all are zero; give some weight to at least one row")
-        return bounded(joined(held), size)
-
-    def _encoded(self, part: slice, encoding: Encoding) -> Summary:
-        rows = self._rows(part)
-        return Summary(encode(rows.points, encoding), rows.weights)
-
-    def sweep(self, encoding: Encoding, centers: Centers) -> Pass:
-        """Assign every row. The result holds only the worst served, which reseed empty clusters."""
-
-        def sweep_part(part: slice) -> tuple[NDArray[np.float64], float, Summary]:
-            found = Sweep(self._encoded(part, encoding))(centers)
-            empty = int((found.sums[:, -1] == 0).sum())
-            return found.sums, found.sse, found.summary.take(found.worst(empty) if empty else [0])
-
-        sums, sse, worst = np.zeros((len(centers), centers.shape[1] + 1)), 0.0, []
-        for part_sums, part_sse, rows in lazy_thread_map(sweep_part, self._parts, self._jobs):
-            sums, sse = sums + part_sums, sse + part_sse
-            worst.append(rows)
-        return replace(Sweep(joined(worst))(centers), sums=sums, sse=sse)
-
-    def labelled(self, fit: Clustering, encoding: Encoding, options: Options) -> Clusters:
-        labels = np.empty(len(self._points), np.int32)
-        degrees = np.empty((len(labels), len(fit.centers) * options.memberships), np.float32)
-
-        def fill(part: slice) -> float:
-            rows = self._encoded(part, encoding)
-            labels[part], distances = assign(rows.points, fit)
-            if options.memberships:
-                degrees[part] = memberships(rows.points, fit.centers, options.method.fuzziness).T
-            return float((distances * rows.weights).sum(where=labels[part] >= 0))
-
-        sse = sum(thread_map(fill, self._parts, self._jobs)) / encoding.unit**2
-        power = 1 if options.method.name in ("medians", "medoids") else 2
-        history = tuple(cost / encoding.unit**power for cost in fit.history) or (sse,)
-        return Clusters(fit.centers, labels, sse, history, degrees if options.memberships else None)
+    found = table.labelled(fit, encoding, method.fuzziness if settled.memberships else None)
+    centers, history = in_file_units(fit, method, encoding, summary, curve)
+    return replace(found, centers=centers, history=history or found.history)
 
 
 def _kmeans_on_all(

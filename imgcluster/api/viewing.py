@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from imgcluster.api.classes import class_colors
 from imgcluster.api.options import Options
 from imgcluster.api.surveying import survey
+from imgcluster.color import take_rows
 from imgcluster.features.display import displayed, visible
+from imgcluster.results import Quantized, Segmented
 from imgcluster.types import Picture, Survey
 
 
@@ -41,3 +43,16 @@ def subsampled(picture: Picture, side: int) -> Picture:
         strip[-top % step : height - top : step, ::step].copy() for top, strip in picture.strips()
     ]
     return replace(picture, pixels=np.concatenate(parts), strip_rows=None, animation=None)
+
+
+def small_view(picture: Picture, side: int, options: Options) -> NDArray[np.uint8]:
+    """Return `subsampled` pixels as they look."""
+    return viewable(subsampled(picture, side), replace(options, mask=None)).pixels[:]
+
+
+def small_result(result: Quantized | Segmented, side: int) -> NDArray[np.uint8]:
+    """Return the pixels of a result that `small_view` takes from its image."""
+    indices, colors = result.indexed()
+    frame = indices[0] if indices.ndim == 3 else indices
+    step = max(1, max(frame.shape) // side)
+    return take_rows(colors, frame[::step, ::step])

@@ -1,18 +1,19 @@
 """K-Means and its mini-batch form."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from imgcluster.cluster.lloyd import Centers, Pass, Sweep, iterate, move, stopping
+from imgcluster.cluster.search import squared_distances
 from imgcluster.cluster.splitting import OVER_RELAXATION
-from imgcluster.cluster.summary import Curve
+from imgcluster.cluster.summary import Curve, label_sums
 from imgcluster.types import Clustering, Method, Summary
 
 # The default start is all but converged; later passes gain under 0.1% (benchmarks/peers.py).
 _POLISH_PASSES = 8
-_SMALL_SUMMARY = 4000
+_SMALL_SUMMARY = 1000
 _BATCH_POINTS = 1024
 
 
@@ -23,7 +24,9 @@ def kmeans(curve: Curve, centers: Centers, locked: int, method: Method) -> Clust
         update = partial(move, locked=locked)
         return iterate(Sweep(curve.summary), centers, *stopping(curve.summary, method), update)
     if len(curve.summary) <= _SMALL_SUMMARY and len(centers) <= 32:
-        return iterate(Sweep(curve.summary), centers, 100, 0, partial(move, locked=locked))
+        return iterate(
+            Sweep(curve.summary), centers, 100, 0, partial(_move_or_trade, locked=locked)
+        )
     sweep = Sweep(curve.coarsened(5000 + 96 * len(centers)))
     steps = iter([OVER_RELAXATION] * (_POLISH_PASSES - 2) + [1.0, 1.0])
 
@@ -33,25 +36,40 @@ def kmeans(curve: Curve, centers: Centers, locked: int, method: Method) -> Clust
     return iterate(sweep, centers, _POLISH_PASSES, 0, polish)
 
 
-def absorb(centers: Centers, seen: NDArray[np.float64], found: Pass, locked: int = 0) -> None:
-    """Fold a batch into running means, of which ``seen`` holds the weights (Sculley, 2010)."""
-    sums, weights = found.sums[:, :-1], found.sums[:, -1:]
-    seen += weights[:, 0]
-    steps = (sums - weights * centers) / np.maximum(seen, 1e-300)[:, None]
-    centers[locked:] += steps[locked:]
+def _move_or_trade(centers: Centers, found: Pass, locked: int) -> None:
+    """Take Lloyd's step or, once that stalls, Hartigan's: move the one point that gains most.
+
+    Among few points each pulls its centre along, so the nearest is not always the best.
+    """
+    before = centers.copy()
+    move(centers, found, locked)
+    if locked or not found.sse or (centers != before).any():
+        return
+    weights, loads = found.summary.weights, found.sums[:, -1:]
+    own = loads[found.labels, 0]
+    saved = found.distances * own / np.where(own > weights, own - weights, np.inf)
+    added = squared_distances(found.summary.points, centers) * loads / (loads + weights)
+    added[found.labels, np.arange(len(weights))] = np.inf
+    gains = weights * (saved - added.min(0))
+    if gains.max() > 1e-6 * found.sse:
+        labels = found.labels.copy()
+        labels[gains.argmax()] = added[:, gains.argmax()].argmin()
+        move(centers, replace(found, sums=label_sums(found.summary, labels, len(centers))))
 
 
 def minibatch(curve: Curve, centers: Centers, locked: int, method: Method) -> Clustering:
-    """Update the centres from small batches drawn by weight."""
+    """Keep each centre the running mean of small batches drawn by weight (Sculley, 2010)."""
     summary, rng = curve.summary, np.random.default_rng(method.seed)
     size = max(_BATCH_POINTS, 8 * len(centers))
     weights = np.full(size, summary.weights.sum() / size)
-    seen = np.zeros(len(centers))
+    seen = np.zeros((len(centers), 1))
 
     def sweep(centers: Centers) -> Pass:
         return Sweep(Summary(summary.points[summary.draw(size, rng)], weights))(centers)
 
     def update(centers: Centers, found: Pass) -> None:
-        absorb(centers, seen, found, locked)
+        sums, loads = found.sums[:, :-1], found.sums[:, -1:]
+        seen[:] += loads
+        centers[locked:] += ((sums - loads * centers) / np.maximum(seen, 1e-300))[locked:]
 
     return iterate(sweep, centers, *stopping(summary, method, 100), update)

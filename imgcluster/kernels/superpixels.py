@@ -1,0 +1,109 @@
+"""Local K-Means (Achanta et al., "SLIC Superpixels", 2012), and the filters that describe them."""
+
+import cython
+
+
+def assign(
+    planes: cython.const[cython.float][:, :, ::1],
+    centers: cython.const[cython.float][:, ::1],
+    reach: cython.int,
+    pull: cython.float,
+    best: cython.float[:, ::1],
+    labels: cython.int[:, ::1],
+) -> None:
+    """Let each centre (x, y and three colours) claim the pixels within ``reach`` that it beats.
+
+    ``pull`` weighs squared distance in place against colour. ``best`` holds the costs so far.
+    """
+    j: cython.int
+    y: cython.Py_ssize_t
+    x: cython.int
+    left: cython.int
+    length: cython.int = min((2 * reach + 7) & -8, planes.shape[2])  # whole vectors
+    across: cython.float
+    down: cython.float
+    cost: cython.float
+    gap: cython.float
+    axis: cython.int
+    color = cython.declare(cython.float[3])
+    rows = cython.declare(cython.p_const_float[3])
+    costs: cython.p_float
+    owners: cython.p_int
+    with cython.nogil:
+        for j in range(centers.shape[0]):
+            left = cython.cast(cython.int, centers[j, 0]) + 1 - length // 2
+            left = min(max(left, 0), planes.shape[2] - length)
+            across = left - centers[j, 0]
+            y = cython.cast(cython.int, centers[j, 1])
+            for y in range(max(y + 1 - reach, 0), min(y + 1 + reach, planes.shape[1])):  # noqa: B020
+                down = y - centers[j, 1]
+                for axis in range(3):
+                    rows[axis], color[axis] = (
+                        cython.address(planes[axis, y, left]),
+                        centers[j, 2 + axis],
+                    )
+                costs, owners = cython.address(best[y, left]), cython.address(labels[y, left])
+                for x in range(length):
+                    cost = pull * ((across + x) * (across + x) + down * down)
+                    for axis in range(3):
+                        gap = rows[axis][x] - color[axis]
+                        cost += gap * gap
+                    owners[x] += (j - owners[x]) & -cython.cast(cython.int, cost < costs[x])
+                    costs[x] = min(cost, costs[x])
+
+
+def moments(
+    planes: cython.const[cython.float][:, :, ::1],
+    labels: cython.const[cython.int][:, ::1],
+    sums: cython.double[:, ::1],
+) -> None:
+    """Add to row ``label + 1`` of ``sums``: 1, x, y, the three colours and their squares."""
+    y: cython.Py_ssize_t
+    x: cython.Py_ssize_t
+    axis: cython.int
+    value: cython.double
+    row: cython.p_double
+    with cython.nogil:
+        for y in range(labels.shape[0]):
+            for x in range(labels.shape[1]):
+                row = cython.address(sums[labels[y, x] + 1, 0])
+                row[0] += 1
+                row[1] += x
+                row[2] += y
+                for axis in range(3):
+                    value = planes[axis, y, x]
+                    row[3 + axis] += value
+                    row[6 + axis] += value * value
+
+
+def blur(
+    plane: cython.const[cython.float][:, ::1],
+    step: cython.int,
+    line: cython.float[::1],
+    out: cython.float[:, ::1],
+) -> None:
+    """Apply 1 4 6 4 1 both ways, with taps ``step`` apart. ``line`` holds width + 4 * step."""
+    rows = cython.declare(cython.p_const_float[5])
+    width: cython.Py_ssize_t = plane.shape[1]
+    middle: cython.p_float = cython.address(line[2 * step])
+    target: cython.p_float
+    y: cython.Py_ssize_t
+    x: cython.Py_ssize_t
+    tap: cython.int
+    with cython.nogil:
+        for y in range(plane.shape[0]):
+            for tap in range(5):
+                x = min(max(y + (tap - 2) * step, 0), plane.shape[0] - 1)
+                rows[tap] = cython.address(plane[x, 0])
+            for x in range(width):
+                middle[x] = rows[0][x] + rows[4][x] + 4 * (rows[1][x] + rows[3][x]) + 6 * rows[2][x]
+            for x in range(2 * step):
+                middle[-1 - x], middle[width + x] = middle[0], middle[width - 1]
+            target = cython.address(out[y, 0])
+            for x in range(width):
+                target[x] = (
+                    middle[x - 2 * step]
+                    + middle[x + 2 * step]
+                    + 4 * (middle[x - step] + middle[x + step])
+                    + 6 * middle[x]
+                ) / 256

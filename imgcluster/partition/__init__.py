@@ -1,0 +1,1 @@
+"""Connected segments: superpixels, and the regions merged from them."""

@@ -1,0 +1,137 @@
+"""One picture at several sizes. Segments are found small, then sharpened at each larger size."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.color import take_rows, to_space
+from imgcluster.kernels import borders, superpixels
+from imgcluster.parallel import chunks, thread_map
+from imgcluster.partition.graph import Labels
+
+# Lightness, then two axes of colour, each on about CIELAB's scale.
+_OPPONENTS = {
+    "lab": np.eye(3),
+    "oklab": np.diag([1.25, 3.5, 3.5]),
+    "rgb": np.array([[1, 1, 1], [1.22, -1.22, 0], [0.71, 0.71, -1.42]]) * (100 / 255 / 3),
+}
+
+
+def _edges(length: int, parts: int) -> NDArray[np.int64]:
+    return np.arange(parts + 1, dtype=np.int64) * length // parts
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    pixels: NDArray[np.uint8]  # (h, w, 3 or 4); alpha is not read
+    valid: NDArray[np.bool_] | None  # None: all
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    @property
+    def area(self) -> int:
+        """The number of valid pixels."""
+        return math.prod(self.size) if self.valid is None else np.count_nonzero(self.valid)
+
+    def shrunk(self, factor: float, jobs: int | None = 1) -> "Level":
+        """Average boxes about ``factor`` pixels a side; one valid pixel makes its box valid."""
+        height, width = (max(1, round(length / factor)) for length in self.size)
+        pixels, valid = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.uint8)
+        tops, lefts = _edges(self.size[0], height), _edges(self.size[1], width)
+        given = np.empty((0, 0), np.uint8) if self.valid is None else self.valid.view(np.uint8)
+
+        def fill(rows: slice) -> None:
+            totals = np.empty((2, self.pixels[0].size), np.uint32)
+            boxes = tops[rows.start : rows.stop + 1], lefts
+            borders.shrink(self.pixels, given, *boxes, totals, pixels[rows], valid[rows])
+
+        thread_map(fill, chunks(height, width), jobs)
+        return Level(pixels, None if self.valid is None else valid.view(bool))
+
+    def enlarged(self, labels: Labels) -> Labels:
+        """Return the labels of a `shrunk` level at this one's size."""
+        down, across = (
+            np.repeat(np.arange(parts, dtype=np.int32), np.diff(_edges(length, parts)))
+            for length, parts in zip(self.size, labels.shape, strict=True)
+        )
+        return self.masked(take_rows(np.take(labels, across, axis=1), down))
+
+    def masked(self, labels: Labels) -> Labels:
+        if self.valid is not None:
+            np.copyto(labels, -1, where=~self.valid)
+        return labels
+
+    def planes(self, space: str) -> NDArray[np.float32]:
+        """Return (3, h, w) lightness and colour. Invalid pixels take the mean of the rest."""
+        points = to_space(self.pixels.reshape(-1, self.pixels.shape[2]), space)
+        planes = np.ascontiguousarray(points.T)
+        if space != "lab":
+            planes = np.einsum("ij,jn->in", _OPPONENTS[space].astype(np.float32), planes)
+        if self.valid is not None:
+            valid = self.valid.reshape(-1)
+            planes[:, ~valid] = planes[:, valid].mean(1, keepdims=True)
+        return planes.reshape(3, *self.size)
+
+
+def pyramid(full: Level, area: float, jobs: int | None) -> list[Level]:
+    """Return levels from the full one down to about ``area`` valid pixels, by halves."""
+    # A small mask does not call for working on all of a large picture.
+    factor = math.sqrt(max(full.area, math.prod(full.size) / 16) / area)
+    levels = [full]
+    if factor > 1.1:
+        halvings = max(0, math.ceil(math.log2(factor / 2.5)))
+        levels.append(full.shrunk(factor / 2**halvings, jobs))
+        for _ in range(halvings):
+            levels.append(levels[-1].shrunk(2, jobs))
+    return levels
+
+
+def moments(planes: NDArray[np.float32], labels: Labels, count: int) -> NDArray[np.float64]:
+    """Return (count, 9) sums over each label: 1, x, y, the colours, and their squares."""
+    sums = np.zeros((count + 1, 9))
+    superpixels.moments(planes, labels, sums)
+    return sums[1:]
+
+
+def color_models(sums: NDArray[np.float64], noise: Any, tolerance: float) -> NDArray[np.float32]:
+    """Return a Gaussian for each piece, with ``noise`` added to its variances.
+
+    ``tolerance`` scales the handicap that keeps a varied piece from claiming every pixel.
+    """
+    sizes = np.maximum(sums[:, :1], 1)
+    means = sums[:, 3:6] / sizes
+    variances = np.maximum(sums[:, 6:] / sizes - means**2, 0) + noise
+    handicap = tolerance * np.log(variances).sum(1)
+    return np.column_stack([means, handicap, 1 / variances, sizes]).astype(np.float32)
+
+
+def refine(
+    colors: NDArray[Any],
+    pieces: Labels,
+    owners: NDArray[Any],
+    models: NDArray[np.float32],
+    smoothness: float,
+    sweeps: int,
+) -> None:
+    """Move the borders between ``owners`` of pieces to the edges in (h, w, 3) colours, in place."""
+    height, width = pieces.shape
+    scratch = np.empty((height + 2, width + 2), np.uint8), np.empty(width + 1, np.int32)
+    owners = np.append(-1, owners).astype(np.int32)
+    borders.refine(colors, pieces, owners, models, smoothness, sweeps, *scratch)
+
+
+def sharpened(levels: list[Level], pieces: Labels, owners: NDArray[Any]) -> Labels:
+    """Carry the pieces of the smallest level up to the full one."""
+    if len(levels) == 1:
+        return pieces
+    planes = np.moveaxis(levels[-1].pixels, 2, 0).astype(np.float32, order="C")
+    models = color_models(moments(planes, pieces, len(owners)), noise=60, tolerance=1)
+    for level in levels[-2::-1]:
+        pieces = level.enlarged(pieces)
+        refine(level.pixels, pieces, owners, models, smoothness=0.35, sweeps=3)
+    return pieces

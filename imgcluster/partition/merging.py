@@ -1,0 +1,75 @@
+"""Merging superpixels into regions.
+
+A small network estimates what share of a merge's information people's segmentations would lose,
+as in Nunez-Iglesias et al., "Machine Learning of Hierarchical Clustering to Segment 2D and 3D
+Images" (2013). ``benchmarks/tune_segments.py`` fits it, and the two constants stored with it.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.kernels import regions as kernel
+from imgcluster.partition.cues import Graph
+from imgcluster.partition.graph import Labels
+
+NETWORK_FILE = Path(__file__).with_name("network.json")
+SUPERPIXELS = 600
+COMPACTNESS = 8.0
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    layers: NDArray[np.float32]
+    size_power: float  # Merging the small first lets them gather evidence before the large meet.
+    stop_price: float  # where the automatic count ends
+
+
+@cache
+def fitted_network() -> Network:
+    stored = json.loads(NETWORK_FILE.read_bytes())
+    return Network(
+        np.array(stored["layers"], np.float32), stored["size_power"], stored["stop_price"]
+    )
+
+
+def merge_order(
+    graph: Graph, network: Network, k: int = 1, min_size: float = 0, trace_rows: int = 0
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Return the (kept, gone, price) of each merge down to ``k``, and any trace of the pricing."""
+    count = len(graph.nodes)
+    merges = np.empty((count, 3), np.float32)
+    trace = np.empty(
+        (trace_rows, 2 + kernel.TRAITS_BESIDE_CUES + graph.borders.shape[1]), np.float32
+    )
+    arrays = graph.nodes.copy(), graph.pairs.copy(), graph.borders.copy(), network.layers
+    scratch = np.empty(len(graph.pairs), np.float32), np.empty(count, np.int32)
+    done, traced = kernel.agglomerate(
+        *arrays, network.size_power, k, min_size, *scratch, merges, trace
+    )
+    return merges[:done], trace[:traced]
+
+
+def owners_after(merges: NDArray[np.float32], count: int) -> Labels:
+    """Return the region, numbered from 0, of each of ``count`` nodes."""
+    owners = np.arange(count)
+    owners[merges[:, 1].astype(int)] = merges[:, 0]
+    for _ in range(count.bit_length()):
+        owners = owners[owners]
+    return np.unique(owners, return_inverse=True)[1].astype(np.int32)
+
+
+def automatic_end(merges: NDArray[np.float32], count: int, stop_price: float) -> int:
+    """Return how many merges to make: those before the first dear one, leaving two regions."""
+    return min(int(np.append(merges[:, 2] > stop_price, True).argmax()), max(count - 2, 0))
+
+
+def region_owners(graph: Graph, k: int | None, min_size: float) -> Labels:
+    network, count = fitted_network(), len(graph.nodes)
+    merges, _ = merge_order(graph, network, k or 1, min_size if k else 0)
+    end = len(merges) if k else automatic_end(merges, count, network.stop_price)
+    return owners_after(merges[:end], count)

@@ -1,0 +1,82 @@
+"""From an 8-bit picture to connected regions or superpixels at its full size."""
+
+import math
+
+import numpy as np
+
+from imgcluster.color import to_space
+from imgcluster.partition import merging
+from imgcluster.partition.cues import ColorClusterer, describe
+from imgcluster.partition.flat import flat_regions
+from imgcluster.partition.graph import Labels, mean_colors, relabel, split_pieces, ward_owners
+from imgcluster.partition.levels import Level, pyramid, sharpened
+from imgcluster.partition.superpixels import PIXELS_A_SUPERPIXEL, WORKING_PIXELS, superpixels
+
+_MOST_LEARNED_REGIONS = 1500  # Beyond this, regions are as small as superpixels.
+
+
+def _levels(full: Level, k: int, jobs: int | None) -> list[Level]:
+    area = max(WORKING_PIXELS, k * PIXELS_A_SUPERPIXEL)
+    # However small a mask is, it must leave the smallest level enough pixels for k.
+    return pyramid(full, max(area, math.prod(full.size) * k / full.area), jobs)
+
+
+def _islands(level: Level) -> int:
+    return split_pieces(level.masked(np.zeros(level.size, np.int32)))
+
+
+def _at_full_size(
+    levels: list[Level], pieces: Labels, owners: Labels, space: str, k: int | None
+) -> tuple[Labels, int]:
+    full, count = levels[0], int(owners.max()) + 1
+    labels = relabel(sharpened(levels, pieces, owners), owners)
+    if full.valid is None or len(levels) == 1:
+        return labels, count
+    # A mask's finer detail can cut a segment in two.
+    k = k or count + _islands(full) - _islands(levels[-1])
+    sizes, means = mean_colors(full.pixels, labels, split_pieces(labels))
+    owners = ward_owners(labels, sizes, to_space(np.rint(means).astype(np.uint8), space), k)
+    return relabel(labels, owners), int(owners.max()) + 1
+
+
+def find_superpixels(
+    full: Level,
+    space: str,
+    k: int,
+    compactness: float,
+    min_size: float,
+    seed: int,
+    jobs: int | None,
+) -> tuple[Labels, int]:
+    """Return labels and their count: ``k``, unless pixels, islands or ``min_size`` rule that out."""
+    levels = _levels(full, k, jobs)
+    level = levels[-1]
+    min_size *= level.area / full.area
+    pieces, count = superpixels(level, level.planes(space), space, k, compactness, min_size, seed)
+    return _at_full_size(levels, pieces, np.arange(count, dtype=np.int32), space, k)
+
+
+def find_regions(
+    full: Level,
+    space: str,
+    k: int | None,
+    cluster: ColorClusterer,
+    min_size: float,
+    seed: int,
+    jobs: int | None,
+) -> tuple[Labels, int]:
+    """Like `find_superpixels`; without ``k``, the count is automatic."""
+    if flat := flat_regions(full, space, k, min_size):
+        return flat
+    if k and k > _MOST_LEARNED_REGIONS:
+        return find_superpixels(full, space, k, merging.COMPACTNESS / 4, min_size, seed, jobs)
+    levels = _levels(full, k or 1, jobs)
+    level = levels[-1]
+    planes = level.planes(space)
+    wanted = max(min(merging.SUPERPIXELS, level.area // 16), 2 * (k or 2))
+    if level.valid is not None:  # Each island takes one, and must not leave the rest too few.
+        wanted += _islands(level) - 1
+    pieces, count = superpixels(level, planes, space, wanted, merging.COMPACTNESS, seed=seed)
+    graph = describe(planes, pieces, count, cluster)
+    owners = merging.region_owners(graph, k, min_size * level.area / full.area)
+    return _at_full_size(levels, pieces, owners, space, k)

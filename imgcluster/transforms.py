@@ -1,0 +1,97 @@
+"""Quantization as a step of a data loader."""
+
+from typing import Any, TypeVar, Unpack, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.api.keywords import K, QuantizeKeywords
+from imgcluster.api.options import settle
+from imgcluster.api.quantizing import quantize_picture
+from imgcluster.api.surveying import read
+from imgcluster.color import take_rows, with_alpha
+from imgcluster.errors import InputError
+from imgcluster.results import Quantized
+from imgcluster.types import Picture, full_alpha
+
+ImageType = TypeVar("ImageType")
+
+_RGB_MODES = ("RGB", "RGBA", "L", "LA", "I;16", "I;16B", "I", "F")
+
+
+class Quantize:
+    """Quantize an array or a Pillow image into one of the same type, shape and dtype.
+
+    It takes the options of `imgcluster.quantize`: each image gets its own palette unless ``model``
+    or ``palette`` is given. It can be pickled, and uses one thread unless ``jobs`` says otherwise,
+    as a loader's workers already fill the cores.
+
+    >>> image = np.random.default_rng(0).random((3, 32, 32), np.float32)
+    >>> result = Quantize(4, channel_axis=0)(image)
+    >>> result.shape, result.dtype, len(np.unique(result.reshape(3, -1), axis=1).T)
+    ((3, 32, 32), dtype('float32'), 4)
+    """
+
+    def __init__(self, k: K = None, **options: Unpack[QuantizeKeywords]) -> None:
+        self._options = settle("quantize", k, {"jobs": 1, **options})
+
+    def __repr__(self) -> str:
+        return f"Quantize(k={self._options.k})"
+
+    def __call__(self, image: ImageType) -> ImageType:
+        if isinstance(image, np.ndarray):
+            return cast(ImageType, self._array(image))
+        if not hasattr(image, "getbands"):
+            raise InputError(
+                f"{type(image).__name__} is neither an array nor a Pillow image; open or convert it"
+            )
+        return cast(ImageType, self._image(image))
+
+    def _quantized(self, image: Any) -> tuple[Picture, Quantized]:
+        picture = read(image, self._options, may_stream=False)
+        return picture, quantize_picture(picture, self._options)
+
+    def _array(self, array: NDArray[Any]) -> NDArray[Any]:
+        axis = self._options.reading.channel_axis
+        picture, result = self._quantized(array)
+        given = np.atleast_3d(array if axis is None else np.moveaxis(array, axis, -1))
+        out = _in_units(picture, result, given)
+        return out.reshape(array.shape) if axis is None else np.moveaxis(out, -1, axis).copy()
+
+    def _image(self, image: Any) -> Any:
+        from PIL import Image
+
+        picture, result = self._quantized(image)
+        if image.mode == "P" or picture.animation:
+            return result.to_image()
+        if image.mode not in _RGB_MODES:
+            return result.to_image().convert("RGBA").convert("RGB").convert(image.mode, dither=0)
+        # The picture may have been turned upright, so only the image's type and channels count.
+        like = np.atleast_3d(np.asarray(Image.new(image.mode, (1, 1))))
+        out = _in_units(picture, result, np.broadcast_to(like, (*picture.size, like.shape[2])))
+        return Image.fromarray(out[..., 0] if like.shape[2] == 1 else out)
+
+
+def _in_units(picture: Picture, result: Quantized, given: NDArray[Any]) -> NDArray[Any]:
+    """Return the result with the channels, dtype and scale of the (h, w, channels) input."""
+    bands, channels, dtype = picture.bands, given.shape[2], given.dtype
+    colors = with_alpha(result.palette.colors)
+    is_readings = result.psnr is None
+    if is_readings:
+        table = np.resize(result.centers[:, :bands], (len(colors), bands))
+    else:
+        assert picture.value_range
+        if bands == 1 and np.ptp(colors[:, :3], axis=1).any():
+            raise InputError(f"{picture.name}: is grey, but the palette is not; convert it to RGB")
+        black, white = (0, 1) if dtype.kind == "b" else picture.value_range
+        table = black + colors[:, :bands] * ((white - black) / 255)
+    if channels > bands:
+        is_wide = dtype.kind in "fi" or dtype.itemsize > 2
+        opaque = picture.value_range[1] if picture.value_range and is_wide else full_alpha(dtype)
+        table = np.column_stack([table, colors[:, 3] * (opaque / 255)])
+    table = (table if dtype.kind == "f" else np.rint(table)).astype(dtype)
+    out = take_rows(table, result.indices)
+    if result.pixels < result.indices.size and not picture.has_alpha:  # NaN and nodata stay so.
+        is_missing = np.take(colors[:, 3] == 0, result.indices)
+        out[is_missing] = given[is_missing] if given.strides[0] else picture.pixels[:][is_missing]
+    return out
