@@ -20,8 +20,9 @@ def photos(folder, split):
 
 def overlaps(labels, truth):
     """Return the table of pixels by our label and theirs."""
-    table = np.zeros((labels.max() + 1, truth.max() + 1))
-    np.add.at(table, (labels, truth), 1)
+    shape = labels.max() + 1, truth.max() + 1
+    cells = (labels * shape[1] + truth).ravel()
+    table = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
     return table[:, table.any(0)]
 
 
@@ -50,7 +51,7 @@ def _borders(labels):
 def border_scores(labels, truths):
     """Return the share of people's border pixels within 2 of ours, and the density of ours."""
     ours = _borders(labels)
-    near = ndimage.binary_dilation(ours, np.ones((5, 5)))
+    near = ndimage.maximum_filter(ours, 5)
     return np.mean([near[_borders(truth)].mean() for truth in truths]), ours.mean()
 
 

@@ -1,14 +1,16 @@
 """Tune the constants of regions and superpixels, on the train split of BSDS500 alone.
 
-    python benchmarks/tune_segments.py superpixels BSDS500    # prints the values for Tuning
-    python benchmarks/tune_segments.py regions BSDS500        # rewrites partition/network.json
+    python benchmarks/tune_segments.py superpixels BSDS500   # rewrites partition/superpixels.json
+    python benchmarks/tune_segments.py constants BSDS500     # prints the values for Tuning
+    python benchmarks/tune_segments.py regions BSDS500       # rewrites partition/regions.json
 
-Fit the regions again after any change to the superpixels or the cues.
+Fit both networks again after any change to the constants or the cues.
 """
 
 import argparse
 import json
 from dataclasses import asdict, replace
+from functools import partial
 
 import bsds
 import numpy as np
@@ -20,20 +22,21 @@ from imgcluster.kernels import regions as kernel
 from imgcluster.partition import merging
 from imgcluster.partition.cues import describe
 from imgcluster.partition.levels import Level
-from imgcluster.partition.superpixels import TUNING, superpixels
+from imgcluster.partition.segments import region_graph
+from imgcluster.partition.superpixels import TUNED_K, TUNING, USUAL_COMPACTNESS, draft, superpixels
 
 ROUNDS = 3
 ROWS_A_GRAPH = 500
 
 
-def tune_superpixels(photos):
+def tune_constants(photos):
     """Nudge one constant at a time toward accuracy, within bounds on recall and raggedness."""
     levels = [Level(pixels, None) for pixels, _ in photos]
 
     def merit(tuning):
         rows = []
         for level, (_, truths) in zip(levels, photos, strict=True):
-            labels = superpixels(level, level.planes("lab"), "lab", 400, tuning=tuning)[0]
+            labels = superpixels(level, "lab", TUNED_K, cluster_colors, tuning=tuning)[0]
             accuracy = np.mean([bsds.region_scores(bsds.overlaps(labels, t))[3] for t in truths])
             rows.append([accuracy, *bsds.border_scores(labels, truths)])
         accuracy, recall, density = np.mean(rows, axis=0)
@@ -41,13 +44,12 @@ def tune_superpixels(photos):
         return accuracy + 0.03 * recall - max(0, density - 0.136) - max(0, 0.93 - recall) / 4
 
     best, record = TUNING, merit(TUNING)
-    for factor in (1.6, 1.25):
-        for name in asdict(best):
-            for step in (factor, 1 / factor):
-                trial = replace(best, **{name: round(getattr(best, name) * step, 3)})
-                if (score := merit(trial)) > record:
-                    best, record = trial, score
-                    break
+    for name in [name for name in asdict(best) if name not in ("seeds", "surplus")]:  # cost time
+        for step in (1.4, 1 / 1.4):
+            trial = replace(best, **{name: round(getattr(best, name) * step, 3)})
+            if (score := merit(trial)) > record:
+                best, record = trial, score
+                break
     print(best)
 
 
@@ -62,19 +64,22 @@ def variants(pixels, truths):
     yield np.asarray(smaller), [truth[rows][:, columns] for truth in truths]
 
 
-def example(pixels, truths, seed):
-    level = Level(np.ascontiguousarray(pixels), None)
-    planes = level.planes("lab")
-    labels, count = superpixels(
-        level, planes, "lab", merging.SUPERPIXELS, merging.COMPACTNESS, seed=seed
-    )
-    graph = describe(planes, labels, count, cluster_colors)
-    return graph, [bsds.overlaps(labels, truth) for truth in truths]
+def examples_of(photos, pieces_of):
+    """Return each photo's variants, as a graph of pieces and their overlaps with people's."""
+
+    def example(seed, pixels, truths):
+        level = Level(np.ascontiguousarray(pixels), None)
+        labels, graph = pieces_of(level, seed)
+        return graph, [bsds.overlaps(level.enlarged(labels), truth) for truth in truths]
+
+    return [
+        [example(seed, *each) for seed, each in enumerate(variants(*photo))] for photo in photos
+    ]
 
 
-def lessons(graph, tables, network, rng):
+def lessons(graph, tables, network, k, rng):
     """Return traits met while merging, the information each merge would lose, and its weight."""
-    merges, trace = merging.merge_order(graph, network, trace_rows=20000)
+    merges, trace = merging.merge_order(graph, network, k, trace_rows=20000)
     odds = np.exp(0.5 * trace[:, 3])  # Large merges are few, and matter most.
     chances = np.minimum(1, ROWS_A_GRAPH * odds / odds.sum())
     is_drawn = rng.random(len(trace)) < chances
@@ -120,7 +125,7 @@ def scores(examples, orders, end):
 
 def with_best_constants(layers, examples):
     trials = []
-    for size_power in (0.04, 0.06, 0.08, 0.1, 0.13):
+    for size_power in (0.02, 0.03, 0.04, 0.06):
         network = merging.Network(layers, size_power, 0)
         orders = [merging.merge_order(graph, network)[0] for graph, _ in examples]
         eight = scores(examples, orders, lambda _, count: count - 8)
@@ -138,42 +143,54 @@ def with_best_constants(layers, examples):
     return merging.Network(layers, size_power, float(stop))
 
 
-def tune_regions(photos):
+def fit_network(name, groups, k, finish):
     """Fit on the merges that the network itself leads to, a few times over."""
-    rng = np.random.default_rng(0)
-    groups = [
-        [example(*variant, seed) for seed, variant in enumerate(variants(*photo))]
-        for photo in photos
-    ]
-    examples = [each for group in groups for each in group]
+    rng, examples = np.random.default_rng(0), [each for group in groups for each in group]
     traits = kernel.TRAITS_BESIDE_CUES + examples[0][0].borders.shape[1] - 1
     # To begin with, the price is the colour histograms' difference (trait 8) alone.
     layers = np.zeros((traits + kernel.HIDDEN_UNITS + 3, kernel.HIDDEN_UNITS), np.float32)
     layers[[0, 1 + 8, traits + 2, -1], 0] = 20, 1, 1, 1
     network, seen = merging.Network(layers, 0.5, 0), []
     for _ in range(ROUNDS):
-        seen += [lessons(*each, network, rng) for each in examples]
-        layers = fitted_layers(*map(np.concatenate, zip(*seen, strict=True)))
-        network = with_best_constants(layers, [group[0] for group in groups])
+        seen += [lessons(*each, network, k, rng) for each in examples]
+        network = finish(fitted_layers(*map(np.concatenate, zip(*seen, strict=True))))
     rows = ",\n".join(
         json.dumps([float(f"{value:.5g}") for value in row]) for row in network.layers
     )
-    merging.NETWORK_FILE.write_text(
+    merging.network_file(name).write_text(
         f'{{"size_power": {network.size_power}, "stop_price": {network.stop_price:.4f}, '
         f'"layers": [\n{rows}\n]}}\n'
     )
 
 
+def tune_regions(photos):
+    groups = examples_of(
+        photos, lambda level, seed: region_graph(level, "lab", 2, cluster_colors, seed)
+    )
+    originals = [group[0] for group in groups]
+    fit_network("regions", groups, 1, lambda layers: with_best_constants(layers, originals))
+
+
+def tune_superpixels(photos):
+    def pieces_of(level, seed):
+        wanted = round(TUNED_K * (1 + TUNING.surplus))
+        pieces = draft(level, "lab", wanted, TUNING.seeds * TUNED_K, USUAL_COMPACTNESS, seed=seed)
+        return pieces.labels, describe(pieces.planes, pieces.labels, pieces.count, cluster_colors)
+
+    # This power keeps superpixels within a few times each other's size, at no cost in accuracy.
+    finish = partial(merging.Network, size_power=0.04, stop_price=0)
+    fit_network("superpixels", examples_of(photos, pieces_of), TUNED_K, finish)
+
+
+TUNERS = {"superpixels": tune_superpixels, "constants": tune_constants, "regions": tune_regions}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("what", choices=["superpixels", "regions"])
+    parser.add_argument("what", choices=TUNERS)
     parser.add_argument("folder", help="holds images/train and groundTruth/train")
     arguments = parser.parse_args()
-    photos = list(bsds.photos(arguments.folder, "train"))
-    if arguments.what == "regions":
-        tune_regions(photos)
-    else:
-        tune_superpixels(photos)
+    TUNERS[arguments.what](list(bsds.photos(arguments.folder, "train")))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from imgcluster.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from imgcluster import estimators as estimators
     from imgcluster import transforms as transforms
@@ -41,8 +43,6 @@ if TYPE_CHECKING:
     from imgcluster.results import Segmented as Segmented
     from imgcluster.results import Streamed as Streamed
     from imgcluster.types import Palette as Palette
-
-__version__ = "0.1.0"
 
 # Names load on first use: the command must start fast, and set up NumPy before importing it.
 _EXPORTS = {

@@ -73,13 +73,16 @@ _ROOT_SPACES = {
 
 def srgb_to_linear(values: NDArray[Any]) -> NDArray[np.float64]:
     """Undo the sRGB transfer curve; both sides are in 0..1."""
-    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
+    return np.asarray(
+        np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
+    )
 
 
 def linear_to_srgb(values: NDArray[Any]) -> NDArray[np.float64]:
     """Apply the sRGB transfer curve, clipping to 0..1."""
     values = np.clip(values, 0, 1)
-    return np.where(values <= 0.0031308, values * 12.92, 1.055 * values ** (1 / 2.4) - 0.055)
+    curved = 1.055 * values ** (1 / 2.4) - 0.055
+    return np.asarray(np.where(values <= 0.0031308, values * 12.92, curved))
 
 
 @cache

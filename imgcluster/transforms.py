@@ -65,7 +65,12 @@ class Quantize:
         if image.mode == "P" or picture.animation:
             return result.to_image()
         if image.mode not in _RGB_MODES:
-            return result.to_image().convert("RGBA").convert("RGB").convert(image.mode, dither=0)
+            return (
+                result.to_image()
+                .convert("RGBA")
+                .convert("RGB")
+                .convert(image.mode, dither=Image.Dither.NONE)
+            )
         # The picture may have been turned upright, so only the image's type and channels count.
         like = np.atleast_3d(np.asarray(Image.new(image.mode, (1, 1))))
         out = _in_units(picture, result, np.broadcast_to(like, (*picture.size, like.shape[2])))

@@ -177,7 +177,7 @@ class Summary:
         """Draw ``n`` rows by weight, evenly spaced through the total so that few repeat."""
         totals = np.cumsum(self.weights)
         marks = (np.arange(n) + rng.random(n)) * (totals[-1] / n)
-        return np.minimum(np.searchsorted(totals, marks), len(self) - 1)
+        return np.asarray(np.searchsorted(totals[:-1], marks))
 
 
 @dataclass(frozen=True, eq=False)

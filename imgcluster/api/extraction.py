@@ -2,7 +2,7 @@
 
 import colorsys
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +84,7 @@ def sorted_palette(model: Model, counts: NDArray[np.int64], sort: str) -> Palett
     palette = replace(model.palette, shares=shares_of(counts))
     colors = palette.colors[:, :3]
     lightness = to_space(colors, "lab")[:, 0]
+    keys: list[NDArray[Any]]
     if sort == "share":
         keys = [lightness, -counts]
     elif sort == "lightness":

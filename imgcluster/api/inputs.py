@@ -63,9 +63,7 @@ def as_colors(colors: Any) -> NDArray[np.uint8]:
 
 def as_palette(palette: Any) -> Palette:
     """Return a palette from a file or a list of colours."""
-    is_file = isinstance(palette, str) and (
-        re.search(r"[./\\]", palette) or os.path.isfile(palette)
-    )  # noqa: PTH113
+    is_file = isinstance(palette, str) and re.search(r"[./\\]", palette)
     if is_file or isinstance(palette, os.PathLike):
         palette = load_palette(palette)
     if isinstance(palette, Palette):

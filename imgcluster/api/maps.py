@@ -61,9 +61,9 @@ def pixel_maps(
             distances[part][~kept], degrees[part][~kept] = np.nan, 0
 
     thread_map(fill, chunks(len(flat), 1 + len(centers) // 8), options.jobs)
-    distances = distances.reshape(labels.shape)
+    shaped = distances.reshape(labels.shape)
     return {
-        "distances": distances if options.distance_map else None,
-        "outliers": None if options.outliers is None else distances > options.outliers,
+        "distances": shaped if options.distance_map else None,
+        "outliers": None if options.outliers is None else shaped > options.outliers,
         "memberships": degrees.reshape(*labels.shape, -1) if options.memberships else None,
     }

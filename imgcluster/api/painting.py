@@ -14,7 +14,7 @@ from imgcluster.color import with_alpha
 from imgcluster.errors import InputError
 from imgcluster.features.colors import color_points
 from imgcluster.parallel import chunks, thread_map
-from imgcluster.reconstruct.lookup import TABLE_PIXELS, color_table
+from imgcluster.reconstruct.lookup import TABLE_PIXELS, Labeller, color_table
 from imgcluster.reconstruct.tally import ColorTally, shares_of
 from imgcluster.results import Model
 from imgcluster.types import Palette, Picture
@@ -44,7 +44,7 @@ class Painter:
             raise InputError(
                 f"{self.picture.name}: has opaque pixels, but the palette no opaque colour; add one"
             )
-        label = rule.label_opaque
+        label: Labeller = rule.label_opaque
         if len(pixels) >= TABLE_PIXELS:
             label = color_table(pixels, label, len(self.palette), jobs)
         indices = np.empty(len(pixels), rule.dtype)
@@ -60,6 +60,7 @@ class Painter:
     def strips(self) -> Iterator[tuple[NDArray[np.uint8], NDArray[Any]]]:
         """Yield each strip's pixels and indices, dithered if that is asked for."""
         options = self._options
+        is_dithered = options.dither and options.dither_strength
         if options.dither:
             from imgcluster.reconstruct.dither import Ditherer
 
@@ -72,9 +73,9 @@ class Painter:
             )
         for top, strip in self.picture.strips():
             indices = self.nearest(strip)
-            if options.dither and self.picture.animation:
+            if is_dithered and self.picture.animation:
                 dither.frames(strip, indices, self.picture.frames())
-            elif options.dither:
+            elif is_dithered:
                 dither(strip, indices, top)
             yield strip, indices
 

@@ -85,8 +85,8 @@ class PaletteFitter:
             return palette_model(self._best_entries(options.palette, k), options, self._layouts)
         if k is not None and k < self.fewest:
             raise InputError(
-                f"{self._name}: needs {self.fewest} colours to keep its transparency and any locked "
-                "colours; raise -k, or flatten it with --background"
+                f"{self._name}: needs {self.fewest} colours to keep its transparency and any "
+                "locked colours; raise -k, or flatten it with --background"
             )
         fit = None
         colors = np.vstack([self._fixed, self._visible.points])
@@ -101,7 +101,7 @@ class PaletteFitter:
             return self.curve
         points, weights = self.curve.summary.points, self.curve.summary.weights
         errors = nearest(points, cluster(self.curve, k, Method()).centers)[1]
-        rarity = errors / max(np.average(errors, weights=weights), 1e-12)
+        rarity = errors / (np.average(errors, weights=weights) + 1e-12)
         return Curve(Summary(points, weights * np.clip((rarity / 3) ** 3, 1, _ACCENT_BOOST)))
 
     def _fitted(self, k: int) -> tuple[Colors, Clustering]:

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from imgcluster.api.options import Options
 from imgcluster.api.viewing import band_survey
-from imgcluster.cluster.methods import cluster
+from imgcluster.cluster.lloyd import Sweep
 from imgcluster.cluster.search import nearest
-from imgcluster.cluster.summary import Curve
+from imgcluster.cluster.splitting import grow
 from imgcluster.color import to_space
 from imgcluster.errors import InputError
 from imgcluster.features.guide import guide
@@ -17,9 +17,9 @@ from imgcluster.partition.graph import Labels, mean_colors, split_pieces
 from imgcluster.partition.levels import Level
 from imgcluster.partition.segments import find_regions, find_superpixels
 from imgcluster.reconstruct.specks import absorb_specks, stuck_note
-from imgcluster.types import Method, Picture, Summary
+from imgcluster.types import Picture, Summary
 
-_PALETTE_POINTS = 6000
+_PALETTE_POINTS = 2500
 # Segments lose or gain pixels as their borders sharpen, so they are asked to start this much
 # larger than min_region; and again, if one still ends up too small.
 _MARGINS = (1.05, 1.3, 2.0)
@@ -27,7 +27,7 @@ _MARGINS = (1.05, 1.3, 2.0)
 
 def cluster_colors(points: NDArray[np.float32], k: int) -> tuple[Labels, NDArray[np.float64]]:
     some = np.ascontiguousarray(points[:: len(points) // _PALETTE_POINTS | 1])
-    centers = cluster(Curve(Summary(some, np.ones(len(some)))), k, Method(max_iter=2)).centers
+    centers = grow(Sweep(Summary(some, np.ones(len(some)))), k, np.empty((0, 3)))
     return nearest(points, centers)[0], centers
 
 
@@ -42,9 +42,12 @@ def _full_level(picture: Picture, options: Options) -> Level:
             f"{picture.name}: every pixel is clear, masked or missing; nothing is left to fit"
         )
     is_plain = pixels.dtype == np.uint8 and picture.value_range and not picture.is_measurement
-    summary = None if is_plain else band_survey(picture, options).summary
+    summary = (
+        None if is_plain and not options.standardize else band_survey(picture, options).summary
+    )
     return Level(
-        guide(picture, summary, options.jobs), None if valid.all() else valid.reshape(picture.size)
+        guide(picture, summary, options.standardize, options.jobs),
+        None if valid.all() else valid.reshape(picture.size),
     )
 
 
@@ -53,8 +56,8 @@ def connected_labels(picture: Picture, options: Options) -> tuple[Labels, int, t
     full, k, least = _full_level(picture, options), options.k, options.min_region
     if k and least > 1 and k * least > full.area:
         raise InputError(
-            f"{picture.name}: {k} segments of {least} pixels do not fit in its {full.area}; lower -k "
-            "or --min-region"
+            f"{picture.name}: {k} segments of {least} pixels do not fit in its {full.area}; "
+            "lower -k or --min-region"
         )
     stuck = 0
     for margin in _MARGINS:
@@ -63,7 +66,9 @@ def connected_labels(picture: Picture, options: Options) -> tuple[Labels, int, t
             labels, count = find_regions(full, options.space, k, cluster_colors, *settings)
         else:
             assert k
-            labels, count = find_superpixels(full, options.space, k, options.compactness, *settings)
+            labels, count = find_superpixels(
+                full, options.space, k, cluster_colors, options.compactness, *settings
+            )
         if least == 1:
             break
         means = np.rint(mean_colors(full.pixels, labels, count)[1]).astype(np.uint8)

@@ -43,8 +43,8 @@ _RANGES: dict[str, tuple[type, float, float]] = {
     "outliers": (Real, 0, math.inf),
 }
 _ITERATION = ("init", "restarts", "max_iter", "tol")
-_METHOD = ("method", *_ITERATION, "fuzziness", "eps", "min_share", "standardize")
-_FITTING = (*_METHOD, "lock", "accents", "seed", "spatial_weight")
+_METHOD = ("method", *_ITERATION, "fuzziness", "eps", "min_share")
+_FITTING = (*_METHOD, "standardize", "lock", "accents", "seed", "spatial_weight")
 
 
 def flag(name: str) -> str:
@@ -81,7 +81,7 @@ def check_combinations(given: Mapping[str, Any], mode: str | None) -> None:
     if "model" in given:
         refuse(given, (*_FITTING, "palette", "quality", "max_bytes"), "with a fitted --model")
     if "palette" in given:
-        refuse(given, (*_METHOD, "lock", "memberships"), "with a given --palette")
+        refuse(given, (*_METHOD, "standardize", "lock", "memberships"), "with a given --palette")
         if "k" not in given and not searches:
             refuse(given, ("accents", "seed"), "with all of a --palette and no -k")
             if "linear" in given:
@@ -100,8 +100,8 @@ def check_combinations(given: Mapping[str, Any], mode: str | None) -> None:
     if "max_bytes" not in given:
         refuse(given, ("format",), "without --max-bytes, as the name given to save() decides")
     if "standardize" in given:
-        unused = ("lock", "accents", "dither", "quality", "max_bytes")
-        refuse(given, unused, "with --standardize, which clusters readings")
+        of_colors = ("lock", "accents", "dither", "quality", "max_bytes")
+        refuse(given, of_colors, "with --standardize, which clusters readings")
         if given.get("space", "rgb") != "rgb":
             refuse(given, ("space",), "with --standardize, which clusters the file's own bands")
     if method != "fuzzy":

@@ -82,7 +82,9 @@ class Classifier:
             self.picture = displayed(picture, options.jobs)
             self._painter = Painter(self.picture, self.model, options)
         self._centers = self.model.centers[:, : self.picture.bands]
-        self.tally = LabelTally(self.model.k, self._centers[0], options.jobs)
+        # Sums of whole numbers are exact, and so the same however the picture is cut.
+        origins = self._centers[0] * (self.picture.pixels.dtype.kind == "f")
+        self.tally = LabelTally(self.model.k, origins, options.jobs)
 
     def strips(self) -> Iterator[tuple[int, NDArray[Any], NDArray[np.int32]]]:
         """Yield each strip's top row, pixels and labels."""

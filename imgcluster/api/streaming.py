@@ -39,7 +39,7 @@ def quantize_to_tiff(
 def segment_to_tiff(
     image: ImageLike, path: PathLike, k: K = None, **options: Unpack[SegmentKeywords]
 ) -> Streamed:
-    """Segment by ``"color"`` (the default) or ``"spatial"`` into ``NAME.tif`` and ``NAME-labels.tif``.
+    """Segment by ``"color"`` (the default) or ``"spatial"``; the labels go to NAME-labels.tif.
 
     >>> len(segment_to_tiff("images/photo.jpg", "outputs/classes.tif", 3).table)
     3

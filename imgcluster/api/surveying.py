@@ -57,8 +57,8 @@ def shows_colors(picture: Picture, options: Options) -> bool:
     is_readings = picture.is_measurement and not (is_wanted and picture.value_range)
     if is_readings and (is_wanted or options.accents):
         raise InputError(
-            f"{picture.name}: holds readings, not colours, so palette, dither and shrinking options "
-            "do not apply; if it is grey or RGB, give --value-range"
+            f"{picture.name}: holds readings, not colours, so palette, dither and shrinking "
+            "options do not apply; if it is grey or RGB, give --value-range"
         )
     return options.mode is None and not options.standardize and not is_readings
 

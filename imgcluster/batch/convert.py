@@ -32,8 +32,8 @@ def _destination(job: Job, task: Task, picture: Picture) -> tuple[Path, str]:
     if job.in_place and not job.output:
         if not own or job.format not in (None, "same", own) or (own == "jpeg" and not job.format):
             raise InputError(
-                f"{picture.name}: a {picture.format} file cannot be replaced by this result without "
-                "losing its palette or its format; write elsewhere with -o"
+                f"{picture.name}: a {picture.format} file cannot be replaced by this result "
+                "without losing its palette or its format; write elsewhere with -o"
             )
         return Path(task.source), own
     if task.file and task.file != STANDARD_STREAM:
@@ -156,19 +156,17 @@ def _kept(job: Job, task: Task, picture: Picture, writer: Writer, reason: str) -
     from imgcluster.write.original import without_location
 
     path = Path(task.file or task.stem + (Path(task.source).suffix or f".{picture.format}"))
+    cause = reason.partition(";")[0]
     is_named = task.file not in (None, STANDARD_STREAM, task.source)
     if is_named and format_of(str(path)) != picture.format:
         raise OutputError(
-            f"{reason.partition(';')[0]}, and the {picture.format} original cannot be kept as {path}; "
-            "give -o a folder"
+            f"{cause}, and the {picture.format} original cannot be kept as {path}; give -o a folder"
         )
     data = without_location(task.data or Path(task.source).read_bytes())
     if job.options.max_bytes and len(data) > job.options.max_bytes:
-        raise OutputError(
-            f"{reason.partition(';')[0]}, and the original is over --max-bytes; raise that"
-        )
+        raise OutputError(f"{cause}, and the original is over --max-bytes; raise that")
     size = writer.add(path, data, is_picture=True)
-    note = reason.partition(";")[0].removeprefix(f"{picture.name}: ")
+    note = cause.removeprefix(f"{picture.name}: ")
     thumbnails = thumbnails_of(job, picture, picture)
     return Record(
         task.source, "kept", str(path), notes=(note,), bytes_after=size, thumbnails=thumbnails

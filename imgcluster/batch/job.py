@@ -93,7 +93,7 @@ def is_suffix(name: str) -> bool:
 
 def _paths(value: Any) -> tuple[str, ...]:
     values = [value] if isinstance(value, str | os.PathLike) else value or ()
-    return tuple(map(os.fspath, values))
+    return tuple(str(os.fspath(name)) for name in values)
 
 
 def make_job(command: str, k: Any, keywords: Mapping[str, Any]) -> Job:

@@ -1,4 +1,4 @@
-"""The record of a run in progress, from which ``--resume`` carries on. A finished run removes it."""
+"""The record of a run in progress, for ``--resume``. A finished run removes it."""
 
 import hashlib
 import json
@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from imgcluster import __version__
 from imgcluster.batch.job import Job
 from imgcluster.batch.plan import Task
 from imgcluster.batch.records import Record
 from imgcluster.errors import OptionError
 from imgcluster.model_file import decode_model, encode_model
 from imgcluster.results import Model
+from imgcluster.version import __version__
 from imgcluster.write.files import explained
 
 NAME = ".imgcluster-journal"
@@ -49,7 +49,8 @@ class Journal:
     """JSON lines: the job's fingerprint, any shared model, then each finished file."""
 
     def __init__(self, folder: Path, job: Job) -> None:
-        self._path, self.model = folder / NAME, None
+        self._path = folder / NAME
+        self.model: Model | None = None
         self._offsets: dict[str, int] = {}
         self._made = [parent for parent in self._path.parents if not parent.exists()]
         with explained(folder):

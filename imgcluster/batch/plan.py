@@ -1,4 +1,4 @@
-"""Which files a job reads, and what it calls their results. All is settled before any is written."""
+"""Which files a job reads, and the names of their results, settled before any is written."""
 
 import os
 import re

@@ -13,7 +13,7 @@ _REPORTED = (
 
 @dataclass(frozen=True)
 class Record:
-    """One file's outcome. ``unchanged`` means that its outputs were there already, byte for byte."""
+    """One file's outcome. ``unchanged`` means that the very same outputs were there already."""
 
     input: str
     status: Status
@@ -52,5 +52,7 @@ class Record:
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> "Record":
-        tupled = {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+        tupled: dict[str, Any] = {
+            name: tuple(value) for name, value in fields.items() if isinstance(value, list)
+        }
         return cls(**fields | tupled)

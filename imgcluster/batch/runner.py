@@ -113,7 +113,7 @@ class Run:
             yield Record(folder, "failed", error=str(error))
         tasks = self.plan.tasks
         if self.job.shared:
-            model = journal and journal.model
+            model = journal.model if journal else None
             if not model:
                 failures: list[Record] = []
                 if not (model := self._fit(executor, failures)):

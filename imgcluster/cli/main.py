@@ -2,14 +2,13 @@
 
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
-from imgcluster import __version__
 from imgcluster.api.keywords import KEYWORDS
 from imgcluster.batch.job import RUN_KEYWORDS, STANDARD_STREAM, make_job
 from imgcluster.batch.runner import Run
@@ -17,6 +16,7 @@ from imgcluster.cli import printing
 from imgcluster.cli.options import GroupedCommand
 from imgcluster.errors import ImgclusterError, OptionError
 from imgcluster.load import ImageFile
+from imgcluster.version import __version__
 
 _FAILED, _USAGE, _INTERRUPTED = 1, 2, 130
 _PATH = click.Path(readable=False, allow_dash=True)
@@ -25,8 +25,11 @@ _inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, 
 
 @click.group(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="\b\nExamples:\n  imgcluster quantize photo.jpg -k 8\n  imgcluster segment photos/ -o parts/\n"
-    "  imgcluster palette photo.jpg -k 5",
+    epilog="""\b
+Examples:
+  imgcluster quantize photo.jpg -k 8
+  imgcluster segment photos/ -o parts/
+  imgcluster palette photo.jpg -k 5""",
 )
 @click.version_option(__version__)
 def cli() -> None:
@@ -37,7 +40,7 @@ def cli() -> None:
     """
 
 
-def _command(name: str, examples: str) -> Any:
+def _command(name: str, examples: str) -> Callable[[Callable[..., int]], click.Command]:
     takes = {"k", "json", "quiet", *KEYWORDS[name], *RUN_KEYWORDS[name]}
     return cli.command(name, cls=GroupedCommand, takes=takes, epilog=examples)
 
@@ -130,7 +133,10 @@ def palette(inputs: Sequence[str], k: Any, json: bool, quiet: bool, **options: A
     "choose-k",
     cls=GroupedCommand,
     takes={"json", "quiet", "plot", "force", *KEYWORDS["choose_k"]} - {"eps", "min_share"},
-    epilog="imgcluster choose-k photo.jpg\nimgcluster choose-k scan.tif --max-k 10 --plot curve.png",
+    epilog="""
+imgcluster choose-k photo.jpg
+imgcluster choose-k scan.tif --max-k 10 --plot curve.png
+""",
 )
 @click.argument("image", metavar="INPUT", type=_PATH)
 @click.option("--mode", type=click.Choice(["color", "spatial"]), help="What is clustered. [color]")

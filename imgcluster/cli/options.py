@@ -140,7 +140,8 @@ class GroupedCommand(click.Command):
                 if name in takes:
                     own.setdefault(name, click.Option(flags.split(), **declaration))
                     self._groups.setdefault(heading, []).append(own[name])
-        super().__init__(*args, **settings | {"params": list(own.values())})
+        settings["params"] = list(own.values())
+        super().__init__(*args, **settings)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, options in self._groups.items():

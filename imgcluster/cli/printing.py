@@ -135,8 +135,8 @@ class Console:
                 }
             )
         elif palette and not is_piped:
-            is_colored = self.stream.isatty() or os.environ.get("FORCE_COLOR")
-            is_colored = is_colored and not os.environ.get("NO_COLOR")
+            has_colors = self.stream.isatty() or os.environ.get("FORCE_COLOR")
+            is_colored = has_colors and not os.environ.get("NO_COLOR")
             for color, row in zip(palette.colors.tolist(), color_records(palette), strict=True):
                 swatch = "\x1b[48;2;{};{};{}m      \x1b[0m  ".format(*color) if is_colored else ""
                 self._say(

@@ -28,7 +28,7 @@ def _drawn(sweep: Sweep, k: int, fixed: Centers, rule: str, rng: "np.random.Gene
     gaps = sweep.tiles.nearest(np.array(centers))[1]
     while len(centers) < k and gaps.any():
         if rule == "farthest":
-            offers = gaps.argmax(keepdims=True)
+            offers = gaps.argmax(0, keepdims=True)
         else:
             odds = np.cumsum(weights * (gaps > 0 if rule == "random" else gaps))
             count = 1 if rule == "random" else 2 + int(np.log(k))

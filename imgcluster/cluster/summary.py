@@ -83,7 +83,7 @@ def distinct(summary: Summary) -> Summary:
     else:
         keys = rows.view(f"V{rows.shape[1]}")
     _, firsts, groups = np.unique(keys.ravel(), return_index=True, return_inverse=True)
-    return Summary(points[firsts], np.bincount(groups, summary.weights))
+    return Summary(points[firsts], np.asarray(np.bincount(groups, summary.weights), np.float64))
 
 
 def bounded(summary: Summary, size: int = SUMMARY_POINTS) -> Summary:

@@ -63,7 +63,7 @@ def displayed(picture: Picture, jobs: int | None) -> Picture:
     black, white = picture.value_range
     dtype, bands = picture.pixels.dtype, picture.bands
     has_gaps = _has_gaps(picture)
-    if (dtype, bands, black, white) == (np.uint8, 3, 0, 255) and not has_gaps:
+    if (dtype.name, bands, black, white) == ("uint8", 3, 0, 255) and not has_gaps:
         return picture
 
     def convert(pixels: NDArray[Any]) -> NDArray[np.uint8]:

@@ -12,15 +12,18 @@ from imgcluster.types import Picture, Summary
 _LOW_CONTRAST = 0.25
 
 
-def guide(picture: Picture, summary: Summary | None, jobs: int | None) -> NDArray[np.uint8]:
+def guide(
+    picture: Picture, summary: Summary | None, standardize: bool, jobs: int | None
+) -> NDArray[np.uint8]:
     """Return (h, w, 3 or 4) pixels. ``summary`` is of the bands, and needed beyond 8-bit colour."""
     if summary is None:
         return displayed(picture, jobs).pixels[:]
     bands, (low, high) = picture.bands, robust_range(summary)
-    if picture.value_range and not picture.is_measurement:
-        if (high - low).max() >= _LOW_CONTRAST * np.ptp(picture.value_range):
-            return displayed(picture, jobs).pixels[:]
-        low, high = np.full(bands, low.min()), np.full(bands, high.max())
+    has_contrast = (high - low).max() >= _LOW_CONTRAST * np.ptp(picture.value_range or 0)
+    if picture.value_range and has_contrast and not (picture.is_measurement or standardize):
+        return displayed(picture, jobs).pixels[:]
+    if not standardize:  # One stretch for all, or a band of mere noise would count as much as any.
+        high = low + (high - low).max()
     if bands <= 3:
         return picture.mapped(lambda pixels: preview(pixels[:, :bands], low, high), jobs).pixels[:]
 

@@ -87,7 +87,7 @@ def mark(
             # Writing only what is new keeps cores from fighting over cache lines; listing it
             # first saves a branch that no processor could predict.
             found = 0
-            for i in range(min(left, 256)):
+            for _ in range(min(left, 256)):
                 fresh[found] = place = _place(pixel)
                 found += 1 - entries[place]
                 pixel += channels

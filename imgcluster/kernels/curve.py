@@ -58,7 +58,7 @@ def keys(
 @cython.exceptval(check=False)
 def _level(before: cython.ulonglong, after: cython.ulonglong) -> cython.int:
     """One more than the highest bit in which two places differ; 0 for the same place."""
-    number: Bits
+    number = cython.declare(Bits)
     number.real = cython.cast(cython.longlong, (before ^ after) >> INDEX_BITS << 1 | 1)
     return (number.whole >> 52) - 1023
 

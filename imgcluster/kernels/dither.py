@@ -34,7 +34,7 @@ def _finder(
     step: cython.float,
     cache: cython.ulonglong[::1],
 ) -> Finder:
-    finder: Finder
+    finder = cython.declare(Finder)
     axis: cython.int
     finder.by_axis, finder.k = cython.address(by_axis[0, 0]), by_axis.shape[1]
     finder.step, finder.per_step = step, 1 / step
@@ -59,7 +59,7 @@ def _search(finder: cython.pointer[Finder], key: cython.ulonglong) -> cython.int
         middle[3] = 0
     penalty: cython.float = 1e12 if key >> 44 & 1 else 1
     # Floats above zero order as their bits do; the entry rides in the bits that matter least.
-    total: Bits
+    total = cython.declare(Bits)
     best: cython.int = 0x7FFFFFFF
     high_bits: cython.int = -8192
     for j in range(finder.k):

@@ -91,7 +91,7 @@ def _filter(
             scores[j] = (scores[j] if axis else 0) + _cost(row[j] - corner, manhattan)
     # Floats above zero order as their bits do, and the place rides in the lowest. Any leader is
     # correct; a near one only shuts out more.
-    score: Bits
+    score = cython.declare(Bits)
     leader: cython.int = 0x7FFFFFFF
     place_bits: cython.int = 0xFFFF
     for j in range(source.count, padded):

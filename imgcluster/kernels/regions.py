@@ -6,15 +6,21 @@ length, then the sum of each cue along it.
 """
 
 import cython
-from cython.cimports.libc.math import logf, sqrtf
+from cython.cimports.libc.math import sqrtf
 
+Bits = cython.union(real=cython.float, whole=cython.int)
+# A tournament over the borders' prices: ``winners[1]`` is the cheapest.
+Contest = cython.struct(prices=cython.p_float, winners=cython.p_int, leaves=cython.int)
+# Each node's list of border ends; end ``e`` belongs to border ``e // 2``, and faces ``e ^ 1``.
+Lists = cython.struct(nodes=cython.p_int, first=cython.p_int, following=cython.p_int)
+
+CLOSED = cython.declare(cython.const[cython.float], 3e38)
 BINS = cython.declare(cython.const[cython.int], 32)
 GRADIENT = cython.declare(cython.const[cython.int], 9)
 PERIMETER = cython.declare(cython.const[cython.int], 10)
 HISTOGRAMS = cython.declare(cython.const[cython.int], 11)
-UNITS = cython.declare(cython.const[cython.int], 32)
 NODE_TRAITS = cython.declare(cython.const[cython.int], 16)
-HISTOGRAM_BINS, HIDDEN_UNITS, TRAITS_BESIDE_CUES = BINS, UNITS, NODE_TRAITS
+HISTOGRAM_BINS, HIDDEN_UNITS, TRAITS_BESIDE_CUES = BINS, 32, NODE_TRAITS
 
 
 @cython.cfunc
@@ -62,35 +68,100 @@ def _describe(
         traits[14 + side] = gaps[1] + gaps[2] + 1
     for i in range(cues):
         traits[NODE_TRAITS + i] = border[1 + i] / border[0] + 0.05
-    for i in range(NODE_TRAITS + cues):
-        traits[i] = logf(max(traits[i], 1e-9))
+    # A float's bits are its logarithm, near enough: the network is fitted on just this curve.
+    number = cython.declare(Bits)
+    per_bit: cython.float = 0.6931472 / 8388608
+    one: cython.int = 127 << 23
+    for i in range(32):
+        number.real = traits[i]
+        traits[i] = cython.cast(cython.float, max(number.whole, 0) - one) * per_bit
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _price(
-    traits: cython.p_float, count: cython.int, network: cython.p_const_float
+    values: cython.p_float, count: cython.int, network: cython.p_const_float, units: cython.int
 ) -> cython.float:
-    """Two rectified layers and a sum. Rows: biases, weights, biases, weights, output weights."""
-    values = cython.declare(cython.float[32])
-    totals = cython.declare(cython.float[32])
+    """Two rectified layers and a sum. Rows: biases, weights, biases, weights, output weights.
+
+    ``count`` is even. With ``units`` a constant, GCC vectorises the wrong loop.
+    """
+    totals = cython.declare(cython.float[64])
+    layer: cython.int
     i: cython.int
     unit: cython.int
-    price: cython.float = 0
-    for _ in range(2):
-        for unit in range(UNITS):
-            totals[unit] = network[unit]
-        for i in range(count):
-            for unit in range(UNITS):
-                totals[unit] += traits[i] * network[(i + 1) * UNITS + unit]
-        for unit in range(UNITS):
-            values[unit] = max(totals[unit], 0)
-        network += (count + 1) * UNITS
-        traits, count = values, UNITS
-    for unit in range(UNITS):
-        price += values[unit] * network[unit]
-    return price
+    first: cython.float
+    second: cython.float
+    out: cython.p_float = totals
+    for layer in range(2):
+        out = totals + layer * units
+        for unit in range(units):
+            out[unit] = network[unit]
+        network += units
+        for i in range(count // 2):
+            first, second = values[2 * i], values[2 * i + 1]
+            for unit in range(units):
+                out[unit] += first * network[unit] + second * network[units + unit]
+            network += 2 * units
+        for unit in range(units):
+            out[unit] = max(out[unit], 0)
+        values, count = out, units
+    first = 0
+    for unit in range(units):
+        first += out[unit] * network[unit]
+    return first
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _offer(contest: Contest, pair: cython.int, price: cython.float) -> cython.void:
+    place: cython.int = contest.leaves + pair
+    rival: cython.int
+    contest.prices[pair] = price
+    while place > 1:
+        rival = contest.winners[place ^ 1]
+        pair += (rival - pair) & -cython.cast(cython.int, contest.prices[rival] < price)
+        price = min(contest.prices[rival], price)
+        place >>= 1
+        contest.winners[place] = pair
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _join(
+    lists: Lists,
+    contest: Contest,
+    borders: cython.float[:, ::1],
+    kept: cython.int,
+    gone: cython.int,
+    seen: cython.p_int,
+) -> cython.void:
+    """Give ``kept`` the open borders of both, adding up any two with the same neighbour."""
+    heads = cython.declare(cython.int[2], [lists.first[kept], lists.first[gone]])
+    side: cython.int
+    end: cython.int
+    upcoming: cython.int
+    other: cython.int
+    i: cython.int
+    lists.first[kept] = -1
+    for side in range(2):
+        upcoming = heads[side]
+        while upcoming >= 0:
+            end, upcoming = upcoming, lists.following[upcoming]
+            other = lists.nodes[end ^ 1]
+            if contest.prices[end >> 1] == CLOSED:
+                continue
+            if seen[other] >= 0:
+                for i in range(borders.shape[1]):
+                    borders[seen[other], i] += borders[end >> 1, i]
+                _offer(contest, end >> 1, CLOSED)
+            else:
+                seen[other], lists.nodes[end] = end >> 1, kept
+                lists.following[end], lists.first[kept] = lists.first[kept], end
 
 
 def agglomerate(
@@ -99,119 +170,99 @@ def agglomerate(
     borders: cython.float[:, ::1],
     network: cython.const[cython.float][:, ::1],
     size_power: cython.float,
+    area: cython.float,
     k: cython.int,
     min_size: cython.float,
     prices: cython.float[::1],
-    seen: cython.int[::1],
+    scratch: cython.int[:, ::1],
     merges: cython.float[:, ::1],
     trace: cython.float[:, ::1],
 ) -> tuple:
     """Merge down to ``k`` nodes, writing (kept, gone, price) rows of ``merges``.
 
-    Once only enough merges are left for the nodes under ``min_size``, those go first. Each pricing
-    adds (merges so far, node, node, traits) to ``trace`` while it has room: that is what the
-    network is fitted on. Returns the rows used of both. ``seen`` (nodes) is scratch.
+    Sizes count as shares of ``area``. Once only enough merges are left for the nodes under
+    ``min_size``, those go first. Each pricing adds (merges so far, node, node, traits) to ``trace``
+    while it has room: that is what the network is fitted on. Returns the rows used of both.
+    ``prices`` is a power of two long, with room for all nodes and pairs; ``scratch`` is five rows
+    of twice that.
     """
     traits = cython.declare(cython.float[32])
+    contest: Contest = Contest(
+        cython.address(prices[0]), cython.address(scratch[0, 0]), prices.shape[0]
+    )
+    lists: Lists = Lists(
+        cython.address(pairs[0, 0]), cython.address(scratch[1, 0]), cython.address(scratch[2, 0])
+    )
+    seen: cython.p_int = cython.address(scratch[3, 0])
+    stale: cython.p_int = cython.address(scratch[4, 0])
     cues: cython.int = borders.shape[1] - 1
-    alive: cython.int = pairs.shape[0]
+    stale_count: cython.int = pairs.shape[0]
     done: cython.int = 0
     traced: cython.int = 0
-    kept: cython.int = -1
-    gone: cython.int
-    first: cython.int
-    second: cython.int
+    undersized: cython.int = 0
+    is_urgent: cython.bint = False
+    small: cython.int
+    large: cython.int
     pair: cython.int
-    best: cython.int
+    end: cython.int
     i: cython.int
-    undersized: cython.int
-    area: cython.float = 0
-    least: cython.float
+    price: cython.float
     with cython.nogil:
+        scratch[:, :] = -1
+        for i in range(32):
+            traits[i] = 0
         for i in range(nodes.shape[0]):
-            area += nodes[i, 0]
-        while alive and nodes.shape[0] - done > k:
-            undersized = 0
-            for i in range(nodes.shape[0] if min_size > 1 else 0):
-                undersized += 0 < nodes[i, 0] < min_size
-            best, least = -1, 3e38
-            for pair in range(alive):
-                first, second = pairs[pair, 0], pairs[pair, 1]
-                if kept < 0 or first == kept or second == kept:
-                    if nodes[first, 0] > nodes[second, 0]:
-                        first, second = second, first
-                    _describe(
-                        cython.address(nodes[first, 0]),
-                        cython.address(nodes[second, 0]),
-                        cython.address(borders[pair, 0]),
-                        cues,
-                        area,
-                        traits,
-                    )
-                    prices[pair] = size_power * traits[0] + _price(
-                        traits, NODE_TRAITS + cues, cython.address(network[0, 0])
-                    )
-                    if traced < trace.shape[0]:
-                        trace[traced, 0], trace[traced, 1], trace[traced, 2] = done, first, second
-                        for i in range(NODE_TRAITS + cues):
-                            trace[traced, 3 + i] = traits[i]
-                        traced += 1
-                if undersized >= nodes.shape[0] - done - k:
-                    if (
-                        min(nodes[first, 0], nodes[second, 0]) < min_size
-                        and prices[pair] - 1000 < least
-                    ):
-                        best, least = pair, prices[pair] - 1000
-                if prices[pair] < least or best < 0:
-                    best, least = pair, prices[pair]
-            kept, gone = min(pairs[best, 0], pairs[best, 1]), max(pairs[best, 0], pairs[best, 1])
-            merges[done, 0], merges[done, 1], merges[done, 2] = kept, gone, prices[best]
+            undersized += nodes[i, 0] < min_size
+        for pair in range(contest.leaves):
+            prices[pair], contest.winners[contest.leaves + pair], stale[pair] = CLOSED, pair, pair
+        for i in range(contest.leaves - 1, 0, -1):
+            contest.winners[i] = contest.winners[2 * i]
+        for end in range(2 * pairs.shape[0]):
+            lists.following[end], lists.first[lists.nodes[end]] = lists.first[lists.nodes[end]], end
+        while nodes.shape[0] - done > k:
+            if not is_urgent and undersized >= nodes.shape[0] - done - k:
+                is_urgent, stale_count = True, 0
+                for pair in range(pairs.shape[0]):
+                    stale[stale_count] = pair
+                    stale_count += not done or prices[pair] != CLOSED
+            for end in range(stale_count):
+                pair = stale[end]
+                small, large = pairs[pair, 0], pairs[pair, 1]
+                if nodes[small, 0] > nodes[large, 0]:
+                    small, large = large, small
+                _describe(
+                    cython.address(nodes[small, 0]),
+                    cython.address(nodes[large, 0]),
+                    cython.address(borders[pair, 0]),
+                    cues,
+                    area,
+                    traits,
+                )
+                price = _price(
+                    traits, NODE_TRAITS + cues, cython.address(network[0, 0]), network.shape[1]
+                )
+                price += size_power * traits[0] - 100 * (is_urgent and nodes[small, 0] < min_size)
+                _offer(contest, pair, price)
+                if traced < trace.shape[0]:
+                    trace[traced, 0], trace[traced, 1], trace[traced, 2] = done, small, large
+                    for i in range(NODE_TRAITS + cues):
+                        trace[traced, 3 + i] = traits[i]
+                    traced += 1
+            pair = contest.winners[1]
+            if not prices[pair] < CLOSED:
+                break
+            large, small = pairs[pair, 0], pairs[pair, 1]
+            merges[done, 0], merges[done, 1], merges[done, 2] = large, small, prices[pair]
             done += 1
+            undersized -= (nodes[large, 0] < min_size) + (nodes[small, 0] < min_size)
             for i in range(nodes.shape[1]):
-                nodes[kept, i] += nodes[gone, i]
-            nodes[kept, PERIMETER] -= 2 * borders[best, 0]
-            nodes[gone, 0] = 0
-            alive = _join_borders(pairs, borders, prices, alive, kept, gone, seen)
+                nodes[large, i] += nodes[small, i]
+            undersized += nodes[large, 0] < min_size
+            nodes[large, PERIMETER] -= 2 * borders[pair, 0]
+            _offer(contest, pair, CLOSED)
+            _join(lists, contest, borders, large, small, seen)
+            end, stale_count = lists.first[large], 0
+            while end >= 0:
+                stale[stale_count], seen[lists.nodes[end ^ 1]] = end >> 1, -1
+                end, stale_count = lists.following[end], stale_count + 1
     return done, traced
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _join_borders(
-    pairs: cython.int[:, ::1],
-    borders: cython.float[:, ::1],
-    prices: cython.float[::1],
-    alive: cython.int,
-    kept: cython.int,
-    gone: cython.int,
-    seen: cython.int[::1],
-) -> cython.int:
-    """Give ``kept`` the borders of ``gone``, adding up those with one neighbour; count the rest."""
-    pair: cython.int = 0
-    other: cython.int
-    i: cython.int
-    seen[:] = -1
-    while pair < alive:
-        if (pairs[pair, 0] == kept) | (pairs[pair, 0] == gone):
-            other = pairs[pair, 1]
-        elif (pairs[pair, 1] == kept) | (pairs[pair, 1] == gone):
-            other = pairs[pair, 0]
-        else:
-            pair += 1
-            continue
-        if other != kept and other != gone and seen[other] < 0:
-            pairs[pair, 0], pairs[pair, 1], seen[other] = kept, other, pair
-            pair += 1
-            continue
-        alive -= 1
-        for i in range(borders.shape[1]):
-            if seen[other] >= 0:
-                borders[seen[other], i] += borders[pair, i]
-            borders[pair, i] = borders[alive, i]
-        pairs[pair, 0], pairs[pair, 1], prices[pair] = (
-            pairs[alive, 0],
-            pairs[alive, 1],
-            prices[alive],
-        )
-    return alive

@@ -14,7 +14,7 @@ BLOCK = cython.declare(cython.const[cython.int], 64)
 def _cube_root(value: cython.float) -> cython.float:
     """A third of the exponent, then two Halley steps; unlike libm's, this vectorises."""
     third: cython.float = 1.0 / 3.0
-    guess: Bits
+    guess = cython.declare(Bits)
     guess.real = value
     guess.whole = cython.cast(cython.int, cython.cast(cython.float, guess.whole) * third)
     guess.whole += 709921077

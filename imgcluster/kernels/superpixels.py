@@ -1,6 +1,7 @@
 """Local K-Means (Achanta et al., "SLIC Superpixels", 2012), and the filters that describe them."""
 
 import cython
+from cython.cimports.libc.math import sqrtf
 
 
 def assign(
@@ -107,3 +108,67 @@ def blur(
                     + 4 * (middle[x - step] + middle[x + step])
                     + 6 * middle[x]
                 ) / 256
+
+
+def gradient(planes: cython.const[cython.float][:, :, ::1], out: cython.float[:, ::1]) -> None:
+    """Write the length of the central differences of all planes together."""
+    height: cython.Py_ssize_t = planes.shape[1]
+    width: cython.Py_ssize_t = planes.shape[2]
+    row: cython.p_const_float
+    above: cython.p_const_float
+    below: cython.p_const_float
+    target: cython.p_float
+    plane: cython.Py_ssize_t
+    y: cython.Py_ssize_t
+    x: cython.Py_ssize_t
+    with cython.nogil:
+        for y in range(height):
+            target = cython.address(out[y, 0])
+            for x in range(width):
+                target[x] = 0
+            for plane in range(planes.shape[0]):
+                row = cython.address(planes[plane, y, 0])
+                above, below = row - width * (y > 0), row + width * (y + 1 < height)
+                for x in range(width):
+                    target[x] += (below[x] - above[x]) * (below[x] - above[x])
+                for x in range(1, width - 1):
+                    target[x] += (row[x + 1] - row[x - 1]) * (row[x + 1] - row[x - 1])
+            for x in range(width):
+                target[x] = sqrtf(target[x])
+
+
+def add_textures(
+    plane: cython.const[cython.float][:, ::1],
+    strengths: cython.const[cython.float][:, ::1],
+    labels: cython.const[cython.int][:, ::1],
+    bins: cython.int[::1],
+    sums: cython.float[:, ::1],
+) -> None:
+    """Add to row ``label + 1`` a histogram of 8 gradient directions by 4 strengths, then their sum.
+
+    Opposite directions are the same. ``bins`` (w) starts as zeros.
+    """
+    width: cython.Py_ssize_t = plane.shape[1]
+    row: cython.p_const_float
+    above: cython.p_const_float
+    below: cython.p_const_float
+    strength: cython.p_const_float
+    y: cython.Py_ssize_t
+    x: cython.Py_ssize_t
+    down: cython.float
+    across: cython.float
+    cosine: cython.float
+    sine: cython.float
+    with cython.nogil:
+        for y in range(plane.shape[0]):
+            row, strength = cython.address(plane[y, 0]), cython.address(strengths[y, 0])
+            above, below = row - width * (y > 0), row + width * (y + 1 < plane.shape[0])
+            for x in range(1, width - 1):
+                down, across = below[x] - above[x], row[x + 1] - row[x - 1]
+                # Doubling the angle folds opposites together; its octant is then three signs.
+                cosine, sine = across * across - down * down, 2 * across * down
+                bins[x] = 16 * (cosine > 0) + 8 * (sine > 0) + 4 * (abs(cosine) > abs(sine))
+                bins[x] += (strength[x] > 1) + (strength[x] > 3) + (strength[x] > 9)
+            for x in range(width):
+                sums[labels[y, x] + 1, bins[x]] += 1
+                sums[labels[y, x] + 1, 32] += strength[x]

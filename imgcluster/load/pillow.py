@@ -114,10 +114,9 @@ def _animation(image: Image.Image, frames: int) -> Decoded:
     image.seek(0)
     first = int(bool(image.info.get("default_image")))  # An APNG's poster is never played.
     loop = image.info.get("loop")
-    if image.format == "GIF":  # It counts repeats, where the others count plays.
-        plays = 1 if loop is None else loop and loop + 1
-    else:
-        plays = loop or 0
+    plays = loop or 0
+    if image.format == "GIF" and loop != 0:  # It counts repeats, where the others count plays.
+        plays += 1
     pixels = np.empty((frames - first, image.height, image.width, 4), np.uint8)
     durations = []
     for frame in range(first, frames):

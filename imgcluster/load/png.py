@@ -56,7 +56,7 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
     )
 
 
-def _inflate(compressed: memoryview, height: int, width: int, channels: int) -> NDArray[Any]:
+def _inflate(compressed: Any, height: int, width: int, channels: int) -> NDArray[Any]:
     """Decode the layout of nearly all photos through libdeflate: a third of libpng's time."""
     length = width * channels
     data = np.zeros(length + height * (length + 1), np.uint8)

@@ -28,7 +28,7 @@ _SENSOR_TOP = 1 << 14
 def _cast(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     if dtype.kind == "f":
         return values.astype(dtype)
-    return np.rint(np.clip(values, 0, np.iinfo(dtype).max)).astype(dtype)
+    return np.asarray(np.rint(np.clip(values, 0, np.iinfo(dtype).max)), dtype)
 
 
 def native(picture: Picture, decoded: Decoded, jobs: int | None) -> Picture:

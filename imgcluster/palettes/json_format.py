@@ -37,7 +37,7 @@ def opened(data: bytes, *kinds: str) -> Iterator[dict[str, Any]]:
         document = json.loads(data)
         if not isinstance(document, dict) or document.get("format") not in kinds:
             raise InputError(f'lacks "format": "{kinds[0]}"; give a file that imgcluster wrote')
-        if document["version"] != _VERSIONS[document["format"]]:
+        if float(document["version"]) != _VERSIONS[document["format"]]:
             raise InputError(f"has format version {document['version']!r}; upgrade imgcluster")
         yield document
     except ImgclusterError:
@@ -53,7 +53,7 @@ def opened(data: bytes, *kinds: str) -> Iterator[dict[str, Any]]:
 def palette_of(document: dict[str, Any], **limit: int) -> Palette:
     records = [dict(record) for record in document["colors"]]
     entries = ((parse_color(row["hex"]), str(row.get("name") or "")) for row in records)
-    shares = np.array([float(row.get("share", 0)) for row in records])
+    shares = np.array([float(row.get("share") or 0) for row in records])
     return replace(collect(entries, **limit), shares=shares)
 
 
@@ -62,6 +62,6 @@ def write(palette: Palette, _: str) -> bytes:
 
 
 def read(data: bytes) -> Palette:
-    """Read a palette, or a model's colours. One from superpixels may be too long to quantize with."""
+    """Read a palette or a model's colours, as many as segmenting may have written."""
     with opened(data, PALETTE, MODEL) as document:
         return palette_of(document, most=1 << 16)

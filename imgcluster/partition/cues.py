@@ -15,7 +15,6 @@ Plane = NDArray[np.float32]
 ColorClusterer = Callable[[Plane, int], tuple[Labels, NDArray[np.float64]]]
 
 _BINS = regions.HISTOGRAM_BINS
-_STRENGTHS = (1.0, 3.0, 9.0)  # Gradients, in lightness over two pixels, that part the texture bins.
 _COLOR_BLUR = 9.0  # Palette colours this close count partly as each other.
 
 
@@ -28,79 +27,53 @@ class Graph:
     borders: Plane
 
 
-def _blurred(plane: Plane, *steps: int) -> Plane:
+def _blurred(planes: Plane, *steps: int) -> Plane:
     for step in steps:
-        out = np.empty_like(plane)
-        superpixels.blur(plane, step, np.empty(plane.shape[1] + 4 * step, np.float32), out)
-        plane = out
-    return plane
+        out, line = np.empty_like(planes), np.empty(planes.shape[2] + 4 * step, np.float32)
+        for plane, target in zip(planes, out, strict=True):
+            superpixels.blur(plane, step, line, target)
+        planes = out
+    return planes
 
 
-def _slopes(plane: Plane) -> tuple[Plane, Plane]:
-    down, across = np.zeros_like(plane), np.zeros_like(plane)
-    np.subtract(plane[2:], plane[:-2], out=down[1:-1])
-    np.subtract(plane[:, 2:], plane[:, :-2], out=across[:, 1:-1])
-    return down, across
+def _edge_maps(planes: Plane) -> Plane:
+    """Gradients of lightness, colour and busyness at several scales; the sharpest comes first."""
+    fine = _blurred(planes, 1)
+    coarse = _blurred(fine, 2)
+    maps = np.empty((7, *planes.shape[1:]), np.float32)
+    for row, source in enumerate([planes[:1], fine[:1], fine[1:], coarse[:1], coarse[1:]]):
+        superpixels.gradient(source, maps[row])
+    busyness = _blurred(maps[:1], 1, 2)
+    busyness += 1
+    np.divide(maps[1], _blurred(busyness, 4)[0], out=maps[5])
+    superpixels.gradient(10 * np.log(busyness), maps[6])
+    return maps
 
 
-def _gradient(*planes: Plane) -> Plane:
-    total = np.zeros_like(planes[0])
-    for plane in planes:
-        for slope in _slopes(plane):
-            total += np.square(slope, out=slope)
-    return np.sqrt(total, out=total)
-
-
-def _texture_bins(lightness: Plane, strength: Plane) -> NDArray[np.uint8]:
-    """Eight directions, of which opposite ones are the same, by four strengths."""
-    down, across = _slopes(lightness)
-    # Doubling the angle folds opposite directions together; its octant is then three signs.
-    cosine, sine = across * across - down * down, 2 * across * down
-    bins = np.zeros(lightness.shape, np.uint8)
-    for flags in (cosine > 0, sine > 0, np.abs(cosine) > np.abs(sine)):
-        bins += bins + flags.view(np.uint8)
-    bins *= 4
-    for threshold in _STRENGTHS:
-        bins += (strength > threshold).view(np.uint8)
-    return bins
-
-
-def _histograms(cells: NDArray[np.intp], bins: NDArray[np.generic], count: int) -> Plane:
-    counts = np.bincount(np.add(cells, bins.reshape(-1)), minlength=(count + 1) * _BINS)
-    return counts.reshape(-1, _BINS)[1:].astype(np.float32)
+def _color_histograms(planes: Plane, labels: Labels, count: int, cluster: ColorClusterer) -> Plane:
+    """Count each piece's pixels by a palette of the picture; every other one is enough."""
+    some = planes.reshape(3, -1)[:, ::2]
+    bins, centers = cluster(np.stack([some[0], 2 * some[1], 2 * some[2]], axis=1), _BINS)
+    cells = (labels.reshape(-1) + 1) * _BINS
+    cells[::2] += bins
+    cells[1::2] += bins[: len(cells) // 2]
+    counts = np.bincount(cells, minlength=(count + 1) * _BINS).reshape(-1, _BINS)[1:]
+    likeness = np.zeros((_BINS, _BINS), np.float32)
+    near = np.exp(-np.square(centers[:, None] - centers).sum(2) / (2 * _COLOR_BLUR**2))
+    likeness[: len(near), : len(near)] = near / near.sum(1, keepdims=True)
+    return np.asarray(np.einsum("ni,ij->nj", counts.astype(np.float32), likeness))
 
 
 def describe(planes: Plane, labels: Labels, count: int, cluster: ColorClusterer) -> Graph:
     """Build the graph of connected ``labels`` over (3, h, w) lightness and colour."""
-    fine = [_blurred(plane, 1) for plane in planes]
-    coarse = [_blurred(plane, 2) for plane in fine]
-    sharp, edge = _gradient(planes[0]), _gradient(fine[0])
-    busyness = _blurred(sharp, 1, 2)
-    maps = np.stack(
-        [
-            sharp,
-            edge,
-            _gradient(*fine[1:]),
-            _gradient(coarse[0]),
-            _gradient(*coarse[1:]),
-            edge / (_blurred(busyness, 4) + 1),
-            10 * _gradient(np.log(busyness + 1)),
-        ]
-    )
+    maps = _edge_maps(planes)
     pairs, sums = borders(labels, count, maps)
-
-    cells = (labels.reshape(-1).astype(np.intp) + 1) * _BINS
-    points = np.stack([planes[0], 2 * planes[1], 2 * planes[2]], axis=-1).reshape(-1, 3)
-    color_bins, centers = cluster(points, _BINS)
-    likeness = np.zeros((_BINS, _BINS), np.float32)
-    near = np.exp(-np.square(centers[:, None] - centers).sum(2) / (2 * _COLOR_BLUR**2))
-    likeness[: len(near), : len(near)] = near / near.sum(1, keepdims=True)
-    histograms = [
-        np.einsum("ni,ij->nj", _histograms(cells, color_bins, count), likeness),
-        _histograms(cells, _texture_bins(planes[0], sharp), count),
-    ]
-    plain = moments(planes, labels, count)
-    gradients = np.bincount(cells, sharp.reshape(-1), (count + 1) * _BINS)[_BINS::_BINS]
+    textures = np.zeros((count + 1, _BINS + 1), np.float32)
+    superpixels.add_textures(
+        planes[0], maps[0], labels, np.zeros(labels.shape[1], np.int32), textures
+    )
+    histograms = [_color_histograms(planes, labels, count, cluster), textures[1:, :_BINS]]
+    plain, gradients = moments(planes, labels, count).astype(np.float32), textures[1:, _BINS]
     perimeters = np.bincount(pairs.ravel(), sums[:, 0].repeat(2), count)
 
     # How unlike the two superpixels beside each stretch of border are stays a cue after merging.

@@ -44,8 +44,8 @@ def _looks_flat(level: Level) -> bool:
     if changes <= pairs / 100 and level.area > _ICON_PIXELS and changes <= 64 * _FEW_COLORS:
         return True
     if level.area <= _ICON_PIXELS:
-        colors = level.pixels[..., :3] if level.valid is None else level.pixels[level.valid, :3]
-        if len(np.unique(colors.reshape(-1, 3), axis=0)) <= _FEW_COLORS:
+        seen = level.pixels[..., :3] if level.valid is None else level.pixels[level.valid, :3]
+        if len(np.unique(seen.reshape(-1, 3), axis=0)) <= _FEW_COLORS:
             return True
     return bool(changes <= pairs / 6 and strong >= changes / 3 and min(busy_shares) < 0.4)
 

@@ -13,7 +13,7 @@ _NO_MAPS = np.empty((0, 0, 0), np.float32)
 
 
 def split_pieces(labels: Labels, most: int | None = None) -> int:
-    """Renumber, in place, each 4-connected piece, and count them; -1 if there may be over ``most``."""
+    """Renumber each 4-connected piece in place, and count them; -1 if there may be too many."""
     width = labels.shape[1]
     parents = np.empty(width + (labels.size if most is None else most), np.int32)
     return int(kernel.pieces(labels, np.empty(width, np.int32), parents))

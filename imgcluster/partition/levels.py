@@ -36,7 +36,7 @@ class Level:
     @property
     def area(self) -> int:
         """The number of valid pixels."""
-        return math.prod(self.size) if self.valid is None else np.count_nonzero(self.valid)
+        return math.prod(self.size) if self.valid is None else int(np.count_nonzero(self.valid))
 
     def shrunk(self, factor: float, jobs: int | None = 1) -> "Level":
         """Average boxes about ``factor`` pixels a side; one valid pixel makes its box valid."""

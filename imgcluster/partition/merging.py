@@ -1,8 +1,8 @@
-"""Merging superpixels into regions.
+"""Merging touching pieces, cheapest first.
 
 A small network estimates what share of a merge's information people's segmentations would lose,
 as in Nunez-Iglesias et al., "Machine Learning of Hierarchical Clustering to Segment 2D and 3D
-Images" (2013). ``benchmarks/tune_segments.py`` fits it, and the two constants stored with it.
+Images" (2013). ``benchmarks/tune_segments.py`` fits it, and the constants stored with it.
 """
 
 import json
@@ -17,10 +17,6 @@ from imgcluster.kernels import regions as kernel
 from imgcluster.partition.cues import Graph
 from imgcluster.partition.graph import Labels
 
-NETWORK_FILE = Path(__file__).with_name("network.json")
-SUPERPIXELS = 600
-COMPACTNESS = 8.0
-
 
 @dataclass(frozen=True, eq=False)
 class Network:
@@ -29,27 +25,48 @@ class Network:
     stop_price: float  # where the automatic count ends
 
 
+def network_file(name: str) -> Path:
+    return Path(__file__).with_name(f"{name}.json")
+
+
 @cache
-def fitted_network() -> Network:
-    stored = json.loads(NETWORK_FILE.read_bytes())
+def fitted_network(name: str) -> Network:
+    """Return the network for ``regions``, or that for ``superpixels``."""
+    stored = json.loads(network_file(name).read_bytes())
     return Network(
         np.array(stored["layers"], np.float32), stored["size_power"], stored["stop_price"]
     )
 
 
 def merge_order(
-    graph: Graph, network: Network, k: int = 1, min_size: float = 0, trace_rows: int = 0
+    graph: Graph,
+    network: Network,
+    k: int = 1,
+    min_size: float = 0,
+    span: float = 1,
+    trace_rows: int = 0,
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Return the (kept, gone, price) of each merge down to ``k``, and any trace of the pricing."""
+    """Return the (kept, gone, price) of each merge down to ``k``, and any trace of the pricing.
+
+    The network takes ``span`` of the picture for the whole.
+    """
     count = len(graph.nodes)
     merges = np.empty((count, 3), np.float32)
     trace = np.empty(
         (trace_rows, 2 + kernel.TRAITS_BESIDE_CUES + graph.borders.shape[1]), np.float32
     )
     arrays = graph.nodes.copy(), graph.pairs.copy(), graph.borders.copy(), network.layers
-    scratch = np.empty(len(graph.pairs), np.float32), np.empty(count, np.int32)
+    leaves = 1 << max(count, len(graph.pairs)).bit_length()
+    scratch = np.empty(leaves, np.float32), np.empty((5, 2 * leaves), np.int32)
     done, traced = kernel.agglomerate(
-        *arrays, network.size_power, k, min_size, *scratch, merges, trace
+        *arrays,
+        network.size_power,
+        span * graph.nodes[:, 0].sum(),
+        k,
+        min_size,
+        *scratch,
+        merges,
+        trace,
     )
     return merges[:done], trace[:traced]
 
@@ -69,7 +86,7 @@ def automatic_end(merges: NDArray[np.float32], count: int, stop_price: float) ->
 
 
 def region_owners(graph: Graph, k: int | None, min_size: float) -> Labels:
-    network, count = fitted_network(), len(graph.nodes)
+    network, count = fitted_network("regions"), len(graph.nodes)
     merges, _ = merge_order(graph, network, k or 1, min_size if k else 0)
     end = len(merges) if k else automatic_end(merges, count, network.stop_price)
     return owners_after(merges[:end], count)

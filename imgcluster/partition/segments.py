@@ -6,12 +6,20 @@ import numpy as np
 
 from imgcluster.color import to_space
 from imgcluster.partition import merging
-from imgcluster.partition.cues import ColorClusterer, describe
+from imgcluster.partition.cues import ColorClusterer, Graph, describe
 from imgcluster.partition.flat import flat_regions
 from imgcluster.partition.graph import Labels, mean_colors, relabel, split_pieces, ward_owners
 from imgcluster.partition.levels import Level, pyramid, sharpened
-from imgcluster.partition.superpixels import PIXELS_A_SUPERPIXEL, WORKING_PIXELS, superpixels
+from imgcluster.partition.superpixels import (
+    PIXELS_A_SUPERPIXEL,
+    USUAL_COMPACTNESS,
+    WORKING_PIXELS,
+    draft,
+    settled,
+    superpixels,
+)
 
+_REGION_PIECES = 550
 _MOST_LEARNED_REGIONS = 1500  # Beyond this, regions are as small as superpixels.
 
 
@@ -43,17 +51,31 @@ def find_superpixels(
     full: Level,
     space: str,
     k: int,
+    cluster: ColorClusterer,
     compactness: float,
     min_size: float,
     seed: int,
     jobs: int | None,
 ) -> tuple[Labels, int]:
-    """Return labels and their count: ``k``, unless pixels, islands or ``min_size`` rule that out."""
+    """Return labels and their count: ``k``, if pixels, islands and ``min_size`` allow."""
     levels = _levels(full, k, jobs)
     level = levels[-1]
     min_size *= level.area / full.area
-    pieces, count = superpixels(level, level.planes(space), space, k, compactness, min_size, seed)
+    pieces, count = superpixels(level, space, k, cluster, compactness, min_size, seed)
     return _at_full_size(levels, pieces, np.arange(count, dtype=np.int32), space, k)
+
+
+def region_graph(
+    level: Level, space: str, k: int, cluster: ColorClusterer, seed: int
+) -> tuple[Labels, Graph]:
+    """Return the superpixels from which ``k`` regions are merged, and their graph."""
+    wanted = max(min(_REGION_PIECES, level.area // 16), 2 * k)
+    if level.valid is not None:  # Each island takes one, and must not leave the rest too few.
+        wanted += _islands(level) - 1
+    pieces = draft(level, space, wanted, 3 * wanted, USUAL_COMPACTNESS, seed=seed)
+    planes = level.planes(space)
+    labels = settled(level, planes, pieces, USUAL_COMPACTNESS, rounds=2)
+    return labels, describe(planes, labels, pieces.count, cluster)
 
 
 def find_regions(
@@ -69,14 +91,11 @@ def find_regions(
     if flat := flat_regions(full, space, k, min_size):
         return flat
     if k and k > _MOST_LEARNED_REGIONS:
-        return find_superpixels(full, space, k, merging.COMPACTNESS / 4, min_size, seed, jobs)
+        return find_superpixels(
+            full, space, k, cluster, USUAL_COMPACTNESS / 2, min_size, seed, jobs
+        )
     levels = _levels(full, k or 1, jobs)
     level = levels[-1]
-    planes = level.planes(space)
-    wanted = max(min(merging.SUPERPIXELS, level.area // 16), 2 * (k or 2))
-    if level.valid is not None:  # Each island takes one, and must not leave the rest too few.
-        wanted += _islands(level) - 1
-    pieces, count = superpixels(level, planes, space, wanted, merging.COMPACTNESS, seed=seed)
-    graph = describe(planes, pieces, count, cluster)
+    pieces, graph = region_graph(level, space, k or 2, cluster, seed)
     owners = merging.region_owners(graph, k, min_size * level.area / full.area)
     return _at_full_size(levels, pieces, owners, space, k)

@@ -1,14 +1,16 @@
-"""Superpixels: local K-Means makes too many, Ward merging exactly enough, then borders settle."""
+"""Superpixels: local K-Means makes too many, merging exactly enough, then their borders settle."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.kernels import superpixels as kernel
+from imgcluster.partition.cues import ColorClusterer, describe
 from imgcluster.partition.graph import Labels, relabel, split_pieces, ward_owners
 from imgcluster.partition.levels import Level, color_models, moments, refine
+from imgcluster.partition.merging import fitted_network, merge_order, owners_after
 
 WORKING_PIXELS = 481 * 321  # The constants suit this size, that of the photos they were tuned on.
 PIXELS_A_SUPERPIXEL = 380
@@ -16,19 +18,32 @@ PIXELS_A_SUPERPIXEL = 380
 
 @dataclass(frozen=True)
 class Tuning:
-    """Found by ``benchmarks/tune_segments.py superpixels``."""
+    """Found by ``benchmarks/tune_segments.py constants``."""
 
-    surplus: float = 4.0  # seeds for each superpixel
+    seeds: float = 4.5  # for each superpixel
+    surplus: float = 1.1  # The share more than k that the network, not Ward's rule, merges away.
     chroma: float = 2.0  # how much more colour counts than lightness
-    seed_pull: float = 1.0  # of place against colour, per unit of compactness
-    merge_pull: float = 0.5
-    speck: float = 0.1  # Pieces under this share of a superpixel merge first.
-    noise: float = 10.0
+    seed_pull: float = 0.84  # of place against colour, per unit of compactness
+    merge_pull: float = 0.214
+    speck: float = 0.14  # Pieces under this share of a superpixel merge first.
+    noise: float = 20.0
+    chroma_noise: float = 8.0
     tolerance: float = 1.6
-    smoothness: float = 0.6
+    smoothness: float = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """Connected pieces of a level, before their borders have settled."""
+
+    planes: NDArray[np.float32]  # perhaps at half the level's size, as the labels then are
+    labels: Labels
+    count: int
 
 
 TUNING = Tuning()
+TUNED_K = 400
+USUAL_COMPACTNESS = 10.0
 _PASSES = 3
 
 
@@ -58,40 +73,72 @@ def _local_kmeans(
     return labels
 
 
-def superpixels(
+def draft(
     level: Level,
-    planes: NDArray[np.float32],
     space: str,
     k: int,
-    compactness: float = 10,
+    seeds: float,
+    compactness: float,
     min_size: float = 0,
     seed: int = 0,
     tuning: Tuning = TUNING,
-) -> tuple[Labels, int]:
-    """Return connected labels and their count: ``k``, unless pixels or islands rule that out."""
+) -> Draft:
+    """Cut a level into ``k`` pieces, unless too few pixels or too many islands rule that out."""
     weights = np.array([1, tuning.chroma, tuning.chroma], np.float32)[:, None, None]
-    # Half the size is a quarter of the work, and the borders are settled at full size anyway.
-    is_halved = level.valid is None and level.area > 100 * k
-    coarse = level.shrunk(2) if is_halved else level
-    colors = weights * (coarse.planes(space) if is_halved else planes)
-    labels = _local_kmeans(coarse, colors, tuning.surplus * k, tuning.seed_pull * compactness, seed)
-    count = split_pieces(labels)
-    if count < k:
-        coarse, colors, is_halved = level, weights * planes, False
-        labels = level.masked(np.arange(math.prod(level.size), dtype=np.int32).reshape(level.size))
+    # Half the size is a quarter of the work, and the borders settle at full size anyway.
+    coarse = level.shrunk(2) if level.valid is None and level.area > 64 * k else level
+    planes = coarse.planes(space)
+    colors = weights * planes
+    labels = _local_kmeans(coarse, colors, seeds, tuning.seed_pull * compactness, seed)
+    if (count := split_pieces(labels)) < k:
+        labels = coarse.masked(np.arange(labels.size, dtype=np.int32).reshape(labels.shape))
         count = split_pieces(labels)
-
     sums, share = moments(colors, labels, count), coarse.area / k
     means = sums[:, 1:6] / sums[:, :1]
     means[:, :2] *= tuning.merge_pull * compactness / math.sqrt(share)
     smallest = max(tuning.speck * share, min_size * coarse.area / level.area)
     owners = ward_owners(labels, sums[:, 0], means, k, smallest)
-    labels, count = relabel(labels, owners), int(owners.max()) + 1
-    if is_halved:
-        labels = level.enlarged(labels)
-    noise = tuning.noise / np.square(weights.ravel())
-    smoothness = tuning.smoothness * math.sqrt(compactness / 10)
-    for sweeps in (2, 2, 2):
-        models = color_models(moments(planes, labels, count), noise, tuning.tolerance)
-        refine(np.moveaxis(planes, 0, 2), labels, np.arange(count), models, smoothness, sweeps)
-    return labels, count
+    return Draft(planes, relabel(labels, owners), int(owners.max()) + 1)
+
+
+def settled(
+    level: Level,
+    planes: NDArray[np.float32],
+    pieces: Draft,
+    compactness: float,
+    rounds: int,
+    tuning: Tuning = TUNING,
+) -> Labels:
+    """Return the pieces at the level's size, with their borders on the edges in its ``planes``."""
+    labels = pieces.labels if pieces.labels.shape == level.size else level.enlarged(pieces.labels)
+    noise = np.array([tuning.noise, tuning.chroma_noise, tuning.chroma_noise])
+    smoothness = tuning.smoothness * math.sqrt(compactness / USUAL_COMPACTNESS)
+    for _ in range(rounds):
+        models = color_models(moments(planes, labels, pieces.count), noise, tuning.tolerance)
+        refine(np.moveaxis(planes, 0, 2), labels, np.arange(pieces.count), models, smoothness, 2)
+    return labels
+
+
+def superpixels(
+    level: Level,
+    space: str,
+    k: int,
+    cluster: ColorClusterer,
+    compactness: float = USUAL_COMPACTNESS,
+    min_size: float = 0,
+    seed: int = 0,
+    tuning: Tuning = TUNING,
+) -> tuple[Labels, int]:
+    """Return connected labels and their count: ``k``, where `draft` can reach it."""
+    # The network cares nothing for shape, so it gets less to do as compactness rises.
+    freedom = (USUAL_COMPACTNESS / max(compactness, USUAL_COMPACTNESS)) ** 2
+    wanted = round(k * (1 + tuning.surplus * freedom))
+    pieces = draft(
+        level, space, wanted, tuning.seeds * k, compactness, min_size * k / wanted / 2, seed, tuning
+    )
+    graph = describe(pieces.planes, pieces.labels, pieces.count, cluster)
+    least = min_size * pieces.labels.size / math.prod(level.size)
+    merges, _ = merge_order(graph, fitted_network("superpixels"), k, least, span=TUNED_K / k)
+    labels = relabel(pieces.labels, owners_after(merges, pieces.count))
+    pieces = replace(pieces, labels=labels, count=pieces.count - len(merges))
+    return settled(level, level.planes(space), pieces, compactness, 3, tuning), pieces.count

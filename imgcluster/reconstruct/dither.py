@@ -76,7 +76,7 @@ class Ditherer:
             flat = self._to_points(pixels[rows].reshape(-1, pixels.shape[2]))
             return flat.reshape(-1, pixels.shape[1], flat.shape[1])
 
-        def place(rows: slice) -> tuple[Any, ...]:
+        def place(rows: slice) -> tuple[Any, Any, Any, Any, int, NDArray[Any]]:
             return *self._finder, top + rows.start, indices[rows]
 
         parts = chunks(*indices.shape)

@@ -20,5 +20,5 @@ def draw_borders(
         borders = find_boundaries(labels[top : rows.stop + 1])
         out[rows][borders[rows.start - top : rows.stop - top]] = _INK
 
-    thread_map(draw, chunks(*labels.shape, scale=4), jobs)
+    thread_map(draw, chunks(len(labels), labels.shape[1], scale=4), jobs)
     return out

@@ -60,7 +60,7 @@ class LabelTally:
             measure.add_labels(values, labels[rows], top + rows.start, self._origins, sums, places)
             return sums, places
 
-        parts = chunks(*labels.shape, scale=4 + len(self._sums) // 1024)
+        parts = chunks(len(labels), labels.shape[1], scale=4 + len(self._sums) // 1024)
         for sums, places in lazy_thread_map(tally, parts, self._jobs):
             self._sums += sums
             self._places[:, :3] += places[:, :3]

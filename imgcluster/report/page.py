@@ -18,7 +18,7 @@ def write_page(
     palette: Palette | None,
     records: Callable[[], Iterator[Any]],
 ) -> None:
-    """Write the page piece by piece. ``records`` is gone through twice, the failures coming first."""
+    """Write the page piece by piece. ``records`` is gone through twice, for the failures first."""
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )

@@ -38,7 +38,7 @@ def compress_rows(
     pieces = 2 * -(-size // (2 * _PIECE_BYTES)) if size > _SPLIT_BYTES else 1
 
     def compress(rows: slice) -> tuple[bytes, int, int]:
-        raw = lines(rows).reshape(-1).data
+        raw: Any = lines(rows).reshape(-1).data
         piece = bytes(imagecodecs.deflate_encode(raw, level, raw=True))
         return piece if rows.stop == height else _left_open(piece), zlib.adler32(raw), len(raw)
 
