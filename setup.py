@@ -26,6 +26,7 @@ if PLATFORM.startswith("win"):
 else:
     # No fused multiply-add, so that both builds round alike.
     FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+    FLAGS += ["-fno-wrapv"]  # Python's own -fwrapv stops loops over int from vectorising.
     AVX2_FLAG = "-mavx2"
 
 

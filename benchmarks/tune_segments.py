@@ -1,4 +1,4 @@
-"""Tune the constants of regions and superpixels, on the train split of BSDS500 alone.
+"""Tune the constants of regions and superpixels, on BSDS500 train and generated drawings.
 
     python benchmarks/tune_segments.py superpixels BSDS500   # rewrites partition/superpixels.json
     python benchmarks/tune_segments.py constants BSDS500     # prints the values for Tuning
@@ -14,7 +14,9 @@ from functools import partial
 
 import bsds
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
+from scipy import ndimage
+from skimage import measure
 from sklearn.neural_network import MLPRegressor
 
 from imgcluster.api.regions import cluster_colors
@@ -41,7 +43,7 @@ def tune_constants(photos):
             rows.append([accuracy, *bsds.border_scores(labels, truths)])
         accuracy, recall, density = np.mean(rows, axis=0)
         print(f"ASA {accuracy:.4f} recall {recall:.4f} density {density:.4f}", asdict(tuning))
-        return accuracy + 0.03 * recall - max(0, density - 0.136) - max(0, 0.93 - recall) / 4
+        return accuracy + 0.03 * recall - max(0, density - 0.138) - max(0, 0.933 - recall) / 4
 
     best, record = TUNING, merit(TUNING)
     for name in [name for name in asdict(best) if name not in ("seeds", "surplus")]:  # cost time
@@ -64,17 +66,35 @@ def variants(pixels, truths):
     yield np.asarray(smaller), [truth[rows][:, columns] for truth in truths]
 
 
+def drawing(rng):
+    """Return noisy shapes and their labels, for the contrasts and sizes that no photo has."""
+    width, height = np.exp(rng.uniform(np.log(48), np.log(420), 2)).astype(int).tolist()
+    canvas, count = Image.new("L", (width, height)), int(rng.integers(2, 12))
+    draw = ImageDraw.Draw(canvas)
+    for label in range(1, count):
+        corners = np.sort(rng.integers((width, height), size=(2, 2)), axis=0).ravel().tolist()
+        (draw.ellipse if label % 2 else draw.rectangle)(corners, label)
+    truth = np.asarray(canvas)
+    colors = rng.choice(
+        [rng.uniform(0, 255, (count, 3)), rng.uniform(0, 255, (count, 1)) * [1, 1, 1]]
+    )
+    pixels = ndimage.gaussian_filter(colors[truth], [*[rng.choice([0, 0, 0.7, 1.5])] * 2, 0])
+    pixels += rng.normal(0, rng.choice([1, 3, 8, 20]), (height, width, rng.choice([1, 3])))
+    return np.clip(pixels, 0, 255).astype(np.uint8), [measure.label(truth + 1, connectivity=1)]
+
+
 def examples_of(photos, pieces_of):
     """Return each photo's variants, as a graph of pieces and their overlaps with people's."""
 
     def example(seed, pixels, truths):
         level = Level(np.ascontiguousarray(pixels), None)
         labels, graph = pieces_of(level, seed)
-        return graph, [bsds.overlaps(level.enlarged(labels), truth) for truth in truths]
+        tables = [bsds.overlaps(level.enlarged(labels), truth) for truth in truths]
+        return graph, tables
 
-    return [
-        [example(seed, *each) for seed, each in enumerate(variants(*photo))] for photo in photos
-    ]
+    rng = np.random.default_rng(0)
+    groups = ([*variants(*photo), drawing(rng)] for photo in photos)
+    return [[example(seed, *each) for seed, each in enumerate(group)] for group in groups]
 
 
 def lessons(graph, tables, network, k, rng):
@@ -84,6 +104,8 @@ def lessons(graph, tables, network, k, rng):
     chances = np.minimum(1, ROWS_A_GRAPH * odds / odds.sum())
     is_drawn = rng.random(len(trace)) < chances
     trace, weights = trace[is_drawn], (odds / chances)[is_drawn]
+    if not len(trace):
+        return trace[:, 3:], weights, weights
     counts, sides, done = np.hstack(tables), [], 0
     for step, first, second in trace[:, :3].astype(int):
         for kept, gone in merges[done:step, :2].astype(int):

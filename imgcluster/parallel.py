@@ -3,6 +3,8 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -67,18 +69,32 @@ def lazy_thread_map(
         yield from thread_map(work, items[batch], jobs)
 
 
+def started(work: Callable[[], Result], jobs: int | None = None) -> Callable[[], Result]:
+    """Begin ``work`` on a spare core, if there is one; the function returned waits for it."""
+    if core_count(jobs) == 1:
+        return cache(work)
+    outcome: list[Result] = []
+
+    def attempt() -> None:
+        with suppress(Exception):  # Repeated below, where the caller can catch it.
+            outcome.append(work())
+
+    helper = threading.Thread(target=attempt, daemon=True)
+    helper.start()
+
+    def result() -> Result:
+        helper.join()
+        return outcome[0] if outcome else work()
+
+    return result
+
+
 def prefetched(
     work: Callable[[Item], Result], items: Sequence[Item], jobs: int | None = None
 ) -> Iterator[Result]:
     """Yield ``work(item)`` in order, preparing the next while the caller uses this one."""
-    if core_count(jobs) == 1 or len(items) < 2:
-        yield from map(work, items)
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(work, items[0])
-        for item in items[1:]:
-            ready, coming = coming.result(), pool.submit(work, item)
-            yield ready
-        yield coming.result()
+    ready: Callable[[], Result] = partial(work, items[0])
+    for item in items[1:]:
+        current, ready = ready(), started(partial(work, item), jobs)
+        yield current
+    yield ready()

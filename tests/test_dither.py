@@ -24,7 +24,7 @@ def test_diffusion_matches_the_textbook(dither):
     grey = noise(6, 9) // 2 + 64
     result, values = black_and_white(grey, dither=dither), np.pad(grey.astype(float), 2)
     for y in range(6):
-        heading = -1 if y % 2 else 1
+        heading = -1 if y // 4 % 2 else 1
         for x in range(9)[::heading]:
             value = values[y + 2, x + 2]
             assert result[y, x] == (value > 127.5) or abs(value - 127.5) < 2  # the cache's cell

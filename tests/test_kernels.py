@@ -23,7 +23,7 @@ from imgcluster.cluster.summary import Curve, label_sums, merge
 from imgcluster.containers import PNG_SIGNATURE, png_chunk
 from imgcluster.load import ImageFile, Reading, load
 from imgcluster.partition import cues, graph, levels, merging
-from imgcluster.reconstruct.lookup import color_table
+from imgcluster.reconstruct.lookup import ColorIndex
 from imgcluster.reconstruct.tally import ColorTally, LabelTally
 from imgcluster.types import Summary
 from imgcluster.write.compress import compress_rows
@@ -146,7 +146,7 @@ def test_color_counts_tables_and_tallies(channels):
     def label_of(colors):
         return (colors[:, :3] @ [7, 3, 1] % 300).astype(np.uint16)
 
-    indices = color_table(pixels, label_of, 300, 2)(pixels)
+    indices = ColorIndex(pixels, 2).table(label_of, 300)(pixels)
     assert_array_equal(indices, label_of(pixels))
     tally, seen = ColorTally(palette, 2), plain[:, 3] > 0
     tally.add(pixels, indices)

@@ -22,7 +22,12 @@ from imgcluster.features import sampling
 from imgcluster.features.bands import decode, encode, make_encoding, with_places
 from imgcluster.features.display import preview, robust_range
 from imgcluster.parallel import chunks, thread_map
-from imgcluster.reconstruct.lookup import TABLE_PIXELS, Labeller, color_table, level_table
+from imgcluster.reconstruct.lookup import (
+    TABLE_PIXELS,
+    ColorIndex,
+    Labeller,
+    level_table,
+)
 from imgcluster.results import Model
 from imgcluster.types import (
     NO_LABEL,
@@ -203,7 +208,9 @@ def class_strips(
         if layout(picture) != (3, "uint8"):
             return None
         # Shifted by one, as the table has no sign for noise.
-        table = color_table(pixels, lambda colors: search(colors) + 1, model.k + 1, options.jobs)
+        table = ColorIndex(pixels, options.jobs).table(
+            lambda colors: search(colors) + 1, model.k + 1
+        )
         return lambda chunk: np.subtract(table(chunk), 1, dtype=np.int32)
 
     def label_strip(origin: int, pixels: NDArray[Any]) -> NDArray[np.int32]:

@@ -1,6 +1,6 @@
 """Mapping an 8-bit picture to a palette."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,18 +13,31 @@ from imgcluster.api.palette_rule import PaletteRule
 from imgcluster.color import with_alpha
 from imgcluster.errors import InputError
 from imgcluster.features.colors import color_points
-from imgcluster.parallel import chunks, thread_map
-from imgcluster.reconstruct.lookup import TABLE_PIXELS, Labeller, color_table
+from imgcluster.parallel import chunks, started, thread_map
+from imgcluster.reconstruct.lookup import TABLE_PIXELS, ColorIndex, Labeller
 from imgcluster.reconstruct.tally import ColorTally, shares_of
 from imgcluster.results import Model
 from imgcluster.types import Palette, Picture
+
+IndexSource = Callable[[], ColorIndex] | None
+
+
+def early_index(picture: Picture, jobs: int | None) -> IndexSource:
+    """Start indexing a picture's colours, so that it is done while its palette is fitted."""
+    if picture.strip_rows or picture.size[0] * picture.size[1] < TABLE_PIXELS:
+        return None
+    pixels = picture.pixels[:].reshape(-1, picture.pixels.shape[2])
+    return started(partial(ColorIndex, pixels, jobs), jobs)
 
 
 class Painter:
     """Turns one picture, strip by strip, into indices of `palette`."""
 
-    def __init__(self, picture: Picture, model: Model, options: Options) -> None:
-        self.picture, self._model, self._options = picture, model, options
+    def __init__(
+        self, picture: Picture, model: Model, options: Options, index: IndexSource = None
+    ) -> None:
+        self._index = index
+        self.picture, self.model, self._options = picture, model, options
         self.palette = model.palette
         colors = with_alpha(model.palette.colors)
         is_given = options.palette or options.model
@@ -46,7 +59,8 @@ class Painter:
             )
         label: Labeller = rule.label_opaque
         if len(pixels) >= TABLE_PIXELS:
-            label = color_table(pixels, label, len(self.palette), jobs)
+            index = self._index() if self._index else ColorIndex(pixels, jobs)
+            label = index.table(label, len(self.palette))
         indices = np.empty(len(pixels), rule.dtype)
 
         def fill(part: slice) -> None:
@@ -84,7 +98,7 @@ class Painter:
         from imgcluster.api.maps import pixel_maps
 
         centers = self.to_points(self.palette.colors)
-        arguments = indices, centers, self._model, self._options
+        arguments = indices, centers, self.model, self._options
         return pixel_maps(self.picture, lambda pixels, _: self.to_points(pixels), *arguments)
 
     def counted_palette(self) -> Palette:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from imgcluster.api.keywords import ImageLike, K, QuantizeKeywords
 from imgcluster.api.options import Options, settle
-from imgcluster.api.painting import Painter
+from imgcluster.api.painting import Painter, early_index
 from imgcluster.api.palette_fit import PaletteFitter, palette_model
 from imgcluster.api.surveying import layout, read, shows_colors, survey
 from imgcluster.color import with_alpha
@@ -80,21 +80,23 @@ def quantize_picture(picture: Picture, options: Options) -> Quantized:
     if not paints(picture, options):
         return _from_classes(picture, options)
     shown = displayed(picture, options.jobs)
+    if options.searches_k:
+        shown = replace(shown, pixels=shown.pixels[:], strip_rows=None)
+    painter_for = partial(Painter, shown, options=options, index=early_index(shown, options.jobs))
     if not options.searches_k:
-        return _render(shown, options, color_model(picture, shown, options))
+        return _render(painter_for(color_model(picture, shown, options)), options)
     from imgcluster.api.shrinking import shrink
 
-    shown = replace(shown, pixels=shown.pixels[:], strip_rows=None)
     fitter = PaletteFitter(picture.name, survey(picture, options, True, shown), options)
-    return shrink(shown, fitter, options, partial(_render, shown, options))
+    return shrink(shown, fitter, options, painter_for, partial(_render, options=options))
 
 
 def stacked(strips: list[NDArray[Any]]) -> NDArray[Any]:
     return strips[0] if len(strips) == 1 else np.concatenate(strips)
 
 
-def _render(picture: Picture, options: Options, model: Model) -> Quantized:
-    painter = Painter(picture, model, options)
+def _render(painter: Painter, options: Options) -> Quantized:
+    picture, model = painter.picture, painter.model
     indices = stacked([indices for _, indices in painter.strips()])
     extras: dict[str, Any] = {}
     if options.min_region > 1:

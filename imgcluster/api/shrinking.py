@@ -41,18 +41,19 @@ def shrink(
     picture: Picture,
     fitter: PaletteFitter,
     options: Options,
-    render: Callable[[Model], Quantized],
+    painter_for: Callable[[Model], Painter],
+    render: Callable[[Painter], Quantized],
 ) -> Quantized:
     """Return the fewest colours that meet the floor, or else the most that fit the limit."""
     fit = cache(fitter)
-    rendered = lru_cache(2)(lambda k: render(fit(k)))
+    rendered = lru_cache(2)(lambda k: render(painter_for(fit(k))))
     assert options.k
     most = min(options.k, len(options.palette or fit(options.k).palette))
     too_few = fitter.fewest - 1
 
     @cache
     def quality(k: int) -> float:
-        painter = Painter(picture, fit(k), options)
+        painter = painter_for(fit(k))
         pixels, colors = picture.pixels[:], painter.palette.colors
         to_oklab = partial(color_points, space="oklab", width=painter.width)
         return quality_score(pixels, painter.nearest(pixels), colors, to_oklab, options.jobs)

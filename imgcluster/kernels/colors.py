@@ -99,16 +99,16 @@ def mark(
 def marked(
     table: cython.const[cython.uchar][::1],
     pages: cython.const[cython.int][::1],
-    places: cython.int[::1],
     colors: cython.uchar[:, ::1],
 ) -> int:
-    """List the places and RGB colours marked in the given pages; return how many there are."""
+    """List the RGB colours marked in the given pages; return how many there are."""
     busy = cython.declare(cython.int[513])  # a page's words of eight entries that hold any
     entries: cython.p_const_uchar = cython.address(table[0])
     words: cython.p_const_ulonglong = cython.cast(cython.p_const_ulonglong, entries)
-    listed: cython.p_int = cython.address(places[0])
+    listed = cython.declare(cython.int[4097])
     levels: cython.p_uchar = cython.address(colors[0, 0])
-    found: cython.Py_ssize_t = 0
+    total: cython.Py_ssize_t = 0
+    found: cython.Py_ssize_t
     count: cython.Py_ssize_t
     page: cython.Py_ssize_t
     i: cython.Py_ssize_t
@@ -116,7 +116,7 @@ def marked(
     place: cython.int
     with cython.nogil:
         for page in range(pages.shape[0]):
-            count = 0
+            count = found = 0
             for place in range(512 * pages[page], 512 * pages[page] + 512):
                 busy[count] = place
                 count += words[place] != 0
@@ -124,10 +124,21 @@ def marked(
                 for part in range(8):
                     listed[found] = place = 8 * busy[i] + part
                     found += entries[place]
-        for i in range(found):
-            for part in range(3):
-                levels[3 * i + part] = _level_at(listed[i] >> part)
-    return found
+            for i in range(found):
+                for part in range(3):
+                    levels[3 * (total + i) + part] = _level_at(listed[i] >> part)
+            total += found
+    return total
+
+
+def store(
+    colors: cython.const[cython.uchar][:, ::1], labels: cython.const[Index][::1], table: Index[::1]
+) -> None:
+    """Set each colour's entry of the table of all colours."""
+    i: cython.Py_ssize_t
+    with cython.nogil:
+        for i in range(colors.shape[0]):
+            table[_place(cython.address(colors[i, 0]))] = labels[i]
 
 
 def look_up(

@@ -11,6 +11,12 @@ from cython.cimports.libc.math import sqrtf
 Index = cython.fused_type(cython.uchar, cython.ushort)
 Bits = cython.union(real=cython.float, whole=cython.int)
 
+SWATH = cython.declare(cython.const[cython.int], 4)
+LAG = cython.declare(cython.const[cython.int], 3)
+# A colour's two or three entries, and the thresholds at which the second and third take over.
+Blend = cython.struct(color=cython.uint, entries=cython.ushort[4], starts=cython.float[2])
+BLEND_BYTES = cython.sizeof(Blend)
+
 # Remembers the nearest entry to the middle of each small cell of the space. Dithering makes up for
 # the slight error, and an answer depends on the cell alone, so threads may share the cache.
 Finder = cython.struct(
@@ -77,7 +83,7 @@ def _search(finder: cython.pointer[Finder], key: cython.ulonglong) -> cython.int
 @cython.nogil
 @cython.exceptval(check=False)
 def _find(
-    finder: cython.pointer[Finder], point: cython.p_float, width: cython.int, opaque: cython.bint
+    finder: Finder, point: cython.p_float, width: cython.int, opaque: cython.bint
 ) -> cython.int:
     """Pull ``point`` inside the bounds, and return its entry."""
     scrambler: cython.ulonglong = 0x9E3779B97F4A7C15
@@ -91,7 +97,7 @@ def _find(
     slot: cython.p_ulonglong = finder.cache + (key * scrambler >> 40 & finder.mask)
     known: cython.ulonglong = slot[0]
     if known >> 16 != key:
-        slot[0] = known = key << 16 | _search(finder, key)
+        slot[0] = known = key << 16 | _search(cython.address(finder), key)
     return known & 65535
 
 
@@ -100,7 +106,7 @@ def _find(
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_exact(
-    finder: cython.pointer[Finder], point: cython.p_const_float, width: cython.int, j: cython.int
+    finder: Finder, point: cython.p_const_float, width: cython.int, j: cython.int
 ) -> cython.bint:
     axis: cython.int
     is_exact: cython.bint = True
@@ -113,48 +119,67 @@ def _is_exact(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _diffuse_row(
-    finder: cython.pointer[Finder],
+def _diffuse_swath(
+    finder: Finder,
     points: cython.p_const_float,
     indices: cython.pointer[Index],
+    rows: cython.int,
     length: cython.Py_ssize_t,
     width: cython.int,
-    heading: cython.int,
+    heading: cython.Py_ssize_t,
     shares: cython.p_const_float,
-    here: cython.p_float,
-    below: cython.p_float,
-    relayed: cython.p_float,
+    errors: cython.p_float,
 ) -> cython.void:
+    """Dither a few rows in one direction, each trailing the one above.
+
+    A pixel must wait for the search of the one before, but a processor overlaps those of
+    different rows. The result is that of going row by row.
+    """
     wanted = cython.declare(cython.float[4])
-    ahead = cython.declare(cython.float[4], [0, 0, 0, 0])
-    farther = cython.declare(cython.float[4], [0, 0, 0, 0])
-    x: cython.Py_ssize_t = 0 if heading > 0 else length - 1
+    carried = cython.declare(cython.float[32])  # for each row: to the next pixel, and the one after
+    stride: cython.Py_ssize_t = 4 * (length + 2)
+    turn: cython.Py_ssize_t
+    x: cython.Py_ssize_t
+    row: cython.int
     axis: cython.int
     entry: cython.int
     error: cython.float
     point: cython.p_const_float
+    ahead: cython.p_float
+    here: cython.p_float
+    below: cython.p_float
+    relayed: cython.p_float
     opaque: cython.bint
-    for _ in range(length):
-        point = points + x * width
-        if _is_exact(finder, point, width, indices[x]):
+    for axis in range(32):
+        carried[axis] = 0
+    for turn in range(length + LAG * (rows - 1)):
+        for row in range(rows):
+            x = turn - LAG * row
+            if x < 0 or x >= length:
+                continue
+            x = x if heading > 0 else length - 1 - x
+            point, ahead = points + (row * length + x) * width, carried + 8 * row
+            relayed = errors + 4 * (x + 1)
+            here = relayed + (row + 1) * stride
+            below = here + stride
+            if _is_exact(finder, point, width, indices[row * length + x]):
+                for axis in range(width):
+                    ahead[axis] = ahead[4 + axis] = relayed[axis] = 0
+                continue
             for axis in range(width):
-                ahead[axis] = farther[axis] = relayed[4 * x + axis] = 0
-        else:
-            for axis in range(width):
-                wanted[axis] = point[axis] + here[4 * x + axis] + ahead[axis]
+                wanted[axis] = point[axis] + here[axis] + ahead[axis]
             opaque = width == 3 or point[3] == 0
             if opaque:
                 wanted[3] = 0
-            indices[x] = entry = _find(finder, wanted, width, opaque)
+            indices[row * length + x] = entry = _find(finder, wanted, width, opaque)
             for axis in range(width):
                 error = wanted[axis] - finder.by_axis[axis * finder.k + entry]
                 # Error bound two pixels on travels through the one between, which may stop it.
-                ahead[axis] = error * shares[0] + farther[axis]
-                below[4 * (x - heading) + axis] += error * shares[1]
-                below[4 * x + axis] += error * shares[2] + relayed[4 * x + axis]
-                below[4 * (x + heading) + axis] += error * shares[3]
-                farther[axis] = relayed[4 * x + axis] = error * shares[4]
-        x += heading
+                ahead[axis] = error * shares[0] + ahead[4 + axis]
+                below[axis - 4 * heading] += error * shares[1]
+                below[axis] += error * shares[2] + relayed[axis]
+                below[axis + 4 * heading] += error * shares[3]
+                ahead[4 + axis] = relayed[axis] = error * shares[4]
 
 
 def diffuse(
@@ -168,33 +193,37 @@ def diffuse(
     shares: cython.const[cython.float][::1],
     errors: cython.float[:, :, ::1],
 ) -> None:
-    """Dither rows in alternate directions. ``errors`` (3, w + 2, 4) carries over between calls.
+    """Dither rows, changing direction every four. ``errors`` (6, w + 2, 4) carries over calls.
 
     ``by_axis`` is the (4, k) palette, and ``bounds`` (2, 4) spans under 2048 steps. ``shares`` go
     ahead, below and behind, below, below and ahead, and two on in both directions.
     """
     finder: Finder = _finder(by_axis, bounds, step, cache)
-    y: cython.Py_ssize_t
-    odd: cython.int
-    width: cython.int
+    parts: cython.p_const_float = cython.address(shares[0])
+    state: cython.p_float = cython.address(errors[0, 0, 0])
+    length: cython.Py_ssize_t = points.shape[1]
+    stride: cython.Py_ssize_t = 4 * (length + 2)
+    y: cython.Py_ssize_t = 0
+    i: cython.Py_ssize_t
+    heading: cython.Py_ssize_t
+    rows: cython.int
+    first: cython.p_const_float
+    out: cython.pointer[Index]
     with cython.nogil:
-        for y in range(points.shape[0]):
-            odd = (top + y) & 1
-            errors[1 - odd, :, :] = 0
-            for width in range(3, 5):  # Unrolled, so that each call has a constant width.
-                if width == points.shape[2]:
-                    _diffuse_row(
-                        cython.address(finder),
-                        cython.address(points[y, 0, 0]),
-                        cython.address(indices[y, 0]),
-                        points.shape[1],
-                        width,
-                        1 - 2 * odd,
-                        cython.address(shares[0]),
-                        cython.address(errors[odd, 1, 0]),
-                        cython.address(errors[1 - odd, 1, 0]),
-                        cython.address(errors[2, 1, 0]),
-                    )
+        while y < points.shape[0]:
+            rows = min(SWATH - (top + y) % SWATH, points.shape[0] - y)
+            heading = 1 - 2 * ((top + y) // SWATH % 2)
+            first, out = cython.address(points[y, 0, 0]), cython.address(indices[y, 0])
+            for i in range(2 * stride, (2 + rows) * stride):
+                state[i] = 0
+            # A constant width lets the compiler keep a pixel in registers.
+            if points.shape[2] == 3:
+                _diffuse_swath(finder, first, out, rows, length, 3, heading, parts, state)
+            else:
+                _diffuse_swath(finder, first, out, rows, length, 4, heading, parts, state)
+            for i in range(stride):
+                state[stride + i] = state[(1 + rows) * stride + i]
+            y += rows
 
 
 @cython.cfunc
@@ -202,13 +231,13 @@ def diffuse(
 @cython.nogil
 @cython.exceptval(check=False)
 def _mix(
-    finder: cython.pointer[Finder],
+    finder: Finder,
     point: cython.p_const_float,
     width: cython.int,
     entries: cython.p_int,
     parts: cython.p_float,
-) -> cython.int:
-    """Add to ``entries[0]`` up to two more whose blend comes closest; return how many in all."""
+) -> cython.void:
+    """Add to ``entries[0]`` up to two more whose blend comes closest, with their ``parts``."""
     blend = cython.declare(cython.float[4])
     miss = cython.declare(cython.float[4])
     probe = cython.declare(cython.float[4])
@@ -231,7 +260,7 @@ def _mix(
             miss[axis] = point[axis] - blend[axis]
             missed += miss[axis] * miss[axis]
         if 16 * missed < finder.step * finder.step:
-            return count
+            return
         # Look ever farther in the direction of what is missing, for an entry that supplies it.
         reach = max(2, 4 * finder.step / sqrtf(missed))
         for _ in range(5):
@@ -247,14 +276,48 @@ def _mix(
                 break
             reach *= 3
         else:
-            return count
+            return
         along = min(along / length, 1)
         for j in range(count):
             parts[j] *= 1 - along
         entries[count], parts[count] = entry, along
         for axis in range(width):
             blend[axis] += along * (finder.by_axis[axis * finder.k + entry] - blend[axis])
-    return 3
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _blend(
+    finder: Finder,
+    point: cython.p_const_float,
+    width: cython.int,
+    nearest: cython.int,
+    strength: cython.float,
+    ranks: cython.p_const_int,
+    blend: cython.pointer[Blend],
+) -> cython.void:
+    """Lay a colour's entries out by rank, so that the pattern runs on where the nearest changes."""
+    entries = cython.declare(cython.int[3], [nearest, nearest, nearest])
+    parts = cython.declare(cython.float[3], [0, 0, 0])
+    i: cython.int
+    j: cython.int
+    if width == 3:
+        _mix(finder, point, 3, entries, parts)
+    else:
+        _mix(finder, point, 4, entries, parts)
+    for i in range(3):
+        parts[i] *= strength
+    parts[0] += 1 - strength
+    for j in range(3):
+        i = j & 1
+        if ranks[entries[i]] > ranks[entries[i + 1]]:
+            entries[i], entries[i + 1] = entries[i + 1], entries[i]
+            parts[i], parts[i + 1] = parts[i + 1], parts[i]
+    for i in range(3):
+        blend.entries[i] = entries[i]
+    blend.entries[3] = True  # in use
+    blend.starts[0], blend.starts[1] = parts[0], parts[0] + parts[1]
 
 
 def ordered(
@@ -265,44 +328,37 @@ def ordered(
     cache: cython.ulonglong[::1],
     top: cython.Py_ssize_t,
     indices: Index[:, ::1],
+    pixels: cython.const[cython.uchar][:, :, ::1],
     thresholds: cython.const[cython.float][:, ::1],
     strength: cython.float,
     ranks: cython.const[cython.int][::1],
+    memory: cython.uchar[::1],
 ) -> None:
     """Give each pixel one entry of its blend, by a square of thresholds a power of two wide.
 
-    Blends are laid out by ``ranks``, so that the pattern carries on where the nearest changes.
+    ``memory`` is zeros, for the blends of 2**15 colours.
     """
     finder: Finder = _finder(by_axis, bounds, step, cache)
-    entries = cython.declare(cython.int[3])
-    parts = cython.declare(cython.float[3])
+    blends: cython.pointer[Blend] = cython.cast(cython.pointer[Blend], cython.address(memory[0]))
+    order: cython.p_const_int = cython.address(ranks[0])
     wrap: cython.Py_ssize_t = thresholds.shape[0] - 1
+    scrambler: cython.uint = 2654435761
+    blend: cython.pointer[Blend]
     x: cython.Py_ssize_t
     y: cython.Py_ssize_t
-    i: cython.int
-    j: cython.int
-    count: cython.int
-    chosen: cython.int
-    before: cython.float
-    latest: cython.float
+    color: cython.uint
+    threshold: cython.float
     point: cython.p_const_float
     with cython.nogil:
         for y in range(points.shape[0]):
             for x in range(points.shape[1]):
-                point = cython.address(points[y, x, 0])
-                entries[0] = chosen = indices[y, x]
-                if points.shape[2] == 3:
-                    count = _mix(cython.address(finder), point, 3, entries, parts)
-                else:
-                    count = _mix(cython.address(finder), point, 4, entries, parts)
-                for i in range(count):
-                    parts[i] *= strength
-                parts[0] += 1 - strength
-                latest = -1
-                for i in range(count):
-                    before = 0
-                    for j in range(count):
-                        before += parts[j] * (ranks[entries[j]] < ranks[entries[i]])
-                    if (before <= thresholds[(top + y) & wrap, x & wrap]) & (before > latest):
-                        latest, chosen = before, entries[i]
-                indices[y, x] = chosen
+                color = pixels[y, x, pixels.shape[2] - 1]
+                color = color << 24 | pixels[y, x, 2] << 16 | pixels[y, x, 1] << 8 | pixels[y, x, 0]
+                blend = blends + (cython.cast(cython.uint, color * scrambler) >> 17)
+                if blend.color != color or not blend.entries[3]:
+                    blend.color, point = color, cython.address(points[y, x, 0])
+                    _blend(finder, point, points.shape[2], indices[y, x], strength, order, blend)
+                threshold = thresholds[(top + y) & wrap, x & wrap]
+                indices[y, x] = blend.entries[
+                    (threshold >= blend.starts[0]) + (threshold >= blend.starts[1])
+                ]

@@ -23,6 +23,15 @@ def _add(
     row[width] += weight
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _dealt(turn: cython.Py_ssize_t, count: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """Visit four stretches by turns: neighbours share a label, and would wait on each other's sum."""
+    return (turn & 3) * (count >> 2) + (turn >> 2) if turn < count & -4 else turn
+
+
 def accumulate(
     points: cython.const[cython.float][:, ::1],
     weights: cython.const[cython.double][::1],
@@ -30,9 +39,11 @@ def accumulate(
     sums: cython.double[:, ::1],
 ) -> None:
     """Add to ``sums`` (k, d + 1) each label's weighted coordinates, then its weight."""
+    turn: cython.Py_ssize_t
     i: cython.Py_ssize_t
     with cython.nogil:
-        for i in range(points.shape[0]):
+        for turn in range(points.shape[0]):
+            i = _dealt(turn, points.shape[0])
             _add(
                 cython.address(sums[labels[i], 0]),
                 cython.address(points[i, 0]),
@@ -100,6 +111,7 @@ def bisect(
     i: cython.Py_ssize_t
     j: cython.Py_ssize_t
     axis: cython.Py_ssize_t
+    turn: cython.Py_ssize_t
     side: cython.int
     height: cython.double
     with cython.nogil:
@@ -112,12 +124,15 @@ def bisect(
                 for axis in range(width):
                     planes[j, axis] = points[i, axis] - centers[j, axis]
                     planes[j, width] += planes[j, axis] * centers[j, axis]
-        for _ in range(3):
+        for _ in range(2):
             halves[:, :, :] = 0
-            for i in range(points.shape[0]):
+            for turn in range(points.shape[0]):
+                i = _dealt(turn, points.shape[0])
                 j = labels[i]
                 height = 0
-                for axis in range(width):
+                for axis in range(3 if width == 3 else 0):  # Colours: worth a known length.
+                    height += planes[j, axis] * points[i, axis]
+                for axis in range(0 if width == 3 else width):
                     height += planes[j, axis] * points[i, axis]
                 side = height > planes[j, width]
                 _add(

@@ -19,7 +19,7 @@ from imgcluster.partition.superpixels import (
     superpixels,
 )
 
-_REGION_PIECES = 550
+_REGION_PIECES = 700
 _MOST_LEARNED_REGIONS = 1500  # Beyond this, regions are as small as superpixels.
 
 
@@ -74,7 +74,7 @@ def region_graph(
         wanted += _islands(level) - 1
     pieces = draft(level, space, wanted, 3 * wanted, USUAL_COMPACTNESS, seed=seed)
     planes = level.planes(space)
-    labels = settled(level, planes, pieces, USUAL_COMPACTNESS, rounds=2)
+    labels = settled(level, planes, pieces, USUAL_COMPACTNESS, rounds=3)
     return labels, describe(planes, labels, pieces.count, cluster)
 
 

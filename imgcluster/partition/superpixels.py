@@ -29,7 +29,7 @@ class Tuning:
     noise: float = 20.0
     chroma_noise: float = 8.0
     tolerance: float = 1.6
-    smoothness: float = 0.4
+    smoothness: float = 0.33
 
 
 @dataclass(frozen=True, eq=False)

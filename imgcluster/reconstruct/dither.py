@@ -65,9 +65,9 @@ class Ditherer:
         # Error may build up a little past the gamut; without a bound it would smear for ever.
         margin = span / 2
         bounds = np.array([[*(low - margin), 0], [*(high + margin), span]], np.float32)
-        step = np.clip(_typical_gap(entries) / 6, span / 1000, span / 128)
-        self._finder = by_axis, bounds, step, np.zeros(1 << 18, np.uint64)
-        self._errors = np.zeros((3, 0, 4), np.float32)
+        step = np.clip(_typical_gap(entries) / 4, span / 1000, span / 128)
+        self._finder = by_axis, bounds, step, np.zeros(1 << 17, np.uint64)
+        self._errors = np.zeros((6, 0, 4), np.float32)
 
     def __call__(self, pixels: NDArray[np.uint8], indices: NDArray[Any], top: int) -> None:
         """Turn the nearest ``indices`` of the rows from ``top`` into dithered ones."""
@@ -82,7 +82,7 @@ class Ditherer:
         parts = chunks(*indices.shape)
         if self._name in _DIFFUSIONS:
             if top == 0:
-                self._errors = np.zeros((3, pixels.shape[1] + 2, 4), np.float32)
+                self._errors = np.zeros((6, pixels.shape[1] + 2, 4), np.float32)
             shares = (_DIFFUSIONS[self._name] * self._strength).astype(np.float32)
             for rows, values in zip(parts, prefetched(points, parts, self._jobs), strict=True):
                 kernel.diffuse(values, *place(rows), shares, self._errors)
@@ -92,9 +92,12 @@ class Ditherer:
                 self._strength,
                 self._ranks,
             )
-            thread_map(
-                lambda rows: kernel.ordered(points(rows), *place(rows), *pattern), parts, self._jobs
-            )
+
+            def threshold(rows: slice) -> None:
+                memory = np.zeros(kernel.BLEND_BYTES << 15, np.uint8)
+                kernel.ordered(points(rows), *place(rows), pixels[rows], *pattern, memory)
+
+            thread_map(threshold, parts, self._jobs)
 
     def frames(self, pixels: NDArray[np.uint8], indices: NDArray[Any], frames: list[slice]) -> None:
         """Dither an animation; a pixel that does not change keeps its index, so none flickers."""

@@ -14,35 +14,50 @@ Labeller = Callable[[NDArray[Any]], NDArray[Any]]
 
 TABLE_PIXELS = 1 << 16  # Fewer pixels than this do not repay setting up a table.
 _PAGES_A_TASK = 128
+_THREADED_PIXELS = 1 << 20  # Below these, starting a thread costs more than it saves.
+_THREADED_COLORS = 1 << 16
 
 
-def color_table(pixels: NDArray[np.uint8], label: Labeller, k: int, jobs: int | None) -> Labeller:
-    """Return a fast equal of ``label`` for the RGB values of these (n, 3 or 4) pixels."""
-    table = np.zeros(1 << 24, np.uint8)
+class ColorIndex:
+    """The distinct RGB values of (n, 3 or 4) pixels. Finding them needs no palette yet."""
 
-    def mark(part: slice) -> NDArray[np.uint8]:
-        pages = np.zeros(len(table) // kernel.PAGE_COLORS, np.uint8)
-        kernel.mark(pixels[part], table, pages)
-        return pages
+    def __init__(self, pixels: NDArray[np.uint8], jobs: int | None) -> None:
+        self._table, self._jobs = np.zeros(1 << 24, np.uint8), jobs
 
-    pages = np.any(thread_map(mark, chunks(len(pixels), scale=2), jobs), axis=0)
-    used = np.flatnonzero(pages).astype(np.int32)
-    labels = table if k <= 256 else np.zeros(len(table), np.uint16)
+        def mark(part: slice) -> NDArray[np.uint8]:
+            pages = np.zeros(len(self._table) // kernel.PAGE_COLORS, np.uint8)
+            kernel.mark(pixels[part], self._table, pages)
+            return pages
 
-    def fill(part: slice) -> None:
-        room = min(len(used[part]) * kernel.PAGE_COLORS, len(pixels)) + 1
-        places, colors = np.empty(room, np.int32), np.empty((room, 3), np.uint8)
-        found = kernel.marked(table, used[part], places, colors)
-        labels[places[:found]] = label(colors[:found])
+        pages = np.any(thread_map(mark, chunks(len(pixels), scale=4), jobs), axis=0)
+        used = np.flatnonzero(pages).astype(np.int32)
 
-    thread_map(fill, spans(len(used), _PAGES_A_TASK), jobs)
+        def listed(part: slice) -> NDArray[np.uint8]:
+            colors = np.empty((min(len(used[part]) * kernel.PAGE_COLORS, len(pixels)), 3), np.uint8)
+            return colors[: kernel.marked(self._table, used[part], colors)].copy()
 
-    def look_up(chunk: NDArray[np.uint8]) -> NDArray[Any]:
-        out = np.empty(len(chunk), labels.dtype)
-        kernel.look_up(chunk, labels, out)
-        return out
+        groups = thread_map(
+            listed, spans(len(used), _PAGES_A_TASK), jobs if len(pixels) > _THREADED_PIXELS else 1
+        )
+        self._groups = [colors[part] for colors in groups for part in chunks(len(colors))]
 
-    return look_up
+    def table(self, label: Labeller, k: int) -> Labeller:
+        """Return a fast equal of ``label``, good until this is called again."""
+        labels = self._table if k <= 256 else np.zeros(len(self._table), np.uint16)
+
+        def fill(colors: NDArray[np.uint8]) -> None:
+            kernel.store(colors, label(colors).astype(labels.dtype, copy=False), labels)
+
+        thread_map(
+            fill, self._groups, self._jobs if sum(map(len, self._groups)) > _THREADED_COLORS else 1
+        )
+
+        def look_up(chunk: NDArray[np.uint8]) -> NDArray[Any]:
+            out = np.empty(len(chunk), labels.dtype)
+            kernel.look_up(chunk, labels, out)
+            return out
+
+        return look_up
 
 
 def level_table(dtype: np.dtype[Any], label: Labeller) -> Labeller:

@@ -17,7 +17,7 @@ from imgcluster.write.frames import changed_parts
 
 _GREY, _RGB, _INDEXED, _RGBA = 0, 2, 3, 6
 # libdeflate's levels by bit depth, from benchmarks/peers.py: the lowest that undercut pngquant.
-_LEVELS = {1: 8, 2: 8, 4: 8, 8: 7, 16: 6}
+_LEVELS = {1: 7, 2: 7, 4: 7, 8: 6, 16: 6}
 _TRUE_COLOR_LEVEL = 5
 
 
