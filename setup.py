@@ -9,7 +9,16 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 # Kernels whose loops gain from wider vectors get a second build, chosen at import.
-AVX2_KERNELS = {"borders", "colors", "dither", "nearest", "regions", "spaces", "superpixels"}
+AVX2_KERNELS = {
+    "borders",
+    "colors",
+    "dither",
+    "lloyd",
+    "nearest",
+    "regions",
+    "spaces",
+    "superpixels",
+}
 SHARED_RUNTIME = "imgcluster.kernels._runtime"
 DIRECTIVES = {
     "language_level": 3,

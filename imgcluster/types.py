@@ -12,6 +12,8 @@ from imgcluster.parallel import chunks, spans, thread_map
 
 MAX_COLORS = 4096
 NO_LABEL = -1
+# Below this, fitting a palette takes longer than applying it, so the fit is hurried.
+SMALL_PICTURE = 1_000_000
 
 
 def index_type(k: int) -> np.dtype[Any]:
@@ -171,7 +173,7 @@ class Summary:
 
     def take(self, rows: NDArray[np.integer[Any]] | list[int]) -> "Summary":
         """Return the given rows, in the given order."""
-        return Summary(np.take(self.points, rows, axis=0), np.take(self.weights, rows))
+        return Summary(np.take(self.points, rows, axis=0), self.weights.take(rows))
 
     def draw(self, n: int, rng: "np.random.Generator") -> NDArray[np.intp]:
         """Draw ``n`` rows by weight, evenly spaced through the total so that few repeat."""
@@ -205,6 +207,7 @@ class Method:
     fuzziness: float = 2.0
     eps: float | None = None
     min_share: float | None = None
+    is_hurried: bool = False  # Give up the last half percent of error, for half the time.
 
 
 @dataclass(frozen=True, eq=False)

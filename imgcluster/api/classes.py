@@ -124,7 +124,7 @@ def fit_classes(name: str, survey: Survey, options: Options) -> Model:
             k,
             0,
             curve.summary,
-            lambda centers: assign(curve.summary.points, replace(fit, centers=centers)),
+            lambda points, centers: assign(points, replace(fit, centers=centers)),
             dark_to_bright,
         )
         fit = replace(fit, centers=points)

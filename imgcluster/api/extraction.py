@@ -75,8 +75,8 @@ def count_colors(picture: Picture, model: Model, options: Options) -> NDArray[np
     if shown.has_alpha:
         shown = shown.mapped(lambda pixels: pixels | (pixels[:, 3:] > 0) * _OPAQUE, options.jobs)
     painter = Painter(shown, color_model(picture, shown, options), options)
-    for strip, indices in painter.strips():
-        painter.tally.add(strip, indices)
+    for _, strip in shown.strips():
+        painter.nearest(strip, is_final=True)
     return painter.tally.counts[: model.k]
 
 

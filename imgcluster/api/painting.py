@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,10 @@ from imgcluster.parallel import chunks, started, thread_map
 from imgcluster.reconstruct.lookup import TABLE_PIXELS, ColorIndex, Labeller
 from imgcluster.reconstruct.tally import ColorTally, shares_of
 from imgcluster.results import Model
-from imgcluster.types import Palette, Picture
+from imgcluster.types import SMALL_PICTURE, Palette, Picture
+
+if TYPE_CHECKING:
+    from imgcluster.reconstruct.dither import Ditherer
 
 IndexSource = Callable[[], ColorIndex] | None
 
@@ -37,6 +40,7 @@ class Painter:
         self, picture: Picture, model: Model, options: Options, index: IndexSource = None
     ) -> None:
         self._index = index
+        self.notes: tuple[str, ...] = ()
         self.picture, self.model, self._options = picture, model, options
         self.palette = model.palette
         colors = with_alpha(model.palette.colors)
@@ -50,8 +54,8 @@ class Painter:
         self.to_points = partial(color_points, space=model.space, width=self.width)
         self.tally = ColorTally(colors, options.jobs)
 
-    def nearest(self, strip: NDArray[np.uint8]) -> NDArray[Any]:
-        """Return the (h, w) undithered indices."""
+    def nearest(self, strip: NDArray[np.uint8], is_final: bool = False) -> NDArray[Any]:
+        """Return the (h, w) undithered indices; if they are final, `tally` sees them too."""
         pixels, rule, jobs = strip.reshape(-1, strip.shape[2]), self._rule, self._options.jobs
         if self._lacks_opaque and (not self.picture.has_alpha or pixels[:, 3].max() == 255):
             raise InputError(
@@ -67,31 +71,46 @@ class Painter:
             indices[part] = label(pixels[part])
             if self.picture.has_alpha:
                 rule.relabel_translucent(pixels[part], indices[part])
+            if is_final:  # while the chunk is in the cache
+                self.tally.add(pixels[part], indices[part])
 
-        thread_map(fill, chunks(len(pixels), scale=2), jobs)
+        thread_map(fill, chunks(len(pixels), scale=1 + (len(pixels) > SMALL_PICTURE)), jobs)
         return indices.reshape(strip.shape[:2])
 
-    def strips(self) -> Iterator[tuple[NDArray[np.uint8], NDArray[Any]]]:
-        """Yield each strip's pixels and indices, dithered if that is asked for."""
+    def strips(self) -> Iterator[NDArray[Any]]:
+        """Yield each strip's final indices, adding them to `tally`."""
         options = self._options
-        is_dithered = options.dither and options.dither_strength
-        if options.dither:
-            from imgcluster.reconstruct.dither import Ditherer
-
-            to_points = (
-                partial(self.to_points, space="linear") if options.linear else self.to_points
-            )
-            colors = self.palette.colors
-            dither = Ditherer(
-                options.dither, options.dither_strength, colors, to_points, options.jobs
-            )
+        dither = self._ditherer() if options.dither and options.dither_strength else None
+        is_final = not dither and options.min_region == 1
         for top, strip in self.picture.strips():
-            indices = self.nearest(strip)
-            if is_dithered and self.picture.animation:
+            indices = self.nearest(strip, is_final)
+            if dither and self.picture.animation:
                 dither.frames(strip, indices, self.picture.frames())
-            elif is_dithered:
+            elif dither:
                 dither(strip, indices, top)
-            yield strip, indices
+            if options.min_region > 1:  # Such a picture is never read in strips.
+                self._absorb_specks(indices)
+            if not is_final:
+                self.tally.add(strip, indices)
+            yield indices
+
+    def _ditherer(self) -> "Ditherer":
+        from imgcluster.reconstruct.dither import Ditherer
+
+        options = self._options
+        assert options.dither
+        to_points = partial(self.to_points, space="linear") if options.linear else self.to_points
+        return Ditherer(
+            options.dither, options.dither_strength, self.palette.colors, to_points, options.jobs
+        )
+
+    def _absorb_specks(self, indices: NDArray[Any]) -> None:
+        from imgcluster.reconstruct.specks import absorb_specks, stuck_note
+
+        colors, least = self.palette.colors, self._options.min_region
+        entries = self.to_points(colors), with_alpha(colors)[:, 3]
+        stuck = sum(absorb_specks(indices[rows], least, *entries) for rows in self.picture.frames())
+        self.notes = stuck_note(stuck, least)
 
     def maps(self, indices: NDArray[Any]) -> dict[str, Any]:
         """Return the per-pixel result fields that the options ask for."""

@@ -20,7 +20,7 @@ from imgcluster.color import LUMA, take_rows, with_alpha, without_needless_alpha
 from imgcluster.errors import InputError
 from imgcluster.features.colors import color_points, point_colors
 from imgcluster.results import Model
-from imgcluster.types import Clustering, Method, Palette, Summary, Survey
+from imgcluster.types import SMALL_PICTURE, Clustering, Method, Palette, Summary, Survey
 
 Colors = NDArray[np.uint8]  # (n, 4)
 
@@ -61,7 +61,7 @@ class PaletteFitter:
         if lowest == 0:
             self._fixed = np.unique(np.vstack([self._fixed, np.zeros(4, np.uint8)]), axis=0)
             summary = summary.take(np.flatnonzero(alpha))
-        self._visible = summary
+        self._visible, self._is_small = summary, bool(summary.weights.sum() < SMALL_PICTURE)
         self._width = 4 if min(lowest, self._fixed[:, 3].min(initial=255)) < 255 else 3
         # Opaque pixels need an opaque entry, and others at least one that is not clear.
         need = alpha.max(initial=0)
@@ -105,7 +105,8 @@ class PaletteFitter:
         return Curve(Summary(points, weights * np.clip((rarity / 3) ** 3, 1, _ACCENT_BOOST)))
 
     def _fitted(self, k: int) -> tuple[Colors, Clustering]:
-        method, space, locked = self._options.method, self._options.space, len(self._fixed)
+        space, locked = self._options.space, len(self._fixed)
+        method = replace(self._options.method, is_hurried=self._is_small)
         if not isinstance(method.init, str):
             method = replace(method, init=self._start(method.init))
             k = max(k, locked + len(method.init))
@@ -137,7 +138,7 @@ class PaletteFitter:
             k,
             locked,
             real,
-            lambda entries: PaletteRule(entries, space, fit).assign(real.points),
+            lambda points, entries: PaletteRule(entries, space, fit).assign(points),
             _dark_to_bright,
         ), fit
 

@@ -1,6 +1,5 @@
 """`quantize`."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -12,7 +11,6 @@ from imgcluster.api.options import Options, settle
 from imgcluster.api.painting import Painter, early_index
 from imgcluster.api.palette_fit import PaletteFitter, palette_model
 from imgcluster.api.surveying import layout, read, shows_colors, survey
-from imgcluster.color import with_alpha
 from imgcluster.errors import InputError
 from imgcluster.features.display import displayed
 from imgcluster.results import Model, Quantized
@@ -80,8 +78,6 @@ def quantize_picture(picture: Picture, options: Options) -> Quantized:
     if not paints(picture, options):
         return _from_classes(picture, options)
     shown = displayed(picture, options.jobs)
-    if options.searches_k:
-        shown = replace(shown, pixels=shown.pixels[:], strip_rows=None)
     painter_for = partial(Painter, shown, options=options, index=early_index(shown, options.jobs))
     if not options.searches_k:
         return _render(painter_for(color_model(picture, shown, options)), options)
@@ -97,23 +93,9 @@ def stacked(strips: list[NDArray[Any]]) -> NDArray[Any]:
 
 def _render(painter: Painter, options: Options) -> Quantized:
     picture, model = painter.picture, painter.model
-    indices = stacked([indices for _, indices in painter.strips()])
-    extras: dict[str, Any] = {}
-    if options.min_region > 1:
-        from imgcluster.reconstruct.specks import absorb_specks, stuck_note
-
-        colors = painter.palette.colors
-        entries = painter.to_points(colors), with_alpha(colors)[:, 3]
-        stuck = sum(
-            absorb_specks(indices[rows], options.min_region, *entries) for rows in picture.frames()
-        )
-        extras["notes"] = stuck_note(stuck, options.min_region)
-    for top, strip in picture.strips():
-        painter.tally.add(strip, indices[top : top + len(strip)])
+    indices = stacked(list(painter.strips()))
     if picture.animation:
         indices = indices.reshape(len(picture.frames()), -1, picture.size[1])
-    if options.wants_maps:
-        extras |= painter.maps(indices)
     return Quantized(
         indices=indices,
         name=picture.name,
@@ -125,7 +107,8 @@ def _render(painter: Painter, options: Options) -> Quantized:
         history=model.clustering.history,
         dpi=picture.dpi,
         animation=picture.animation,
-        **extras,
+        notes=painter.notes,
+        **(painter.maps(indices) if options.wants_maps else {}),
     )
 
 

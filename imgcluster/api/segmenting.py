@@ -155,7 +155,6 @@ def segment_classes(picture: Picture, options: Options) -> Segmented:
 def _segment_connected(picture: Picture, options: Options) -> Segmented:
     from imgcluster.api.regions import connected_labels
 
-    picture = replace(picture, pixels=picture.pixels[:], strip_rows=None)
     labels, k, notes = connected_labels(picture, options)
     pixels = picture.pixels[:]
     origins = pixels.reshape(labels.size, -1)[(labels.reshape(-1) >= 0).argmax(), : picture.bands]

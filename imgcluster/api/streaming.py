@@ -75,13 +75,7 @@ def stream_picture(
         shown = displayed(picture, options.jobs)
         model = color_model(picture, shown, options)
         painter = Painter(shown, model, options)
-
-        def painted() -> Iterator[NDArray[Any]]:
-            for strip, indices in painter.strips():
-                painter.tally.add(strip, indices)
-                yield indices
-
-        add(path, painted(), painter.palette.colors)
+        add(path, painter.strips(), painter.palette.colors)
         return Streamed(
             painter.counted_palette(), int(painter.tally.counts.sum()), painter.mse, model
         )

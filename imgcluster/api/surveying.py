@@ -22,14 +22,18 @@ from imgcluster.types import Picture, Summary, Survey
 _GROUP_SIZES = (1, 1, 1, 1, 2, 2, 4, 4, 8, 8)
 _LARGEST_GROUP = 16
 _GROUPS_A_MERGE = 16
-_UNKNOWN_K = 64
+_UNKNOWN_K = 32
+_MOST_VALUES = 1 << 17
 _EIGHT_BIT = {(1, "uint8"), (3, "uint8")}
 
 
 def read(image: Any, options: Options, may_stream: bool = True) -> Picture:
     if isinstance(image, Picture):
         return image
-    return load(image, replace(options.reading, may_stream=may_stream))
+    picture = load(image, replace(options.reading, may_stream=may_stream))
+    if picture.strip_rows and not may_stream:  # A memory map, which the job needs whole.
+        return replace(picture, pixels=picture.pixels[:], strip_rows=None)
+    return picture
 
 
 def each_image(images: Any) -> Iterator[Any]:
@@ -74,7 +78,9 @@ def survey(
         summary = sampling.color_summary(shown or displayed(picture, options.jobs), k, seed)
         return Survey(summary, layouts, is_palette=True)
     mask = options.mask_for(picture)
-    pixels, places, step = sampling.sample(picture, 2 * sampling.sample_size(k), seed, mask)
+    pixels, places, step = sampling.sample(
+        picture, min(4 * sampling.sample_size(picture, k), _MOST_VALUES), seed, mask
+    )
     values = pixels[:, : picture.bands]
     if options.spatial_weight:
         values = with_places(values, places, picture.size)

@@ -12,7 +12,7 @@ from imgcluster.cluster.summary import Curve, label_sums
 from imgcluster.types import Clustering, Method, Summary
 
 # The default start is all but converged; later passes gain under 0.1% (benchmarks/peers.py).
-_POLISH_PASSES = 8
+_POLISH_PASSES, _HURRIED_PASSES = 7, 5
 _SMALL_SUMMARY = 1000
 _BATCH_POINTS = 1024
 
@@ -23,17 +23,18 @@ def kmeans(curve: Curve, centers: Centers, locked: int, method: Method) -> Clust
     if not is_default or method.max_iter or method.tol is not None:
         update = partial(move, locked=locked)
         return iterate(Sweep(curve.summary), centers, *stopping(curve.summary, method), update)
-    if len(curve.summary) <= _SMALL_SUMMARY and len(centers) <= 32:
+    if len(curve.summary) <= _SMALL_SUMMARY and len(centers) <= 32 and not method.is_hurried:
         return iterate(
             Sweep(curve.summary), centers, 100, 0, partial(_move_or_trade, locked=locked)
         )
-    sweep = Sweep(curve.coarsened(5000 + 96 * len(centers)))
-    steps = iter([OVER_RELAXATION] * (_POLISH_PASSES - 2) + [1.0, 1.0])
+    passes = _HURRIED_PASSES if method.is_hurried else _POLISH_PASSES
+    sweep = Sweep(curve.coarsened((5000 + 120 * len(centers)) * (1 if method.is_hurried else 4)))
+    steps = iter([OVER_RELAXATION] * (passes - 1) + [1.0])
 
     def polish(centers: Centers, found: Pass) -> None:
         move(centers, found, locked, next(steps))
 
-    return iterate(sweep, centers, _POLISH_PASSES, 0, polish)
+    return iterate(sweep, centers, passes, 0, polish)
 
 
 def _move_or_trade(centers: Centers, found: Pass, locked: int) -> None:

@@ -24,7 +24,7 @@ _OWN = {
 
 def coarse_size(k: int) -> int:
     """How many points suffice to find where ``k`` centres belong (benchmarks/peers.py)."""
-    return 1600 + 32 * min(k, 512) + 4 * k
+    return 1800 + 20 * min(k, 512) + 4 * k
 
 
 def cluster(curve: Curve, k: int, method: Method, fixed: Centers | None = None) -> Clustering:
@@ -32,8 +32,8 @@ def cluster(curve: Curve, k: int, method: Method, fixed: Centers | None = None) 
     if fixed is None:
         fixed = np.empty((0, curve.summary.points.shape[1]))
     is_random = isinstance(method.init, str) and method.init != "split"
-    size = coarse_size(k)
-    sweep = Sweep(curve.thinned(4 * size) if is_random else curve.coarsened(size))
+    size = coarse_size(k) + (0 if method.is_hurried else 3000)
+    sweep = Sweep(curve.thinned(3 * size) if is_random else curve.coarsened(size))
     attempts = count()
 
     def start() -> Centers:

@@ -15,7 +15,7 @@ def all_used(
     k: int,
     locked: int,
     summary: Summary,
-    assign: Callable[[NDArray[Any]], Assignment],
+    assign: Callable[[NDArray[Any], NDArray[Any]], Assignment],
     order: Callable[[NDArray[Any]], NDArray[np.intp]],
 ) -> NDArray[Any]:
     """Return ``k`` ordered entries, with the unused replaced by the worst-served points.
@@ -24,14 +24,18 @@ def all_used(
     ``locked`` entries stay, used or not. Order matters, as the first of equally near entries wins.
     Each round lowers the error, so the loop ends.
     """
+    step = max(1, len(summary) // (32 * k))  # A few of the points nearly always settle it.
     while True:
         ranking = order(entries)
-        labels, distances = assign(entries[ranking])
+        labels, distances = assign(np.ascontiguousarray(summary.points[::step]), entries[ranking])
         is_used = np.zeros(len(entries), bool)
         is_used[ranking] = np.bincount(labels, minlength=len(entries)) > 0
         is_used[:locked] = True
         if is_used.sum() >= k:
             return entries[ranking]
+        if step > 1:
+            step = 1
+            continue
         costs = distances * summary.weights
         worst = np.argsort(-costs, kind="stable")[: k - is_used.sum()]
         worst = worst[costs[worst] > 0]

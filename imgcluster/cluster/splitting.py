@@ -11,10 +11,10 @@ from imgcluster.cluster.lloyd import Centers, Pass, Sweep, move
 from imgcluster.kernels import lloyd as kernel
 
 # Stepping past the mean converges in about half the passes; below 2 the error still only falls.
-OVER_RELAXATION = 1.8
-# The share of the centres traded in each round. Trading at least a few helps small palettes.
-_TRADES = (0.25, 0.18, 0.12, 0.08, 0.05, 0.03)
-_FEWEST_TRADES = (6, 4, 3, 2, 2, 1)
+OVER_RELAXATION = 1.9
+# For each round: the share of the centres to trade, and the fewest, which helps small palettes.
+_TRADES = ((0.15, 4), (0.08, 3), (0.05, 2), (0.1, 6), (0.04, 2))
+_HURRIED_TRADES = 2
 
 
 def _relax(sweep: Sweep, centers: Centers, locked: int, passes: int) -> Pass:
@@ -57,26 +57,35 @@ def grow(sweep: Sweep, k: int, fixed: Centers) -> Centers:
     """Return ``k`` centres, the ``fixed`` ones first; fewer if the points run out."""
     locked = len(fixed)
     centers = fixed.copy() if locked else sweep.summary.points[:1].astype(np.float64)
+    # Splitting too far and merging back finds better places than stopping at k.
+    surplus = k + max(k // 2, 4) * (k > max(locked, 1))
     move(centers, sweep(centers), locked)
-    found = sweep(centers)
-    while len(centers) < k:
-        grown = _split(centers, found, locked, min(k - len(centers), len(centers)))
+    while len(centers) < surplus:
+        found = sweep(centers)
+        move(centers, found, locked)
+        grown = _split(centers, found, locked, min(surplus - len(centers), len(centers)))
         if len(grown) == len(centers):
             break
-        centers, found = grown, _relax(sweep, grown, locked, 1)
-    return centers
+        centers = grown
+    return (
+        _merge(centers, _relax(sweep, centers, locked, 1), locked, k)
+        if len(centers) > k
+        else centers
+    )
 
 
-def trade(sweep: Sweep, centers: Centers, locked: int) -> Centers:
+def trade(sweep: Sweep, centers: Centers, locked: int, is_hurried: bool) -> Centers:
     """Return centres with no more error, moved to where they are of most use."""
     k = len(centers)
     if k <= max(locked, 1):
         return centers
-    found = sweep(centers)
-    for share, fewest in zip(_TRADES, _FEWEST_TRADES, strict=True):
+    passes = 1 if is_hurried else 2
+    found = _relax(sweep, centers, locked, passes + 1)
+    for share, fewest in _TRADES[: _HURRIED_TRADES if is_hurried else None]:
         trial = _split(centers, found, locked, max(round(k * share), fewest))
-        trial = _merge(trial, _relax(sweep, trial, locked, 2), locked, k)
-        outcome = _relax(sweep, trial, locked, 3)
+        trial = _merge(trial, _relax(sweep, trial, locked, passes), locked, k)
+        outcome = _relax(sweep, trial, locked, passes + 1)
         if outcome.sse < found.sse:
             centers, found = trial, outcome
+    move(centers, found, locked, OVER_RELAXATION)
     return centers

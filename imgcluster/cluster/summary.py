@@ -34,18 +34,21 @@ class Curve:
         points = summary.points
         if points.dtype != np.float32:
             points = np.subtract(points, points[0], dtype=np.float64).astype(np.float32)
-        self._keys = np.empty(len(summary), np.uint64)
-        curve.keys(np.ascontiguousarray(points), same_scale, self._keys)
-        self._keys.sort()
-        self.order = self._keys.view(np.int64) & (curve.MAX_POINTS - 1)
+        keys = np.empty(len(summary), np.uint64)
+        curve.keys(np.ascontiguousarray(points), same_scale, keys)
+        keys.sort()
+        self._levels, census = np.empty(len(keys), np.uint8), np.zeros(41, np.int32)
+        curve.levels(keys, self._levels, census)
+        self._cells = len(keys) - np.cumsum(census)  # how many each grid has, finest first
+        self.order = keys.view(np.int64) & (curve.MAX_POINTS - 1)
         self.summary = summary.take(self.order)
 
     def _strata(self, size: int) -> tuple[NDArray[np.int32], int]:
         """Cut into about ``size`` runs: cells keep rare points apart, and heavy cells are split."""
         weights = self.summary.weights
         strata = np.empty(len(weights), np.int32)
-        heaviest = 2 * weights.sum() / size
-        return strata, curve.strata(self._keys, weights, size * 2 // 3, heaviest, strata)
+        level, heaviest = (self._cells > size * 2 // 3).sum(), 2.5 * weights.sum() / size
+        return strata, curve.strata(self._levels, weights, level, heaviest, strata)
 
     def thinned(self, size: int) -> Summary:
         """Keep one real point of each run, drawn by weight, and the extremes of every axis."""

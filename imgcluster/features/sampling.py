@@ -11,7 +11,7 @@ from imgcluster.features.display import visible
 from imgcluster.kernels import colors as color_kernel
 from imgcluster.kernels import rows as row_kernel
 from imgcluster.parallel import chunks
-from imgcluster.types import Picture, Summary
+from imgcluster.types import SMALL_PICTURE, Picture, Summary
 
 Mask = NDArray[np.bool_] | None
 
@@ -21,9 +21,10 @@ _EXACT_COLORS = 1 << 15
 _SALT = 0x632BE59BD9B4E019  # Sets the streams of neighbouring seeds far apart.
 
 
-def sample_size(k: int) -> int:
+def sample_size(picture: Picture, k: int) -> int:
     """How many pixels pin down ``k`` centres to a few tenths of a percent in error."""
-    return min(max(1 << 15, 1024 * k), 1 << 19)
+    is_small = picture.size[0] * picture.size[1] < SMALL_PICTURE
+    return min(max(16_000, 1200 * k), max(200_000, 64 * k)) * (1 if is_small else 3)
 
 
 def counted(
@@ -59,7 +60,8 @@ def sample(
     """Return about ``size`` pixels that count, their flat places, and how many each stands for."""
     step = max(1, round(picture.size[0] * picture.size[1] / size))
     while True:
-        pixels, places = map(np.concatenate, zip(*_every(picture, step, seed, mask), strict=True))
+        parts = list(_every(picture, step, seed, mask))
+        pixels, places = map(np.concatenate, zip(*parts, strict=True)) if parts[1:] else parts[0]
         if step == 1 or len(pixels) >= size // 2:
             return pixels, places, step
         step = max(1, step * (len(pixels) + 8) // size)
@@ -100,7 +102,7 @@ def color_summary(picture: Picture, k: int, seed: int) -> Summary:
 
     They are all of its colours, or more than ``k``. Clear pixels appear as (0, 0, 0, 0).
     """
-    pixels, _, step = sample(picture, sample_size(k), seed)
+    pixels, _, step = sample(picture, sample_size(picture, k), seed)
     extras = [_alpha_extremes(picture)] if picture.has_alpha else []
     summary, _ = _count(iter([pixels, *extras]), len(pixels) + 3)
     if step > 1 and len(summary) <= max(_GRAPHIC_COLORS, 2 * k):

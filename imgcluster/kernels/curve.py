@@ -52,49 +52,48 @@ def keys(
             out[i] = key << INDEX_BITS | i
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _level(before: cython.ulonglong, after: cython.ulonglong) -> cython.int:
-    """One more than the highest bit in which two places differ; 0 for the same place."""
+def levels(
+    sorted_keys: cython.const[cython.ulonglong][::1],
+    out: cython.uchar[::1],
+    census: cython.int[::1],
+) -> None:
+    """Write, and count in ``census`` (41), the coarsest grid that parts each point from the last.
+
+    That is one more than the highest bit in which their places differ; 0 for the same place.
+    """
     number = cython.declare(Bits)
-    number.real = cython.cast(cython.longlong, (before ^ after) >> INDEX_BITS << 1 | 1)
-    return (number.whole >> 52) - 1023
+    i: cython.Py_ssize_t
+    with cython.nogil:
+        out[0] = 0
+        for i in range(1, sorted_keys.shape[0]):
+            number.real = cython.cast(
+                cython.longlong, (sorted_keys[i - 1] ^ sorted_keys[i]) >> INDEX_BITS << 1 | 1
+            )
+            out[i] = (number.whole >> 52) - 1023
+            census[out[i]] += 1
 
 
 def strata(
-    sorted_keys: cython.const[cython.ulonglong][::1],
+    point_levels: cython.const[cython.uchar][::1],
     weights: cython.const[cython.double][::1],
-    cells: cython.int,
+    level: cython.int,
     heaviest: cython.double,
     out: cython.int[::1],
 ) -> int:
-    """Number the runs of the finest grid that has at most ``cells``; return how many there are.
+    """Number the runs that grids above ``level`` part, cut again at each ``heaviest`` of weight.
 
-    A run that would weigh more than ``heaviest`` is cut short.
+    Returns how many there are.
     """
-    census = cython.declare(cython.Py_ssize_t[41])
     i: cython.Py_ssize_t
-    level: cython.int
-    count: cython.Py_ssize_t = 1
     stratum: cython.int = 0
-    starts: cython.int
-    load: cython.double = weights[0]
+    per_weight: cython.double = 1 / heaviest
+    total: cython.double = 0
+    cut: cython.int
+    last_cut: cython.int = cython.cast(cython.int, weights[0] * per_weight)
     with cython.nogil:
-        for level in range(41):
-            census[level] = 0
-        for i in range(1, sorted_keys.shape[0]):
-            out[i] = _level(sorted_keys[i - 1], sorted_keys[i])
-            census[out[i]] += 1
-        level = 40
-        while level > 0 and count + census[level] <= cells:
-            count += census[level]
-            level -= 1
-        out[0] = 0
-        for i in range(1, sorted_keys.shape[0]):
-            starts = (out[i] > level) | (load + weights[i] > heaviest)
-            load = load * (1 - starts) + weights[i]
-            stratum += starts
-            out[i] = stratum
+        for i in range(weights.shape[0]):
+            total += weights[i]
+            cut = cython.cast(cython.int, total * per_weight)
+            stratum += (point_levels[i] > level) | (cut != last_cut)
+            out[i], last_cut = stratum, cut
     return stratum + 1

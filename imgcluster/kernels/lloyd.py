@@ -175,20 +175,18 @@ def _cheapest_partner(
     value: cython.double
     partner: cython.int = 0
     for other in range(count):
-        gaps[other] = 1e-300  # Not 0, so that two locked centres never cost 0 / 0.
+        gaps[other] = 0
     for axis in range(by_axis.shape[0]):
         row = cython.address(by_axis[axis, 0])
         value = row[j]
         for other in range(count):
             gaps[other] += (row[other] - value) * (row[other] - value)
-    value = lightness[j]
+    least: cython.double = 1e200
+    gaps[j], value = 1e308, lightness[j]
     for other in range(count):
-        gaps[other] /= lightness[other] + value
-    gaps[j] = value = 1e308
-    for other in range(count):
-        if gaps[other] < value:
-            value, partner = gaps[other], other
-    cost[0] = value
+        if gaps[other] < least * (lightness[other] + value):  # Dividing each would cost more.
+            least, partner = gaps[other] / (lightness[other] + value), other
+    cost[0] = least
     return partner
 
 

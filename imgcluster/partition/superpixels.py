@@ -29,7 +29,7 @@ class Tuning:
     noise: float = 20.0
     chroma_noise: float = 8.0
     tolerance: float = 1.6
-    smoothness: float = 0.33
+    smoothness: float = 0.36
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Measuring results: shares, errors and the table of segments."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -24,18 +25,19 @@ class ColorTally:
         self._colors, self._jobs = np.ascontiguousarray(with_alpha(colors)), jobs
         self.counts = np.zeros(len(colors), np.int64)  # visible pixels
         self.error = 0
+        self._lock = threading.Lock()
 
     def add(self, pixels: NDArray[np.uint8], indices: NDArray[Any]) -> None:
         pixels, indices = pixels.reshape(-1, pixels.shape[-1]), indices.reshape(-1)
 
-        def tally(part: slice) -> tuple[NDArray[np.int64], int]:
+        def tally(part: slice) -> None:
             counts = np.zeros((len(self.counts), 4), np.int64)
             error = color_kernel.tally(pixels[part], indices[part], self._colors, counts)
-            return counts.sum(1), error
+            with self._lock:
+                self.counts += counts.sum(1)
+                self.error += error
 
-        for counts, error in thread_map(tally, chunks(len(pixels), scale=4), self._jobs):
-            self.counts += counts
-            self.error += error
+        thread_map(tally, chunks(len(pixels), scale=4), self._jobs)
 
 
 class LabelTally:
