@@ -5,6 +5,7 @@ Rows are sorted by their ratio to the fastest peer or, where there is none, to p
 
 import argparse
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -169,6 +170,7 @@ def main():
     parser.add_argument("--kinds", nargs="+", default=KINDS, choices=KINDS)
     parser.add_argument("--only", default="", help=f"run {PLAIN}, and commands that hold this text")
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", ".*undoes the palette")
     photo = rgb(arguments.photo) if arguments.photo else data.rocket()
     with tempfile.TemporaryDirectory() as name:
         cases = [(kind, size) for size in arguments.sizes for kind in arguments.kinds]

@@ -21,7 +21,7 @@ from imgcluster.parallel import chunks, thread_map
 from imgcluster.results import Clusters
 from imgcluster.types import Clustering, Encoding, Method, Summary
 
-_POLISH_PASSES = 2  # over all points, after the default fit on their summary
+_POLISH_PASSES = 10  # at most, over all points, after the fit on their summary
 
 
 def cluster_points(

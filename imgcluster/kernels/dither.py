@@ -13,8 +13,8 @@ Bits = cython.union(real=cython.float, whole=cython.int)
 
 SWATH = cython.declare(cython.const[cython.int], 4)
 LAG = cython.declare(cython.const[cython.int], 3)
-# A colour's two or three entries, and the thresholds at which the second and third take over.
-Blend = cython.struct(color=cython.uint, entries=cython.ushort[4], starts=cython.float[2])
+# A colour's four entries, and the thresholds at which they take over.
+Blend = cython.struct(color=cython.uint, entries=cython.ushort[4], starts=cython.float[4])
 BLEND_BYTES = cython.sizeof(Blend)
 
 # Remembers the nearest entry to the middle of each small cell of the space. Dithering makes up for
@@ -230,59 +230,86 @@ def diffuse(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def _pull(
+    finder: Finder,
+    entry: cython.int,
+    width: cython.int,
+    blend: cython.p_float,
+    miss: cython.p_float,
+) -> cython.float:
+    """Return the share of the way from ``blend`` to an entry that best makes up for ``miss``."""
+    axis: cython.int
+    gap: cython.float
+    along: cython.float = 0
+    length: cython.float = 1e-12
+    for axis in range(width):
+        gap = finder.by_axis[axis * finder.k + entry] - blend[axis]
+        along += gap * miss[axis]
+        length += gap * gap
+    return along / length
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def _mix(
     finder: Finder,
     point: cython.p_const_float,
     width: cython.int,
+    least: cython.float,
     entries: cython.p_int,
     parts: cython.p_float,
 ) -> cython.void:
-    """Add to ``entries[0]`` up to two more whose blend comes closest, with their ``parts``."""
+    """Add to ``entries[0]`` up to three more, and find the ``parts`` whose blend comes closest.
+
+    An entry that would get less than ``least`` is left out: it would show as stray dots.
+    """
     blend = cython.declare(cython.float[4])
     miss = cython.declare(cython.float[4])
     probe = cython.declare(cython.float[4])
     count: cython.int
     axis: cython.int
+    turn: cython.int
+    i: cython.int
     j: cython.int
     entry: cython.int
     missed: cython.float
     reach: cython.float
-    along: cython.float
-    length: cython.float
-    gap: cython.float
+    share: cython.float
     opaque: cython.bint = width == 3 or point[3] == 0
-    parts[0] = 1
     for axis in range(width):
         blend[axis] = finder.by_axis[axis * finder.k + entries[0]]
-    for count in range(1, 3):
+        miss[axis] = point[axis] - blend[axis]
+    for count in range(1, 4):
         missed = 0
         for axis in range(width):
-            miss[axis] = point[axis] - blend[axis]
             missed += miss[axis] * miss[axis]
         if 16 * missed < finder.step * finder.step:
             return
         # Look ever farther in the direction of what is missing, for an entry that supplies it.
         reach = max(2, 4 * finder.step / sqrtf(missed))
-        for _ in range(5):
+        for _ in range(2 if least > 0.1 else 5):
             for axis in range(width):
                 probe[axis] = point[axis] + reach * miss[axis]
             entry = _find(finder, probe, width, opaque)
-            along = length = 0
-            for axis in range(width):
-                gap = finder.by_axis[axis * finder.k + entry] - blend[axis]
-                along += gap * miss[axis]
-                length += gap * gap
-            if along > 0 and 8 * along * along > missed * length:
+            if _pull(finder, entry, width, blend, miss) > least:
                 break
             reach *= 3
         else:
             return
-        along = min(along / length, 1)
-        for j in range(count):
-            parts[j] *= 1 - along
-        entries[count], parts[count] = entry, along
-        for axis in range(width):
-            blend[axis] += along * (finder.by_axis[axis * finder.k + entry] - blend[axis])
+        entries[count] = entry
+        # Mix it in, then let the earlier entries give or take in turn.
+        for turn in range(1 if count == 1 else 2 * count + 2):
+            i = count - turn % (count + 1)
+            share = min(_pull(finder, entries[i], width, blend, miss), 1)
+            share = max(share, parts[i] / min(parts[i] - 1, -1e-6))
+            for j in range(4):
+                parts[j] *= 1 - share
+            parts[i] += share
+            for axis in range(width):
+                blend[axis] += share * (finder.by_axis[axis * finder.k + entries[i]] - blend[axis])
+                miss[axis] = point[axis] - blend[axis]
 
 
 @cython.cfunc
@@ -293,31 +320,30 @@ def _blend(
     point: cython.p_const_float,
     width: cython.int,
     nearest: cython.int,
-    strength: cython.float,
+    least: cython.float,
     ranks: cython.p_const_int,
     blend: cython.pointer[Blend],
 ) -> cython.void:
     """Lay a colour's entries out by rank, so that the pattern runs on where the nearest changes."""
-    entries = cython.declare(cython.int[3], [nearest, nearest, nearest])
-    parts = cython.declare(cython.float[3], [0, 0, 0])
+    entries = cython.declare(cython.int[4], [nearest, nearest, nearest, nearest])
+    parts = cython.declare(cython.float[4], [1, 0, 0, 0])
     i: cython.int
     j: cython.int
+    place: cython.int
+    is_before: cython.int
+    start: cython.float
     if width == 3:
-        _mix(finder, point, 3, entries, parts)
+        _mix(finder, point, 3, least, entries, parts)
     else:
-        _mix(finder, point, 4, entries, parts)
-    for i in range(3):
-        parts[i] *= strength
-    parts[0] += 1 - strength
-    for j in range(3):
-        i = j & 1
-        if ranks[entries[i]] > ranks[entries[i + 1]]:
-            entries[i], entries[i + 1] = entries[i + 1], entries[i]
-            parts[i], parts[i + 1] = parts[i + 1], parts[i]
-    for i in range(3):
-        blend.entries[i] = entries[i]
-    blend.entries[3] = True  # in use
-    blend.starts[0], blend.starts[1] = parts[0], parts[0] + parts[1]
+        _mix(finder, point, 4, least, entries, parts)
+    for i in range(4):
+        place, start = 0, 0
+        for j in range(4):
+            is_before = 4 * ranks[entries[j]] + j < 4 * ranks[entries[i]] + i
+            place += is_before
+            start += parts[j] * is_before
+        blend.entries[place], blend.starts[place] = entries[i], start
+    blend.starts[0] = 1  # Never compared, so it marks the blend as known.
 
 
 def ordered(
@@ -330,7 +356,7 @@ def ordered(
     indices: Index[:, ::1],
     pixels: cython.const[cython.uchar][:, :, ::1],
     thresholds: cython.const[cython.float][:, ::1],
-    strength: cython.float,
+    least: cython.float,
     ranks: cython.const[cython.int][::1],
     memory: cython.uchar[::1],
 ) -> None:
@@ -355,10 +381,12 @@ def ordered(
                 color = pixels[y, x, pixels.shape[2] - 1]
                 color = color << 24 | pixels[y, x, 2] << 16 | pixels[y, x, 1] << 8 | pixels[y, x, 0]
                 blend = blends + (cython.cast(cython.uint, color * scrambler) >> 17)
-                if blend.color != color or not blend.entries[3]:
+                if blend.color != color or not blend.starts[0]:
                     blend.color, point = color, cython.address(points[y, x, 0])
-                    _blend(finder, point, points.shape[2], indices[y, x], strength, order, blend)
+                    _blend(finder, point, points.shape[2], indices[y, x], least, order, blend)
                 threshold = thresholds[(top + y) & wrap, x & wrap]
                 indices[y, x] = blend.entries[
-                    (threshold >= blend.starts[0]) + (threshold >= blend.starts[1])
+                    (threshold >= blend.starts[1])
+                    + (threshold >= blend.starts[2])
+                    + (threshold >= blend.starts[3])
                 ]

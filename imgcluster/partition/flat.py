@@ -75,7 +75,7 @@ def _is_shape(
     labels: Labels, sizes: NDArray[np.int64], colors: NDArray[np.uint8]
 ) -> NDArray[np.bool_]:
     """Flag the pieces whose colour somewhere fills an area, rather than only smoothing an edge."""
-    palette, entries = np.unique(colors, axis=0, return_inverse=True)
+    palette, entries = np.unique(colors @ (256 ** np.arange(3)), return_inverse=True)
     if len(palette) <= _FEW_COLORS:
         return np.ones(len(sizes), bool)
     pairs, lengths = borders(labels, len(sizes))

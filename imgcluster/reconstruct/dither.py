@@ -87,11 +87,11 @@ class Ditherer:
             for rows, values in zip(parts, prefetched(points, parts, self._jobs), strict=True):
                 kernel.diffuse(values, *place(rows), shares, self._errors)
         else:
-            pattern = (
-                bayer() if self._name == "bayer" else blue_noise(),
-                self._strength,
-                self._ranks,
+            # A weaker pattern leaves out the sparse dots, of entries with a small part.
+            thresholds = (
+                0.5 + ((bayer() if self._name == "bayer" else blue_noise()) - 0.5) * self._strength
             )
+            pattern = thresholds, (1 - self._strength) / 2 + 0.002, self._ranks
 
             def threshold(rows: slice) -> None:
                 memory = np.zeros(kernel.BLEND_BYTES << 15, np.uint8)
