@@ -1,0 +1,66 @@
+"""The manual's examples run, and the manual names every option."""
+
+import doctest
+import re
+import shlex
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pictures import ROOT, noisy_stripes, write
+
+from imgcluster.cli.main import cli as commands
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+WITH_EXAMPLES = [page for page in PAGES if re.search("```(sh|python)", page.read_text("utf-8"))]
+MODULES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted(ROOT.glob("imgcluster/**/*.py"))
+    if ">>> " in path.read_text("utf-8")
+]
+
+
+@pytest.fixture(autouse=True)
+def samples(scratch_folder):
+    shutil.copytree(ROOT / "images", "images")
+    for seed, name in enumerate(["first", "second"]):
+        write(f"scans/{name}.tif", noisy_stripes([400, 1500, 3000], 30, seed, np.uint16)[0])
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_a_pages_examples_run(cli, page):
+    names = {"__name__": "__main__"}
+    for language, code in re.findall(
+        r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL
+    ):
+        if language == "python":
+            exec(code, names)
+        for line in code.splitlines() if language == "sh" else ():
+            outcome = cli(*shlex.split(line)[1:])
+            assert outcome.status == 0, f"{line}\n{outcome.err}"
+    assert set(Path().iterdir()) > {Path("images"), Path("scans")}
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_docstring_examples_run(module):
+    outcome = doctest.testmod(import_module(module))
+    assert outcome.attempted > outcome.failed == 0
+
+
+def test_every_option_is_documented():
+    text = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    flags = {
+        flag
+        for command in commands.commands.values()
+        for option in command.params
+        for flag in option.opts
+    }
+    assert [flag for flag in flags if flag.startswith("-") and f"`{flag}" not in text] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
