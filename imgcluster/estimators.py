@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from imgcluster.api.fitting import fit
 from imgcluster.api.points import cluster_points
 from imgcluster.api.prediction import Predictor, remembered
+from imgcluster.api.rules import DENSITY_METHODS
 from imgcluster.errors import InputError, import_extra
 from imgcluster.results import Clusters
 from imgcluster.transforms import Quantize
@@ -40,7 +41,7 @@ class _Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         n_clusters: int = 8,
         *,
         init: str | ArrayLike = "split",
-        n_init: int = 1,
+        n_init: int | str = 1,
         max_iter: int | None = None,
         tol: float | None = None,
         random_state: Any = 0,
@@ -85,7 +86,9 @@ class _Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
             weights,
             method=self._method,
             init=self.init,
-            restarts=None if self.n_init == 1 else self.n_init,
+            restarts=int(self.n_init)
+            if isinstance(self.init, str) and self.n_init != "auto"
+            else None,
             max_iter=self.max_iter,
             tol=self.tol,
             seed=_seed(self.random_state),
@@ -198,7 +201,7 @@ class FuzzyCMeans(_Clusterer):
         *,
         m: float = 2.0,
         init: str | ArrayLike = "split",
-        n_init: int = 1,
+        n_init: int | str = 1,
         max_iter: int | None = None,
         tol: float | None = None,
         random_state: Any = 0,
@@ -268,11 +271,12 @@ class ColorQuantizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             "method": self.method,
             "seed": _seed(self.random_state),
         }
-        self.model_ = fit(_batch(X), self.n_colors, **reading, **options) if self.shared else None
+        k = None if self.method in DENSITY_METHODS else self.n_colors
+        self.model_ = fit(_batch(X), k, **reading, **options) if self.shared else None
         self.palette_ = self.model_ and self.model_.palette
         source = {"model": self.model_} if self.shared else options
         self._quantize = Quantize(
-            None if self.shared else self.n_colors, dither=self.dither, **reading, **source
+            None if self.shared else k, dither=self.dither, **reading, **source
         )
         return self
 

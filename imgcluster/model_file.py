@@ -19,6 +19,7 @@ def encode_model(model: Model) -> bytes:
         model.palette,
         space=model.space,
         accepts=[{"bands": bands, "dtype": dtype} for bands, dtype in sorted(model.layouts)],
+        band_names=model.band_names,
         extent=model.extent,
         preview=model.is_preview,
         centers=model.centers.tolist(),
@@ -98,7 +99,8 @@ def _model(document: dict[str, Any]) -> Model:
         _require(values.min() >= (NO_LABEL if encoding else 0), "sample_labels")
         _require(values.max() < len(palette), "sample_labels")
         labels = values.astype(np.int32)
-    fuzziness = document["fuzziness"]
+    fuzziness, names = document["fuzziness"], document["band_names"]
+    _require(isinstance(names, list) and all(isinstance(name, str) for name in names), "band_names")
     _require(fuzziness is None or fuzziness > 1, "fuzziness")
     return Model(
         palette,
@@ -110,4 +112,5 @@ def _model(document: dict[str, Any]) -> Model:
         bool(document["preview"]),
         _range(document, "extent"),
         fuzziness,
+        tuple(names),
     )

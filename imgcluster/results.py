@@ -29,6 +29,7 @@ class Model:
     is_preview: bool = False  # The palette is a stretched view of readings.
     extent: tuple[float, float] = (0, 255)  # the lowest and highest value fitted
     fuzziness: float | None = None  # set by the fuzzy method
+    band_names: tuple[str, ...] = ()
 
     @property
     def k(self) -> int:

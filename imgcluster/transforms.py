@@ -55,38 +55,49 @@ class Quantize:
         axis = self._options.reading.channel_axis
         picture, result = self._quantized(array)
         given = np.atleast_3d(array if axis is None else np.moveaxis(array, axis, -1))
-        out = _in_units(picture, result, given)
+        out = _in_units(picture, result, given, given)
         return out.reshape(array.shape) if axis is None else np.moveaxis(out, -1, axis).copy()
 
     def _image(self, image: Any) -> Any:
         from PIL import Image
 
         picture, result = self._quantized(image)
-        if image.mode == "P" or picture.animation:
+        if picture.animation:
+            raise InputError(f"{picture.name}: is an animation; seek to a frame and load it first")
+        if image.mode == "P":
             return result.to_image()
         if image.mode not in _RGB_MODES:
-            return (
-                result.to_image()
-                .convert("RGBA")
-                .convert("RGB")
-                .convert(image.mode, dither=Image.Dither.NONE)
-            )
+            shown = result.to_image().convert("RGBA")
+            if image.mode == "PA":
+                indexed = result.to_image().convert("PA")
+                indexed.putalpha(shown.getchannel("A"))
+                return indexed
+            plain = {"RGBa": "RGBA", "La": "LA"}.get(image.mode, "RGB")
+            return shown.convert(plain).convert(image.mode, dither=Image.Dither.NONE)
         # The picture may have been turned upright, so only the image's type and channels count.
         like = np.atleast_3d(np.asarray(Image.new(image.mode, (1, 1))))
-        out = _in_units(picture, result, np.broadcast_to(like, (*picture.size, like.shape[2])))
-        return Image.fromarray(out[..., 0] if like.shape[2] == 1 else out)
+        out = _in_units(picture, result, like, picture.pixels[:][..., : like.shape[2]])
+        made = Image.fromarray(out[..., 0] if like.shape[2] == 1 else out)
+        if "transparency" in image.info:
+            made.info["transparency"] = image.info["transparency"]
+        return made
 
 
-def _in_units(picture: Picture, result: Quantized, given: NDArray[Any]) -> NDArray[Any]:
-    """Return the result with the channels, dtype and scale of the (h, w, channels) input."""
-    bands, channels, dtype = picture.bands, given.shape[2], given.dtype
+def _in_units(
+    picture: Picture, result: Quantized, like: NDArray[Any], stored: NDArray[Any]
+) -> NDArray[Any]:
+    """Return the result with the channels and dtype of ``like``, on the input's scale.
+
+    Without an alpha channel, what marks a missing pixel is its ``stored`` value, so that stays.
+    """
+    bands, channels, dtype = min(picture.bands, like.shape[2]), like.shape[2], like.dtype
     colors = with_alpha(result.palette.colors)
     is_readings = result.psnr is None
     if is_readings:
         table = np.resize(result.centers[:, :bands], (len(colors), bands))
     else:
         assert picture.value_range
-        if bands == 1 and np.ptp(colors[:, :3], axis=1).any():
+        if channels < 3 and np.ptp(colors[:, :3], axis=1).any():
             raise InputError(f"{picture.name}: is grey, but the palette is not; convert it to RGB")
         black, white = (0, 1) if dtype.kind == "b" else picture.value_range
         table = black + colors[:, :bands] * ((white - black) / 255)
@@ -96,7 +107,7 @@ def _in_units(picture: Picture, result: Quantized, given: NDArray[Any]) -> NDArr
         table = np.column_stack([table, colors[:, 3] * (opaque / 255)])
     table = (table if dtype.kind == "f" else np.rint(table)).astype(dtype)
     out = take_rows(table, result.indices)
-    if result.pixels < result.indices.size and not picture.has_alpha:  # NaN and nodata stay so.
+    if result.pixels < result.indices.size and channels == bands:
         is_missing = np.take(colors[:, 3] == 0, result.indices)
-        out[is_missing] = given[is_missing] if given.strides[0] else picture.pixels[:][is_missing]
+        out[is_missing] = stored[is_missing]
     return out

@@ -13,6 +13,8 @@ from pictures import COMMAND, noise, photo_pixels, small_photo, tree, write
 
 import imgcluster
 from imgcluster.batch import process_executor, tasks
+from imgcluster.batch.job import make_job
+from imgcluster.batch.runner import Run
 
 posix_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and process groups")
 
@@ -187,3 +189,33 @@ def test_dask_gives_the_same_bytes_though_a_worker_is_killed(cli, tmp_path):
             process.wait()
     cli(*words, "near")
     assert tree("far") == tree("near")
+
+
+def test_resume_is_not_force(cli):
+    folder(3)
+    assert (
+        cli("segment", "in", "-k", 3, "--save-model", "m.json", "--shared", "-o", "out").status == 0
+    )
+    before = tree(".")
+    assert (
+        cli(
+            "segment", "in", "-k", 4, "--save-model", "m.json", "--shared", "-o", "new", "--resume"
+        ).status
+        == 1
+    )
+    write("in/more.png", small_photo())
+    assert cli("segment", "in", "-k", 4, "--shared", "-o", "out", "--resume").status == 1
+    assert before.items() <= tree(".").items()
+
+
+def test_a_forced_run_resumes_as_forced():
+    folder(8)
+    imgcluster.run("quantize", "in", 3, output="out")
+    records = iter(
+        Run(make_job("quantize", 4, {"output": "out", "force": True, "jobs": 1}), ["in"])
+    )
+    next(records)
+    records.close()
+    assert {
+        record.colors for record in imgcluster.run("quantize", "in", 4, output="out", resume=True)
+    } == {4}

@@ -96,3 +96,12 @@ def test_the_transform_works_in_workers(method):
             assert_array_equal(
                 pool.apply_async(transform, [small_photo()]).get(60), transform(small_photo())
             )
+
+
+@pytest.mark.parametrize("mode", ["PA", "RGBa", "RGB"])
+def test_the_transform_keeps_a_pillow_images_transparency(mode):
+    image = Image.fromarray(soft_disc() * (soft_disc()[..., 3:] == 255)).convert(mode)
+    if mode == "RGB":
+        image.info["transparency"] = (0, 0, 0)
+    alphas = [each.convert("RGBA").getchannel("A") for each in (image, Quantize(4)(image))]
+    assert_array_equal(*alphas)

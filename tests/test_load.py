@@ -241,3 +241,72 @@ def test_the_pixel_limit_is_ours_and_comes_from_the_header(monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     assert seen(write("x.jpg", BLOCKS)).shape == BLOCKS.shape
     assert Image.MAX_IMAGE_PIXELS == 10
+
+
+def test_apng_frames_are_blended_and_keep_their_depth():
+    red, blue = Image.new("RGBA", (8, 8), "red"), Image.new("RGBA", (8, 8), (0, 0, 255, 128))
+    path = write("x.png", red, save_all=True, append_images=[blue], blend=1)
+    assert seen(path)[:, 0, 0].tolist() == [[255, 0, 0], [127, 0, 128]]
+    path = write(
+        "x.png", DEEP[..., 0], save_all=True, append_images=[Image.fromarray(DEEP[..., 1])]
+    )
+    assert_array_equal(seen(path)[..., 0], np.moveaxis(BLOCKS, 2, 0)[:2])
+
+
+@pytest.mark.parametrize("disposal", [0, 1, 2])
+@pytest.mark.parametrize("has_poster", [False, True])
+def test_apng_disposal_and_posters(disposal, has_poster):
+    frames = [BLOCKS.copy() for _ in range(4)]
+    for number, frame in enumerate(frames):
+        frame[4:9, 5 * number : 5 * number + 3] = 255
+    first, *rest = (Image.fromarray(frame).convert("RGBA") for frame in frames)
+    path = write(
+        "x.png",
+        first,
+        save_all=True,
+        append_images=rest,
+        disposal=[0, disposal, disposal, 0],
+        default_image=has_poster,
+    )
+    assert_array_equal(seen(path), frames[has_poster:])
+
+
+def test_a_pillow_animation_is_whole_until_it_is_touched():
+    path = write("x.gif", BLOCKS, save_all=True, append_images=[Image.fromarray(BLOCKS[::-1])])
+    with Image.open(path) as image:
+        assert seen(image).shape == (2, *BLOCKS.shape)
+        image.seek(1)
+        assert_array_equal(seen(image), BLOCKS[::-1])
+        image.paste(0, (0, 0, 48, 32))
+    assert not seen(image).any()
+
+
+def test_a_turned_grey_tiff_opened_with_pillow():
+    with Image.open(write("x.tif", GREY, exif=exif({274: 6}))) as image:
+        assert_array_equal(seen(image)[..., 0], np.rot90(GREY, -1))
+
+
+def test_a_value_range_applies_to_alpha_too():
+    image = soft_disc()
+    for array, ends in [(image * np.uint16(16), (0, 4080)), (image / 127.5 - 1, (-1, 1))]:
+        assert_array_equal(seen(array, value_range=ends), seen(image))
+
+
+def test_a_fourth_band_of_counts_is_not_taken_for_alpha():
+    counts = noise(8, 8, 4) * np.uint16(16)
+    with pytest.raises(imgcluster.InputError, match="alpha=False"):
+        seen(counts)
+    tifffile.imwrite("x.tif", counts, photometric="rgb")
+    assert imgcluster.segment("x.tif", 2, mode="color").centers.shape == (2, 4)
+
+
+def test_masked_arrays_padding_and_harmless_damage():
+    values = np.ma.masked_equal([[-9999.0, 0.25, 0.75]], -9999)
+    assert imgcluster.segment(values, 2, mode="color").labels.tolist() == [[-1, 0, 1]]
+    assert seen(values)[0, :, 3].tolist() == [0, 255, 255]
+    assert_array_equal(seen(write("x.tif", Image.fromarray(BLOCKS).convert("RGBX"))), BLOCKS)
+    data = write("x.png", BLOCKS).read_bytes()
+    Path("x.png").write_bytes(
+        data[:33] + png_chunk(b"iCCP", b"x\0\0junk") + png_chunk(b"pHYs") + data[33:]
+    )
+    assert_array_equal(seen("x.png"), BLOCKS)

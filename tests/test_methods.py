@@ -191,3 +191,9 @@ def test_distances_outliers_and_memberships(cli, command):
         atol=1,
     )
     assert_allclose(tifffile.imread("x-memberships.tif").sum(0), np.ones((60, 100)), atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1, 1e150])
+def test_any_scale_and_a_vast_outlier(scale):
+    points = np.vstack([[[0.0], [10.0]] * 50, [[-3.4e38 if scale == 1 else -1e4]]]) * scale
+    assert sorted(np.bincount(imgcluster.cluster_points(points, 3).labels)) == [1, 50, 50]

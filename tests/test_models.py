@@ -223,3 +223,31 @@ def test_memory_maps_stream_with_their_gaps(monkeypatch):
     assert_array_equal(tifffile.imread("out-labels.tif"), truth)
     assert_array_equal(tifffile.imread("out.tif")[..., 3] == 0, truth == 255)
     assert [row.pixels for row in result.table] == [59 * 50] * 2
+
+
+def test_readings_are_neither_replaced_nor_shown_as_dark_colors(cli):
+    path = micrographs()[0]
+    original = path.read_bytes()
+    assert cli("quantize", path, "--in-place").is_refusal(1, "readings")
+    assert cli("quantize", path, "--dither", "bayer").is_refusal(1, "--value-range")
+    assert cli("quantize", path, "--dither", "bayer", "--value-range", 0, 4095).status == 0
+    assert path.read_bytes() == original
+
+
+def test_channels_in_another_order_are_refused(cli):
+    Path("in").mkdir()
+    for names in (["DAPI", "GFP"], ["GFP", "DAPI"]):
+        metadata = {"axes": "CYX", "Channel": {"Name": names}}
+        tifffile.imwrite(
+            f"in/{names[0]}.ome.tif", noise(2, 9, 9, dtype=np.uint16), metadata=metadata
+        )
+    assert cli("segment", "in", "--shared", "-o", "out").is_refusal(1, "GFP, DAPI")
+    assert "mean_DAPI,mean_GFP" in Path("out/segments.csv").read_text()
+
+
+def test_a_file_on_another_scale_does_not_spoil_a_shared_fit():
+    Path("in").mkdir()
+    for number, scale in enumerate([1, 1, 255]):
+        np.save(f"in/{number}.npy", small_photo() / 255 * scale)
+    records = imgcluster.run("segment", "in", 3, shared=True)
+    assert [record.status for record in records] == ["written", "written", "failed"]

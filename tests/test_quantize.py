@@ -256,8 +256,29 @@ def test_palettes_sort():
         {"fuzziness": 3},
         {"quality": float("nan")},
         {"init": "best"},
+        {"lock": "255,100,100"},
+        {"palette": object()},
+        {"quality": 50, "min_region": 9},
     ],
 )
 def test_bad_or_idle_options_are_refused(options):
     with pytest.raises(imgcluster.OptionError):
         imgcluster.quantize(small_photo(), **options)
+
+
+@pytest.mark.parametrize("dither", [None, "floyd-steinberg", "bayer"])
+def test_a_color_far_from_an_opaque_palette_does_not_vanish(dither):
+    image = soft_disc()
+    result = imgcluster.quantize(image, palette="black,red", dither=dither)
+    assert_array_equal(result.to_array()[..., 3] > 0, image[..., 3] >= 128)
+
+
+def test_the_best_entries_include_an_opaque_one_if_any_pixel_needs_it():
+    image = np.full((9, 9, 4), 128, np.uint8)
+    image[0, 0, 3] = 255
+    assert "#ffffff" in imgcluster.quantize(image, 2, palette="#f008,#0008,#fff,#8888").palette.hex
+
+
+def test_an_image_with_nothing_visible():
+    result = imgcluster.quantize(np.zeros((4, 4, 4), np.uint8), "auto", lock="red", accents=True)
+    assert result.palette.hex == ["#ff0000", "#00000000"]

@@ -232,3 +232,15 @@ def test_many_labels_are_stored_in_16_bits():
     result = imgcluster.segment(soft_disc(), 300, mode="superpixels")
     imgcluster.save(result, "x.png", part="labels")
     assert_array_equal(Image.open("x.png"), result.labels % 65536)
+
+
+@pytest.mark.parametrize(("k", "least"), [(400, 20), (400, 100), (30, 2)])
+def test_min_region_leaves_the_count_exact(photo, k, least):
+    for image, mode in [
+        (photo, "superpixels"),
+        (photo, "regions"),
+        (FIVE_COLORS[shapes(4)], "regions"),
+    ]:
+        sizes = piece_sizes(imgcluster.segment(image, k, mode=mode, min_region=least).labels)
+        assert len(sizes) == k
+        assert sizes.min() >= least

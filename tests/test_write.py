@@ -145,3 +145,8 @@ def test_svg_layers_cover_exactly_their_labels():
             ImageDraw.Draw(canvas).polygon((4 * np.array(corners)).ravel().tolist(), 1)
             covered ^= np.asarray(canvas)
         assert_array_equal(covered[2::4, 2::4], result.labels == label)
+
+
+def test_dpi_survives_webp():
+    imgcluster.save(imgcluster.quantize(write("in.png", small_photo(), dpi=(300, 300))), "x.webp")
+    assert_allclose(imgcluster.quantize("x.webp").dpi, (300, 300), atol=0.01)

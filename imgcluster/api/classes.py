@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from imgcluster.api.options import Options
 from imgcluster.api.rules import DENSITY_METHODS
-from imgcluster.api.surveying import describe, layout
+from imgcluster.api.surveying import check_band_names, describe, is_unit_beside, layout
 from imgcluster.cluster.choosing import choose
 from imgcluster.cluster.methods import cluster
 from imgcluster.cluster.repair import all_used
@@ -88,7 +88,9 @@ def in_file_units(
         rows = curve.order[nearest(fit.centers, curve.summary.points)[0]]
         centers = summary.points[rows].astype(np.float64)
     power = 1 if method.name in ("medians", "medoids") else 2
-    return centers, tuple(cost / encoding.unit**power for cost in fit.history)
+    return centers, tuple(
+        cost / encoding.unit / encoding.unit ** (power - 1) for cost in fit.history
+    )
 
 
 def class_colors(survey: Survey, bands: int | None = None) -> Labeller:
@@ -108,6 +110,7 @@ def fit_classes(name: str, survey: Survey, options: Options) -> Model:
     encoding, curve = encoded_survey(name, survey, options)
     method, bands = encoded_method(name, options.method, encoding), encoding.bands
     k = choose(curve, options.max_k, method).k if options.chooses_k else options.k or 1
+    k = k if isinstance(method.init, str) else len(method.init)
     is_color = bands == 3 and survey.value_range
 
     def dark_to_bright(points: NDArray[Any]) -> NDArray[np.intp]:
@@ -144,6 +147,7 @@ def fit_classes(name: str, survey: Survey, options: Options) -> Model:
         survey.is_measurement,
         (float(values.min()), float(values.max())),
         method.fuzziness if method.name == "fuzzy" else None,
+        survey.band_names,
     )
 
 
@@ -155,6 +159,7 @@ def check_model(picture: Picture, model: Model) -> None:
             f"{picture.name}: is {describe([layout(picture)])}, but the model was fitted on "
             f"{describe(model.layouts)}; {remedy}"
         )
+    check_band_names(picture, model.band_names, "the model was fitted on")
     if not model.encoding and not picture.value_range:
         raise InputError(f"{picture.name}: its values are not in 0..1; give --value-range")
     if not model.encoding or picture.pixels.dtype == np.uint8:
@@ -163,9 +168,10 @@ def check_model(picture: Picture, model: Model) -> None:
     level = float(np.quantile(np.abs(values), 0.9)) if len(values) else 0
     reach = max(map(abs, model.extent))
     # Dim images are real, so the only smaller scale that is refused is 0..1.
-    small_top = 1.5 if picture.pixels.dtype.kind == "f" else 0
-    is_shrunk = level and np.abs(values).max() <= small_top and reach > 32 * small_top
-    if level > max(_OTHER_SCALE * reach, small_top) or is_shrunk:
+    is_shrunk = picture.pixels.dtype.kind == "f" and is_unit_beside(
+        np.abs(values).max(initial=0), reach
+    )
+    if level > max(_OTHER_SCALE * reach, 1.5) or is_shrunk:
         raise InputError(
             f"{picture.name}: its values run {values.min():g}..{values.max():g}, but the model was "
             f"fitted on {model.extent[0]:g}..{model.extent[1]:g}; rescale it, or fit another model"

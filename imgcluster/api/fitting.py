@@ -53,7 +53,7 @@ def choose_k(image: ImageLike, **options: Unpack[ChooseKeywords]) -> KChoice:
     3
     """
     settled = settle("choose_k", None, options)
-    if settled.k is None or not isinstance(settled.method.init, str):
+    if settled.k is None:
         raise OptionError("this method or start fixes k already; leave it out")
     picture, settled = read(image, settled), replace(settled, k=None)
     found = survey(picture, settled, _is_plain(picture, settled))
@@ -62,7 +62,7 @@ def choose_k(image: ImageLike, **options: Unpack[ChooseKeywords]) -> KChoice:
         choice = choose(
             curve, settled.max_k, encoded_method(picture.name, settled.method, encoding)
         )
-        return replace(choice, sse=choice.sse / encoding.unit**2)
+        return replace(choice, sse=choice.sse / encoding.unit / encoding.unit)
     if not found.summary.points[:, 3].any():
         raise InputError(f"{picture.name}: every pixel is clear; nothing is left to fit")
     return choose(PaletteFitter(picture.name, found, settled).curve, settled.max_k, settled.method)

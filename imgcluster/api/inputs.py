@@ -51,6 +51,10 @@ def load_model(path: PathLike) -> Model:
 
 def as_colors(colors: Any) -> NDArray[np.uint8]:
     """Return one colour, a list of them or comma-separated text as (n, 4)."""
+    if isinstance(colors, Palette):
+        return with_alpha(colors.colors)
+    if not hasattr(colors, "__getitem__"):
+        raise OptionError(f"a {type(colors).__name__} is not a list of colours; give hex codes")
     if isinstance(colors, str) or (len(colors) and isinstance(colors[0], int | np.integer)):
         colors = [colors]
     parts = [
@@ -58,6 +62,12 @@ def as_colors(colors: Any) -> NDArray[np.uint8]:
         for color in colors
         for part in (re.findall(r"[^\s,;]+", color) if isinstance(color, str) else [color])
     ]
+    if len(parts) > 2 and all(
+        isinstance(part, str) and re.fullmatch(r"\d{1,3}", part) for part in parts
+    ):
+        raise OptionError(
+            f"{','.join(parts)} could be decimal levels; write hex with #, like #e4002b"
+        )
     return np.array([parse_color(part) for part in parts], np.uint8).reshape(-1, 4)
 
 

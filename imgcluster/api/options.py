@@ -126,7 +126,9 @@ def _parse(given: dict[str, Any]) -> None:
     if "palette" in given:
         given["palette"] = inputs.as_palette(given["palette"])
     if "mask" in given:
-        given["mask"] = inputs.as_mask(given["mask"], given.get("max_pixels", DEFAULT_MAX_PIXELS))
+        given["mask"] = inputs.as_mask(
+            given["mask"], max(given.get("max_pixels", 0), DEFAULT_MAX_PIXELS)
+        )
     if "lock" in given:
         colors = inputs.as_colors(given["lock"])
         given["lock"] = np.unique(colors * (colors[:, 3:] > 0), axis=0)
@@ -207,10 +209,10 @@ def _k(command: str, given: Mapping[str, Any], mode: str | None) -> int | None:
         return None
     elif "quality" in given or "max_bytes" in given:
         k = 256
-    elif "palette" in given:
+    elif "palette" in given or starts:
         return None
     else:
-        k = starts + locks if starts else 400 if mode == "superpixels" else 8
+        k = 400 if mode == "superpixels" else 8
     if locks > k:
         raise OptionError(f"{locks} locked colours do not fit in k = {k}; raise -k")
     if starts and starts + locks != k:

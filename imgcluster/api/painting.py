@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.api.options import Options
-from imgcluster.api.palette_rule import PaletteRule
+from imgcluster.api.palette_rule import HALF_ALPHA, PaletteRule
 from imgcluster.color import with_alpha
 from imgcluster.errors import InputError
 from imgcluster.features.colors import color_points
@@ -31,6 +31,13 @@ def early_index(picture: Picture, jobs: int | None) -> IndexSource:
         return None
     pixels = picture.pixels[:].reshape(-1, picture.pixels.shape[2])
     return started(partial(ColorIndex, pixels, jobs), jobs)
+
+
+def _hardened(to_points: Labeller, colors: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """Return the points of colours whose alpha is rounded to on or off, as `PaletteRule` does."""
+    colors = with_alpha(colors).copy()
+    colors[:, 3] = np.where(colors[:, 3] < HALF_ALPHA, 0, 255)
+    return to_points(colors)
 
 
 class Painter:
@@ -100,6 +107,8 @@ class Painter:
         options = self._options
         assert options.dither
         to_points = partial(self.to_points, space="linear") if options.linear else self.to_points
+        if self.picture.has_alpha and self._rule.is_hard:
+            to_points = partial(_hardened, to_points)
         return Ditherer(
             options.dither, options.dither_strength, self.palette.colors, to_points, options.jobs
         )

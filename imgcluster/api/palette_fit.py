@@ -83,6 +83,8 @@ class PaletteFitter:
             k = max(chosen + (self._fixed[:, 3] == 0).sum(), self.fewest)
         if options.palette:
             return palette_model(self._best_entries(options.palette, k), options, self._layouts)
+        if not len(self._visible):
+            k = k or len(self._fixed)
         if k is not None and k < self.fewest:
             raise InputError(
                 f"{self._name}: needs {self.fewest} colours to keep its transparency and any "
@@ -109,7 +111,11 @@ class PaletteFitter:
         method = replace(self._options.method, is_hurried=self._is_small)
         if not isinstance(method.init, str):
             method = replace(method, init=self._start(method.init))
-            k = max(k, locked + len(method.init))
+            if self._options.k and k != locked + len(method.init):
+                raise InputError(
+                    f"{self._name}: its clear pixels take one of the {k} colours; leave out -k"
+                )
+            k = locked + len(method.init)
         curve, is_own = self._weighted_curve(k), method.name in OWN_METHODS
         fixed = self._points(self._fixed).astype(float)
         fit = cluster(curve, k, method, fixed) if is_own else cluster(curve, k - locked, method)
@@ -161,4 +167,9 @@ class PaletteFitter:
         start = np.resize(cluster(curve, k, Method()).centers, (k, self._width))
         points = curve.coarsened(coarse_size(k))
         chosen, _ = best_candidates(points, self._points(colors[usable]), start, 0, Method(), True)
+        opaque, alpha = np.flatnonzero(colors[usable, 3] == 255), self._visible.points[:, 3]
+        if len(opaque) and not np.isin(chosen, opaque).any() and alpha.max() == 255:
+            pixel = self._points(self._visible.points[alpha.argmax(), None])
+            closest = nearest(pixel, self._points(colors[usable[opaque]]))[0]
+            chosen[colors[usable[chosen], 3].argmax()] = opaque[closest[0]]
         return palette.take(np.sort(usable[chosen]))

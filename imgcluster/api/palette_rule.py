@@ -11,6 +11,8 @@ from imgcluster.color import take_rows, with_alpha
 from imgcluster.features.colors import color_points
 from imgcluster.types import Clustering, index_type
 
+HALF_ALPHA = 128
+
 
 class PaletteRule:
     """The nearest entry, except that clear stays clear and opaque stays opaque."""
@@ -23,6 +25,8 @@ class PaletteRule:
         self._clear = int(colors[:, 3].argmin())
         is_opaque = colors[:, 3] == 255
         self._opaque = np.flatnonzero(is_opaque).astype(np.int32)
+        self.is_hard = not (colors[:, 3] % 255).any() and bool(is_opaque.any())
+        self._has_clear = not colors[:, 3].all()
         self._manhattan = bool(method and method.manhattan)
         self._rule = Clustering(self._points[is_opaque, :3].astype(float), (), self._manhattan)
         if method and method.samples is not None and method.sample_labels is not None:
@@ -38,7 +42,13 @@ class PaletteRule:
         return labels if is_all else np.take(self._opaque, labels), distances
 
     def _assign_soft(self, colors: NDArray[np.uint8]) -> Assignment:
-        return nearest(color_points(colors, self._space, 4), self._points, self._manhattan)
+        points = color_points(colors, self._space, 4)
+        if not self.is_hard:
+            return nearest(points, self._points, self._manhattan)
+        # With only on and off, alpha decides alone: a colour far from every entry must not vanish.
+        labels = self._assign_opaque(colors)[0]
+        labels[(colors[:, 3] < HALF_ALPHA) & self._has_clear] = self._clear
+        return labels, np.square(points - take_rows(self._points, labels)).sum(1)
 
     def label_opaque(self, colors: NDArray[np.uint8]) -> NDArray[Any]:
         """Label (n, 3 or 4) colours as if all were opaque."""

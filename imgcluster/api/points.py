@@ -46,6 +46,7 @@ def cluster_points(
     curve = Curve(Summary(encode(summary.points, encoding), summary.weights))
     method = encoded_method("points", settled.method, encoding)
     k = choose(curve, settled.max_k, method).k if settled.chooses_k else settled.k or 1
+    k = k if isinstance(method.init, str) else len(method.init)
     if method.name == "kmeans" and not table.is_whole:
         fit = _kmeans_on_all(table, encoding, curve, k, method)
     else:

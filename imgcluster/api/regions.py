@@ -13,6 +13,7 @@ from imgcluster.errors import InputError
 from imgcluster.features.guide import guide
 from imgcluster.features.sampling import counted
 from imgcluster.parallel import chunks
+from imgcluster.partition.cutting import cut_largest
 from imgcluster.partition.graph import Labels, mean_colors, split_pieces
 from imgcluster.partition.levels import Level
 from imgcluster.partition.segments import find_regions, find_superpixels
@@ -22,7 +23,7 @@ from imgcluster.types import Picture, Summary
 _PALETTE_POINTS = 2500
 # Segments lose or gain pixels as their borders sharpen, so they are asked to start this much
 # larger than min_region; and again, if one still ends up too small.
-_MARGINS = (1.05, 1.3, 2.0)
+_MARGINS = (1.05, 1.5)
 
 
 def cluster_colors(points: NDArray[np.float32], k: int) -> tuple[Labels, NDArray[np.float64]]:
@@ -71,12 +72,13 @@ def connected_labels(picture: Picture, options: Options) -> tuple[Labels, int, t
             )
         if least == 1:
             break
-        means = np.rint(mean_colors(full.pixels, labels, count)[1]).astype(np.uint8)
+        means = mean_colors(full.pixels, labels, count)[1]
         stuck = absorb_specks(labels, least, to_space(means, options.space))
         before, count = count, split_pieces(labels)
-        if count == before or (not k and count > 1):
+        if count == before or options.mode != "regions" or (not k and count > 1):
             break
         k = k or 2
+    count = cut_largest(full.pixels, labels, count, options.k or 1, least)
     return labels, count, _count_note(count, options.k, full.area) + stuck_note(stuck, least)
 
 
@@ -84,6 +86,8 @@ def _count_note(count: int, k: int | None, area: int) -> tuple[str, ...]:
     if k is None or count == k:
         return ()
     if count > k:
-        return (f"{count} segments, not {k}: that many islands do not touch, and stay separate",)
+        return (
+            f"the count is {count}, not {k}: that many islands do not touch, and stay separate",
+        )
     cause = "there are no more pixels" if count == area else "no more reach --min-region"
-    return (f"{count} segments, not {k}: {cause}",)
+    return (f"the count is {count}, not {k}: {cause}",)

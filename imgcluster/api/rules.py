@@ -99,6 +99,8 @@ def check_combinations(given: Mapping[str, Any], mode: str | None) -> None:
         refuse(given, ("dither_strength", "linear"), "without --dither")
     if "max_bytes" not in given:
         refuse(given, ("format",), "without --max-bytes, as the name given to save() decides")
+    if "quality" in given and "min_region" in given:
+        raise OptionError("--min-region would undo the --quality floor; give -k in its place")
     if "standardize" in given:
         of_colors = ("lock", "accents", "dither", "quality", "max_bytes")
         refuse(given, of_colors, "with --standardize, which clusters readings")

@@ -83,7 +83,8 @@ class Classifier:
             self._painter = Painter(self.picture, self.model, options)
         self._centers = self.model.centers[:, : self.picture.bands]
         # Sums of whole numbers are exact, and so the same however the picture is cut.
-        origins = self._centers[0] * (self.picture.pixels.dtype.kind == "f")
+        is_whole = self.picture.pixels.dtype.kind != "f"
+        origins = np.rint(self._centers[0]) if is_whole else self._centers[0]
         self.tally = LabelTally(self.model.k, origins, options.jobs)
 
     def strips(self) -> Iterator[tuple[int, NDArray[Any], NDArray[np.int32]]]:

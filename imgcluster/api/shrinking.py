@@ -48,7 +48,8 @@ def shrink(
     fit = cache(fitter)
     rendered = lru_cache(2)(lambda k: render(painter_for(fit(k))))
     assert options.k
-    most = min(options.k, len(options.palette or fit(options.k).palette))
+    most = min(options.k, 256) if options.format == "gif" else options.k
+    most = min(most, len(options.palette or fit(most).palette))
     too_few = fitter.fewest - 1
 
     @cache

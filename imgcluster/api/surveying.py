@@ -57,14 +57,13 @@ def describe(layouts: Iterable[tuple[int, str]]) -> str:
 
 def shows_colors(picture: Picture, options: Options) -> bool:
     """Say whether to cluster a picture's 8-bit colours, as against its bands at full depth."""
-    is_wanted = options.palette or options.lock is not None or options.dither or options.searches_k
-    is_readings = picture.is_measurement and not (is_wanted and picture.value_range)
-    if is_readings and (is_wanted or options.accents):
+    needs_colors = options.palette or options.lock is not None or options.accents
+    if picture.is_measurement and (needs_colors or options.dither or options.searches_k):
         raise InputError(
             f"{picture.name}: holds readings, not colours, so palette, dither and shrinking "
-            "options do not apply; if it is grey or RGB, give --value-range"
+            "options do not apply; if it is grey or RGB, give --value-range, such as 0 4095"
         )
-    return options.mode is None and not options.standardize and not is_readings
+    return options.mode is None and not options.standardize and not picture.is_measurement
 
 
 def survey(
@@ -103,7 +102,28 @@ def survey_like(picture: Picture, options: Options, first: Survey) -> Survey:
             f"{picture.name}: is {describe([layout(picture)])}, unlike the first image "
             f"({describe(first.layouts)}) or on another scale; give it a model of its own"
         )
-    return survey(picture, options, first.is_palette)
+    check_band_names(picture, first.band_names, "the first image has")
+    found = survey(picture, options, first.is_palette)
+    if not first.is_palette and picture.pixels.dtype.kind == "f":
+        tops = sorted(np.abs(part.summary.points).max(initial=0) for part in (found, first))
+        if is_unit_beside(*tops):
+            raise InputError(
+                f"{picture.name}: only one of it and the first image is in 0..1; rescale it"
+            )
+    return found
+
+
+def is_unit_beside(top: float, other_top: float) -> bool:
+    """Say whether floats up to ``top`` are in 0..1, and the others plainly on another scale."""
+    return 0 < top <= 1.5 and other_top > 48
+
+
+def check_band_names(picture: Picture, names: tuple[str, ...], whose: str) -> None:
+    if all(names) and all(picture.band_names) and names and picture.band_names not in ((), names):
+        raise InputError(
+            f"{picture.name}: has the channels {', '.join(picture.band_names)}, but {whose} "
+            f"{', '.join(names)}; export them in one order, under the same names"
+        )
 
 
 def merged(surveys: Sequence[Survey]) -> Survey:

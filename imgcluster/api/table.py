@@ -102,5 +102,5 @@ class Table:
                 degrees[part] = memberships(rows.points, fit.centers, fuzziness).T
             return float((distances * rows.weights).sum(where=labels[part] >= 0))
 
-        sse = sum(thread_map(fill, self._parts, self._jobs)) / encoding.unit**2
+        sse = sum(thread_map(fill, self._parts, self._jobs)) / encoding.unit / encoding.unit
         return Clusters(fit.centers, labels, sse, (sse,), degrees if fuzziness else None)

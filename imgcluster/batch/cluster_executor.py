@@ -3,10 +3,14 @@
 import pickle
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from imgcluster.batch.executors import Died, Executor, Work
-from imgcluster.batch.job import Job
+from imgcluster.batch.job import STANDARD_STREAM, Job, is_suffix
+from imgcluster.batch.plan import Task
+from imgcluster.batch.records import Record
 from imgcluster.errors import ImgclusterError, import_extra
 
 _CONNECT_SECONDS = 10
@@ -18,6 +22,49 @@ def _run(job: bytes, call: bytes) -> Any:
     """Run a task that came as bytes: Dask would otherwise search its arguments for graph keys."""
     work, item = pickle.loads(call)
     return work(pickle.loads(job), item)
+
+
+def _full_path(name: str) -> str:
+    return name if name == STANDARD_STREAM or is_suffix(name) else str(Path(name).absolute())
+
+
+def _for_workers(item: Any) -> Any:
+    """Give any job or tasks in an item full paths, as workers have other working directories."""
+    if isinstance(item, Job):
+        return replace(
+            item.with_reading(jobs=item.options.jobs or 1),
+            palette_files=tuple(map(_full_path, item.palette_files)),
+            option_files=tuple(map(_full_path, item.option_files)),
+            plot=item.plot and _full_path(item.plot),
+            save_model=item.save_model and _full_path(item.save_model),
+        )
+    if isinstance(item, Task):
+        return item._replace(
+            source=str(Path(item.source).absolute()) if item.data is None else item.source,
+            stem=str(Path(item.stem).absolute()),
+            file=item.file and _full_path(item.file),
+            protected=tuple(str(Path(name).absolute()) for name in item.protected),
+        )
+    return type(item)(map(_for_workers, item)) if isinstance(item, list | tuple) else item
+
+
+def _as_given(result: Any, item: Any) -> Any:
+    """Return a task's record with the paths that a local run would show."""
+    if not isinstance(result, Record):
+        return result
+    full = _for_workers(item)
+
+    def given(text: str) -> str:
+        return text.replace(full.source, item.source).replace(full.stem, item.stem or full.stem)
+
+    return replace(
+        result,
+        input=item.source,
+        output=result.output and given(result.output),
+        error=result.error and given(result.error),
+        outputs=tuple(map(given, result.outputs)),
+        notes=tuple(map(given, result.notes)),
+    )
 
 
 class DaskExecutor(Executor):
@@ -42,23 +89,20 @@ class DaskExecutor(Executor):
 
     def map(self, work: Work, job: Job, items: Iterable[Any]) -> Iterator[Any]:
         # As a task's result, the job travels once to each worker, and survives a worker's death.
-        shipped = self._client.submit(
-            bytes, pickle.dumps(job.with_reading(jobs=job.options.jobs or 1)), pure=False
-        )
+        shipped = self._client.submit(bytes, pickle.dumps(_for_workers(job)), pure=False)
         window = _TASKS_A_THREAD * max(1, sum(self._client.nthreads().values()))
         futures: deque[Any] = deque()
         for item in items:
-            futures.append(
-                self._client.submit(_run, shipped, pickle.dumps((work, item)), pure=False)
-            )
+            call = pickle.dumps((work, _for_workers(item)))
+            futures.append((self._client.submit(_run, shipped, call, pure=False), item))
             if len(futures) > window:
-                yield self._result(futures.popleft())
+                yield self._result(*futures.popleft())
         while futures:
-            yield self._result(futures.popleft())
+            yield self._result(*futures.popleft())
 
-    def _result(self, future: Any) -> Any:
+    def _result(self, future: Any, item: Any) -> Any:
         try:
-            return future.result()
+            return _as_given(future.result(), item)
         except self._distributed.KilledWorker:
             return Died()
         except Exception as error:

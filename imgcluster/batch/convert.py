@@ -29,6 +29,10 @@ def _may_stream(job: Job, task: Task) -> bool:
 def _destination(job: Job, task: Task, picture: Picture) -> tuple[Path, str]:
     """Return the picture's path and format."""
     own = picture.format if picture.format in FORMATS else None
+    if job.in_place and (picture.is_measurement or job.options.standardize):
+        raise InputError(
+            f"{picture.name}: a preview must not replace its readings; leave out --in-place"
+        )
     if job.in_place and not job.output:
         if not own or job.format not in (None, "same", own) or (own == "jpeg" and not job.format):
             raise InputError(
@@ -106,6 +110,8 @@ def _held(
             result, part, Path(task.stem + PART_ENDINGS[part]), options.jobs
         ):
             writer.add(file, content)
+    if "masks" in job.parts:
+        writer.note_stale_masks(len(result.palette))
     if job.plot:
         writer.add_plot(picture, result)
     return replace(
@@ -158,15 +164,24 @@ def _kept(job: Job, task: Task, picture: Picture, writer: Writer, reason: str) -
     path = Path(task.file or task.stem + (Path(task.source).suffix or f".{picture.format}"))
     cause = reason.partition(";")[0]
     is_named = task.file not in (None, STANDARD_STREAM, task.source)
-    if is_named and format_of(str(path)) != picture.format:
+    asked = format_of(str(path)) if is_named else task.file == STANDARD_STREAM and job.format
+    if asked and asked not in ("same", picture.format):
         raise OutputError(
-            f"{cause}, and the {picture.format} original cannot be kept as {path}; give -o a folder"
+            f"{cause}, and the {picture.format} original cannot be kept as {asked}; use -o DIR"
         )
     data = without_location(task.data or Path(task.source).read_bytes())
     if job.options.max_bytes and len(data) > job.options.max_bytes:
         raise OutputError(f"{cause}, and the original is over --max-bytes; raise that")
     size = writer.add(path, data, is_picture=True)
     note = cause.removeprefix(f"{picture.name}: ")
+    if (
+        job.endings
+        or job.palette_files
+        or job.plot
+        or job.save_model
+        or job.options.reading.background
+    ):
+        writer.notes.append("the original is kept as it is, so other options had no effect on it")
     thumbnails = thumbnails_of(job, picture, picture)
     return Record(
         task.source, "kept", str(path), notes=(note,), bytes_after=size, thumbnails=thumbnails

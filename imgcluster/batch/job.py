@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -176,8 +177,8 @@ def _tag(keywords: Mapping[str, Any], options: Options) -> str:
             continue
         if isinstance(value, bool):
             words.append(name)
-        elif isinstance(value, int | float):
-            words.append(f"{_TAGS[name]}{value:.10g}")
+        elif isinstance(value, Real):
+            words.append(f"{_TAGS[name]}{float(value):.10g}")
         else:
             words.append(_TAGS[name] + _word(name, value, options))
     return "".join(f"-{word}" for word in words)

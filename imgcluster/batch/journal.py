@@ -51,6 +51,7 @@ class Journal:
     def __init__(self, folder: Path, job: Job) -> None:
         self._path = folder / NAME
         self.model: Model | None = None
+        self.was_forced = False  # A resumed run may replace what the interrupted one could.
         self._offsets: dict[str, int] = {}
         self._made = [parent for parent in self._path.parents if not parent.exists()]
         with explained(folder):
@@ -58,7 +59,7 @@ class Journal:
             self._file = self._path.open("a+b", buffering=0)
             if not (job.resume and self._recall(_fingerprint(job))):
                 self._file.truncate(0)
-                self._append({"job": _fingerprint(job)})
+                self._append({"job": _fingerprint(job), "force": job.force})
 
     def _recall(self, fingerprint: str) -> bool:
         """Index the finished files; say whether there was a run to resume."""
@@ -69,6 +70,7 @@ class Journal:
                 if not end and entry["job"] != fingerprint:
                     end = -1
                     break
+                self.was_forced |= entry.get("force", False)
                 if "model" in entry:
                     self.model = decode_model(entry["model"].encode(), str(self._path))
                 elif end:

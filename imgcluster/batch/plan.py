@@ -189,17 +189,3 @@ def _tell_names_apart(tasks: list[Task]) -> None:
     """Where two inputs share a name, let the table show their paths."""
     if len({task.name for task in tasks}) < len(tasks):
         tasks[:] = [task._replace(name=Path(task.source).as_posix()) for task in tasks]
-
-
-def full_path(name: str) -> str:
-    """Return a path that means the same in another working directory."""
-    return name if name == STANDARD_STREAM or is_suffix(name) else str(Path(name).absolute())
-
-
-def with_full_paths(task: Task) -> Task:
-    return task._replace(
-        source=str(Path(task.source).absolute()) if task.data is None else task.source,
-        stem=str(Path(task.stem).absolute()),
-        file=task.file and full_path(task.file),
-        protected=tuple(str(Path(name).absolute()) for name in task.protected),
-    )

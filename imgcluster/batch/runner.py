@@ -8,15 +8,17 @@ from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from imgcluster.api.keywords import K, PathLike
 from imgcluster.api.surveying import pooled
 from imgcluster.batch import tasks as work
 from imgcluster.batch.executors import Died, Executor, make_executor
 from imgcluster.batch.job import Job, make_job
-from imgcluster.batch.plan import Task, check_not_input, full_path, make_plan, with_full_paths
+from imgcluster.batch.plan import Task, check_not_input, make_plan
 from imgcluster.batch.records import Record
 from imgcluster.batch.totals import Totals
-from imgcluster.errors import ImgclusterError, OptionError
+from imgcluster.errors import ImgclusterError, OptionError, OutputError
 from imgcluster.load import ImageFile
 from imgcluster.results import Model
 from imgcluster.types import Palette, Survey
@@ -40,7 +42,11 @@ def run(
     >>> [record.colors for record in run("quantize", "images/cat.jpg", 4, output="outputs/run")]
     [4]
     """
-    names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    names = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    if not all(isinstance(name, str | os.PathLike) for name in names):
+        raise OptionError(
+            "run takes files and folders; for images in memory, call quantize or segment"
+        )
     return list(Run(make_job(command, k, options), [os.fspath(name) for name in names]))
 
 
@@ -66,8 +72,8 @@ class Run:
 
     def __iter__(self) -> Iterator[Record]:
         journal, is_finished = self._journal(), False
-        if self.job.scheduler:
-            self._use_full_paths()
+        if journal and journal.was_forced:
+            self.job = replace(self.job, force=True)
         try:
             with ExitStack() as stack:
                 stack.callback(self.totals.close)
@@ -96,17 +102,6 @@ class Run:
         from imgcluster.batch.journal import Journal
 
         return Journal(self.plan.folder, self.job)
-
-    def _use_full_paths(self) -> None:
-        job = self.job
-        self.plan.tasks[:] = map(with_full_paths, self.plan.tasks)
-        self.job = replace(
-            job,
-            palette_files=tuple(map(full_path, job.palette_files)),
-            option_files=tuple(map(full_path, job.option_files)),
-            plot=job.plot and full_path(job.plot),
-            save_model=job.save_model and full_path(job.save_model),
-        )
 
     def _records(self, executor: Executor, journal: "Journal | None") -> Iterator[Record]:
         for folder, error in self.plan.unreadable.items():
@@ -153,7 +148,10 @@ class Run:
             failures.append(self._record(task, first))
         else:
             return None
-        template = replace(first, summary=first.summary.take([]))
+        # Its largest point tells the other files the scale.
+        template = replace(
+            first, summary=first.summary.take(np.argsort(np.abs(first.summary.points).max(1))[-1:])
+        )
 
         def merge(surveys: Sequence[Survey]) -> Survey:
             outcome = executor.call(work.merge_surveys, job, surveys)
@@ -180,10 +178,19 @@ class Run:
         return (fit_visible if job.command == "palette" else fit_survey)(name, survey, job.options)
 
     def _write_totals(self) -> None:
-        job = self.job
-        with Outputs(job.force or job.resume) as outputs:
-            for path, content in self.totals.files(job):
-                sources = [task.source for task in self.plan.tasks if task.data is None]
+        """Write each file that can be written, then raise for the first that cannot."""
+        job, problems = self.job, []
+        # If every result agrees with this run, an older table or report of them is only shorter.
+        may_extend = job.resume and not self.totals.statuses["failed"]
+        for path, content in self.totals.files(job):
+            sources = [task.source for task in self.plan.tasks if task.data is None]
+            is_listing = not isinstance(content, bytes)
+            try:
                 check_not_input(path, [*sources, *job.option_files], "choose another name")
-                outputs.add(path, content)
+                with Outputs(job.force or (may_extend and is_listing)) as outputs:
+                    outputs.add(path, content)
                 self.written.append(path)
+            except OutputError as problem:
+                problems.append(problem)
+        if problems:
+            raise problems[0]

@@ -41,6 +41,14 @@ class Writer:
     def _beside(self, word: str, name: str) -> Path:
         return Path(self._task.stem + word + name if is_suffix(name) else name)
 
+    def note_stale_masks(self, count: int) -> None:
+        """Point out masks of an earlier result, which would pass for this one's."""
+        for end in (count, 0, "00", "000"):
+            path = Path(f"{self._task.stem}-mask-{end}.png")
+            if path.exists() and str(path) not in self.paths:
+                self.notes.append(f"{path} and any like it are from an earlier result; delete them")
+                return
+
     def add_plot(self, picture: Picture, result: Result) -> None:
         from imgcluster.report.plots import figure_bytes, result_figure
 

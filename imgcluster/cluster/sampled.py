@@ -149,7 +149,7 @@ def _best_radius(
     reaches = _core_distances(unique, share)
     outcomes = []
     for radius in np.quantile(reaches, _CORE_SHARES, weights=unique.weights, method="inverted_cdf"):
-        labels = np.asarray(labels_at(radius * 1.001))
+        labels = np.asarray(labels_at(max(float(radius) * 1.001, 1e-30)))
         shares = np.bincount(labels + 1, sample.weights)[1:] / sample.weights.sum()
         beside_largest = shares.sum() - shares.max(initial=0)
         if beside_largest >= 0.2:

@@ -33,7 +33,9 @@ class Curve:
     def __init__(self, summary: Summary, same_scale: bool = True) -> None:
         points = summary.points
         if points.dtype != np.float32:
-            points = np.subtract(points, points[0], dtype=np.float64).astype(np.float32)
+            gaps = np.subtract(points, points[0], dtype=np.float64)
+            gaps /= max(gaps.max(), -gaps.min()) or 1
+            points = gaps.astype(np.float32)
         keys = np.empty(len(summary), np.uint64)
         curve.keys(np.ascontiguousarray(points), same_scale, keys)
         keys.sort()

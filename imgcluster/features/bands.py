@@ -54,8 +54,10 @@ def make_encoding(
         span = band_span(Summary(values, weights), value_range) if spatial_weight else 0.0
         if value_range != (0, 255):
             offset = np.median(values[:: len(values) // 1000 + 1], axis=0)
-            # A power of two loses nothing, and keeps squares within float32.
-            unit = 2.0 ** (8 - math.frexp(np.abs(values - offset).max())[1])
+            gaps = np.abs(values - offset)
+            typical = np.median(gaps[:: len(gaps) // 1000 + 1].max(1)) or gaps.max()
+            # A power of two loses nothing. It keeps squares within float32, even a far outlier's.
+            unit = 2.0 ** min(6 - math.frexp(typical)[1], 56 - math.frexp(gaps.max())[1])
     if spatial_weight:
         offset, scale = np.append(offset, [0, 0]), np.append(scale, [spatial_weight * span] * 2)
     return Encoding(space, offset, scale * unit, unit, spatial_weight, value_range)
@@ -73,7 +75,8 @@ def encode(values: NDArray[Any], encoding: Encoding) -> NDArray[np.float32]:
         if not encoding.spatial_weight:
             return np.ascontiguousarray(points)
         values = np.hstack([points, values[:, bands:]])
-    working = np.result_type(values.dtype, np.float32)
+    is_extreme = not 1e-15 < encoding.unit < 1e15
+    working = np.result_type(values.dtype, np.float64 if is_extreme else np.float32)
     points = values.astype(working, order="C")
     # Repeating the constants gives NumPy one long loop in place of many short ones.
     flat = points.reshape(-1)

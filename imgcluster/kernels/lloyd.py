@@ -28,7 +28,7 @@ def _add(
 @cython.nogil
 @cython.exceptval(check=False)
 def _dealt(turn: cython.Py_ssize_t, count: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    """Visit four stretches by turns: neighbours share a label, and would wait on each other's sum."""
+    """Visit four stretches by turns: neighbours share a label, and would wait on one sum."""
     return (turn & 3) * (count >> 2) + (turn >> 2) if turn < count & -4 else turn
 
 

@@ -1,6 +1,7 @@
 """Arrays, memory maps and ``.npy`` files."""
 
 import mmap
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,25 @@ from imgcluster.types import LazyRows, Rows
 
 def decode(file: ImageFile, reading: Reading) -> Decoded:
     if file.data is not None:
-        return from_array(np.load(file.open()), reading)
+        return _described(_channels_last(np.load(file.open()), reading.channel_axis))
     array = _channels_last(np.load(file.name, mmap_mode="r"), reading.channel_axis)
-    return _described(array if reading.streams(*array.shape) else np.array(array), reading)
+    return _described(array if reading.streams(*array.shape) else np.array(array))
 
 
 def from_array(array: NDArray[Any], reading: Reading) -> Decoded:
     array = _channels_last(array, reading.channel_axis)
-    is_large = array.size > STRIP_SAMPLES
-    return _described(array if reading.may_stream and is_large else np.asarray(array), reading)
+    hidden = (
+        np.asarray(np.ma.getmaskarray(array).any(2))
+        if np.any(getattr(array, "mask", False))
+        else None
+    )
+    if not (reading.may_stream and array.size > STRIP_SAMPLES and isinstance(array, np.memmap)):
+        array = np.asarray(array)
+        # Python's integers become int64, whatever their range.
+        is_wide = array.dtype.kind in "iu" and array.itemsize >= 4
+        if is_wide and reading.value_range is None and array.min() >= 0 and array.max() <= 255:
+            array = array.astype(np.uint8)
+    return replace(_described(array), hidden=hidden)
 
 
 def _channels_last(array: NDArray[Any], channel_axis: int | None) -> NDArray[Any]:
@@ -44,15 +55,11 @@ def _channels_last(array: NDArray[Any], channel_axis: int | None) -> NDArray[Any
     return np.moveaxis(array, -1 if channel_axis is None else channel_axis, -1)
 
 
-def _described(array: NDArray[Any], reading: Reading) -> Decoded:
+def _described(array: NDArray[Any]) -> Decoded:
     has_alpha = array.shape[2] == 4
     if isinstance(array, np.memmap):
         strip_rows = max(1, STRIP_SAMPLES // array[0].size)
         return Decoded(_mapped_rows(array), has_alpha, strip_rows=strip_rows)
-    # Python's integers become int64, whatever their range.
-    is_wide = array.dtype.kind in "iu" and array.itemsize >= 4
-    if is_wide and reading.value_range is None and array.min() >= 0 and array.max() <= 255:
-        array = array.astype(np.uint8)
     return Decoded(array, has_alpha)
 
 

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from imgcluster.errors import ImgclusterError, InputError
 from imgcluster.types import Animation, Rows
 
@@ -10,6 +13,7 @@ DEFAULT_MAX_PIXELS = 300_000_000
 # Above this many samples (100 MP of RGB), a file that can be read in strips is.
 _STREAM_SAMPLES = 300_000_000
 STRIP_SAMPLES = 24_000_000
+UNITS_PER_INCH = {2: 1.0, 3: 2.54}  # by the resolution unit of TIFF and EXIF
 
 
 class UnsupportedError(InputError):
@@ -59,6 +63,8 @@ class Decoded:
 
     pixels: Rows  # (h, w, channels)
     has_alpha: bool = False
+    has_spare: bool = False  # The last channel may be mere padding.
+    hidden: NDArray[np.bool_] | None = None  # (h, w), from a masked array
     bits: int | None = None  # when fewer than the dtype's
     is_cmyk: bool = False
     is_premultiplied: bool = False
@@ -87,3 +93,11 @@ def stack_error(count: int, unit: str) -> UnsupportedError:
         f"holds {count} {unit}; save each as its own file, and give their folder with --shared "
         "to label them alike"
     )
+
+
+def hush(library: str) -> None:
+    """Keep a library's remarks off standard error, unless the program has set up logging."""
+    import logging
+
+    logger = logging.getLogger(library)
+    logger.handlers = logger.handlers or [logging.NullHandler()]

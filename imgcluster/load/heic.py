@@ -4,6 +4,7 @@ import numpy as np
 
 from imgcluster.errors import import_extra
 from imgcluster.load.decoded import Decoded, Reading, stack_error
+from imgcluster.load.exif import read_exif
 from imgcluster.load.formats import ImageFile
 
 
@@ -20,6 +21,7 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
         has_alpha=container.has_alpha,
         is_premultiplied=container.premultiplied_alpha,
         profile=profile,
+        dpi=read_exif(container.info.get("exif")).dpi,
         color_codes=(codes["color_primaries"], codes["transfer_characteristics"])
         if codes and not profile
         else None,

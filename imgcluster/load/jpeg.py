@@ -20,7 +20,7 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
     reading.check_size(*header.size)
     # libjpeg fills a cut-off picture with grey, where Pillow raises.
     if header.mode == "CMYK" or data.find(_END_OF_IMAGE, stream.tell()) < 0:
-        return pillow.from_image(header, reading)
+        return pillow.from_image(header)
     space = "RGB" if header.mode == "RGB" else "GRAYSCALE"
     return pillow.described(
         header, np.atleast_3d(imagecodecs.jpeg8_decode(data, outcolorspace=space))

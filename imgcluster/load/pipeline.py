@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from imgcluster.color import take_rows
 from imgcluster.errors import ImgclusterError, InputError
 from imgcluster.load import arrays, formats
+from imgcluster.load.alpha import alpha_settled, with_background, with_hidden
 from imgcluster.load.decoded import Decoded, Reading, UnsupportedError
 from imgcluster.load.formats import ImageFile
-from imgcluster.load.samples import native, opaque_dropped, scaled, with_background
+from imgcluster.load.samples import native, scaled
 from imgcluster.parallel import thread_map
 from imgcluster.types import LazyRows, Picture
 
@@ -47,13 +48,16 @@ def load(image: Any, reading: Reading) -> Picture:
         name = str(getattr(image, "filename", "") or ("image" if is_pillow else "array"))
     with _explained(name):
         format = None
+        if is_pillow:
+            from imgcluster.load import pillow
+
+            image = pillow.unread_file(image, name) or image
         if isinstance(image, ImageFile):
             format = formats.sniff(image)
             decoded = formats.decode(image, format, reading)
         elif is_pillow:
-            from imgcluster.load import pillow
-
-            decoded = pillow.from_image(image, reading)
+            reading.check_size(image.width, image.height)
+            decoded = pillow.from_image(image)
         else:
             decoded = arrays.from_array(np.asanyarray(image), reading)
         is_array = format in ("npy", "tiff") or not (format or is_pillow)
@@ -116,7 +120,9 @@ def _finished(name: str, format: str | None, decoded: Decoded, reading: Reading)
         format=format,
         strip_rows=decoded.strip_rows,
     )
-    picture = opaque_dropped(native(picture, decoded, reading.jobs), reading.jobs)
+    picture = alpha_settled(native(picture, decoded, reading.jobs), decoded, reading)
+    if decoded.hidden is not None:
+        picture = with_hidden(picture, decoded.hidden)
     if decoded.profile or decoded.color_codes or decoded.is_cmyk:
         picture = _in_srgb(picture, decoded, reading.jobs)
     if decoded.orientation in _TURNS:

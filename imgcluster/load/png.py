@@ -1,9 +1,8 @@
-"""PNG. Pillow would cut 16 bits to 8 and misread colour keys, so it only decodes animations."""
+"""PNG, without Pillow, which would cut 16 bits to 8 and misread colour keys."""
 
 import io
 import struct
 import zlib
-from dataclasses import replace
 from typing import Any
 
 import imagecodecs
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from imgcluster.containers import INCHES_PER_METER, png_chunks
 from imgcluster.kernels import scanlines
-from imgcluster.load.decoded import Decoded, Reading, real_dpi
+from imgcluster.load.decoded import Decoded, Reading, hush, real_dpi
 from imgcluster.load.formats import ImageFile
 
 _PLAIN_CHANNELS = {0: 1, 2: 3, 6: 4}  # by colour type
@@ -32,36 +31,42 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
     width, height, depth, color_type, _, _, is_interlaced = struct.unpack(">II5B", chunks[b"IHDR"])
     reading.check_size(width, height)
     codes = (chunks[b"cICP"][0], chunks[b"cICP"][1]) if b"cICP" in chunks else None
+    animation = None
     if b"acTL" in chunks:
-        from imgcluster.load import pillow
+        from imgcluster.load.apng import play
 
-        return replace(pillow.decode(file, reading), color_codes=codes)
-    if depth == 8 and color_type in _PLAIN_CHANNELS and not is_interlaced and b"tRNS" not in chunks:
+        reading.check_size(width, height, int.from_bytes(chunks[b"acTL"][:4]))
+        pixels, animation = play(data, chunks, _through_libpng)
+    elif (
+        depth == 8 and color_type in _PLAIN_CHANNELS and not is_interlaced and b"tRNS" not in chunks
+    ):
         del data  # Held beside the pixels, it would add a third to the peak.
         pixels = _inflate(compressed.getbuffer(), height, width, _PLAIN_CHANNELS[color_type])
     else:
-        import logging
-
-        # libpng's remarks on harmless chunks would otherwise reach standard error.
-        logger = logging.getLogger("imagecodecs")
-        logger.handlers = logger.handlers or [logging.NullHandler()]
-        pixels = np.atleast_3d(imagecodecs.png_decode(data))
+        pixels = _through_libpng(data)
     return Decoded(
         pixels,
         has_alpha=pixels.shape[2] in (2, 4),
         profile=_profile(chunks[b"iCCP"]) if b"iCCP" in chunks else None,
         color_codes=codes,
+        animation=animation if animation and len(animation.durations) > 1 else None,
         orientation=_orientation(chunks[b"eXIf"]) if b"eXIf" in chunks else 1,
-        dpi=_dpi(chunks[b"pHYs"]) if b"pHYs" in chunks else None,
+        dpi=_dpi(chunks[b"pHYs"]) if len(chunks.get(b"pHYs", b"")) == 9 else None,
     )
+
+
+def _through_libpng(data: bytes) -> NDArray[Any]:
+    hush("imagecodecs")
+    return np.atleast_3d(imagecodecs.png_decode(data))
 
 
 def _inflate(compressed: Any, height: int, width: int, channels: int) -> NDArray[Any]:
     """Decode the layout of nearly all photos through libdeflate: a third of libpng's time."""
     length = width * channels
-    data = np.zeros(length + height * (length + 1), np.uint8)
-    lines = data[length:]
-    if len(imagecodecs.deflate_decode(compressed, out=lines.data)) < len(lines):
+    size = length + height * (length + 1)
+    room = np.zeros(size + (1 << 16), np.uint8)  # Some encoders leave surplus data at the end.
+    data, lines = room[:size], room[length:size]
+    if len(imagecodecs.deflate_decode(compressed, out=room[length:].data)) < len(lines):
         raise ValueError("rows are missing")
     if lines[:: length + 1].max() > 4:
         raise ValueError("unknown row filter")
@@ -69,14 +74,17 @@ def _inflate(compressed: Any, height: int, width: int, channels: int) -> NDArray
     return lines[: height * length].reshape(height, width, channels)
 
 
-def _profile(body: bytes) -> bytes:
-    return zlib.decompressobj().decompress(body.partition(b"\0")[2][1:], _MAX_PROFILE_BYTES)
+def _profile(body: bytes) -> bytes | None:
+    try:
+        return zlib.decompressobj().decompress(body.partition(b"\0")[2][1:], _MAX_PROFILE_BYTES)
+    except zlib.error:
+        return None
 
 
 def _orientation(body: bytes) -> int:
-    from imgcluster.load.pillow import exif_orientation
+    from imgcluster.load.exif import read_exif
 
-    return exif_orientation(body)
+    return read_exif(body).orientation
 
 
 def _dpi(body: bytes) -> tuple[float, float] | None:

@@ -14,9 +14,11 @@ from imgcluster.color import take_rows
 from imgcluster.load import arrays
 from imgcluster.load.decoded import (
     STRIP_SAMPLES,
+    UNITS_PER_INCH,
     Decoded,
     Reading,
     UnsupportedError,
+    hush,
     real_dpi,
     stack_error,
 )
@@ -26,11 +28,11 @@ from imgcluster.types import LazyRows
 
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 _COLOR_SAMPLES = {PHOTOMETRIC.RGB: 3, PHOTOMETRIC.YCBCR: 3, PHOTOMETRIC.SEPARATED: 4}
-_UNITS_PER_INCH = {2: 1.0, 3: 2.54}
 _JPEG = (6, 7)  # tifffile turns these compressions' YCbCr into RGB.
 
 
 def decode(file: ImageFile, reading: Reading) -> Decoded:
+    hush("tifffile")
     with file.open() as stream, tifffile.TiffFile(stream) as tiff:
         series = _only_series(tiff)
         page = series.keyframe
@@ -39,7 +41,8 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
         ):
             from imgcluster.load import pillow
 
-            stream.seek(0)
+            if len(series) > 1:
+                raise stack_error(len(series), "pages")
             return pillow.decode(file, reading)
         if page.photometric not in (*_GREY, *_COLOR_SAMPLES, PHOTOMETRIC.PALETTE):
             raise UnsupportedError("holds raw sensor or mask data; export it as an ordinary TIFF")
@@ -162,13 +165,14 @@ def _described(tiff: Any, page: Any, rows: LazyRows, is_multichannel: bool) -> D
     is_cmyk = page.photometric == PHOTOMETRIC.SEPARATED and bands == 4
     tags = page.tags
     resolution = [tags.valueof(f"{axis}Resolution") for axis in "XY"]
-    units_per_inch = _UNITS_PER_INCH.get(tags.valueof("ResolutionUnit", 2))
+    units_per_inch = UNITS_PER_INCH.get(tags.valueof("ResolutionUnit", 2))
     has_resolution = units_per_inch and all(ratio and ratio[1] for ratio in resolution)
     nodata = tags.valueof("GDAL_NODATA")
     names = re.findall(r'<(?:\w+:)?Channel\b[^>]*?\bName="([^"]*)"', tiff.ome_metadata or "")
     return Decoded(
         rows,
         has_alpha=has_alpha,
+        has_spare=extra == EXTRASAMPLE.UNSPECIFIED and page.photometric == PHOTOMETRIC.RGB,
         bits=bits,
         is_cmyk=is_cmyk,
         is_premultiplied=extra == EXTRASAMPLE.ASSOCALPHA,

@@ -114,7 +114,9 @@ def _hex_words(lines: Lines) -> Iterator[tuple[str, str]]:
         matches = [_HEX.fullmatch(word) for word in words]
         if len(words) > 1 and all(re.fullmatch(r"\d{1,3}", word) for word in words[:3]):
             raise _bad_line(number, line, "hex like #e4002b; decimal levels need a .gpl file")
-        if all(matches):
+        # After a full code, a bare 310 or bee is a name.
+        is_named = len(words) > 1 and len(words[0]) > 5 and len(words[1]) == 3
+        if all(matches) and not is_named:
             yield from ((match[1], "") for match in matches if match)
         elif matches[0] and not any(map(_LIKE_A_COLOR.fullmatch, words[1:])):
             yield matches[0][1], re.split(_GAP, content.lstrip(",; "), maxsplit=1)[1].strip("\"'")

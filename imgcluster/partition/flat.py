@@ -59,18 +59,6 @@ def _color_pieces(level: Level) -> tuple[Labels, int]:
     return labels, split_pieces(level.masked(labels), _MOST_PIECES)
 
 
-def _cut_up(labels: Labels, count: int, k: int, area: int) -> int:
-    """Lay ever finer chequerboards over the pieces until there are ``k``, or only single pixels."""
-    side = 2 * int((area / k) ** 0.5) + 2
-    while count < k and side > 1:
-        side //= 2
-        rows, columns = ((np.arange(length) // side % 2).astype(bool) for length in labels.shape)
-        labels *= 2
-        labels += (rows[:, None] ^ columns) | (labels < 0)  # Keeps -1 as it is.
-        count = split_pieces(labels)
-    return count
-
-
 def _is_shape(
     labels: Labels, sizes: NDArray[np.int64], colors: NDArray[np.uint8]
 ) -> NDArray[np.bool_]:
@@ -92,10 +80,7 @@ def flat_regions(
     labels, count = _color_pieces(level)
     if count < 0:
         return None
-    if k and count < k:
-        count = _cut_up(labels, count, k, level.area)
-    sizes, means = mean_colors(level.pixels, labels, count)
-    colors = np.rint(means).astype(np.uint8)
+    sizes, colors = mean_colors(level.pixels, labels, count)
     is_shape = _is_shape(labels, sizes, colors) & (sizes >= min_size)
     if not k:
         k = int(is_shape.sum())

@@ -50,10 +50,19 @@ def relabel(labels: Labels, owners: NDArray[Any]) -> Labels:
     return labels
 
 
+def label_totals(
+    pixels: NDArray[np.uint8], labels: Labels, count: int
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Return each label's sums of RGB and its places, as ``measure.add_labels`` lays them out."""
+    sums, places = np.zeros((count, 2, 3)), np.zeros((count, 7), np.int64)
+    places[:, 3:5] = labels.size
+    measure.add_labels(pixels, labels, 0, np.zeros(3), sums, places)
+    return sums, places
+
+
 def mean_colors(
     pixels: NDArray[np.uint8], labels: Labels, count: int
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
     """Return the size and the mean RGB of each label."""
-    sums, places = np.zeros((count, 2, 3)), np.zeros((count, 7), np.int64)
-    measure.add_labels(pixels, labels, 0, np.zeros(3), sums, places)
-    return places[:, 0], sums[:, 0] / np.maximum(places[:, :1], 1)
+    sums, places = label_totals(pixels, labels, count)
+    return places[:, 0], np.rint(sums[:, 0] / np.maximum(places[:, :1], 1)).astype(np.uint8)

@@ -43,7 +43,7 @@ def _at_full_size(
     # A mask's finer detail can cut a segment in two.
     k = k or count + _islands(full) - _islands(levels[-1])
     sizes, means = mean_colors(full.pixels, labels, split_pieces(labels))
-    owners = ward_owners(labels, sizes, to_space(np.rint(means).astype(np.uint8), space), k)
+    owners = ward_owners(labels, sizes, to_space(means, space), k)
     return relabel(labels, owners), int(owners.max()) + 1
 
 

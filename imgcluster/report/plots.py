@@ -1,6 +1,7 @@
 """Figures of a result, and of the choice of k. They use no pyplot state."""
 
 import io
+import threading
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FORMATS = ("png", "svg", "pdf")
+_SETTINGS_LOCK = threading.Lock()  # matplotlib's settings are global, and Dask runs threads.
 _PICTURE_SIDE = 600
 _SCATTER_POINTS = 2500
 _MOST_BARS = 32
@@ -42,7 +44,7 @@ def figure_bytes(figure: "Figure", name: str) -> bytes:
     format, stream = plot_format(name), io.BytesIO()
     undated: Any = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
     fast: Any = {"pil_kwargs": {"compress_level": 2}} if format == "png" else {}
-    with matplotlib.rc_context({"svg.hashsalt": "imgcluster"}):
+    with _SETTINGS_LOCK, matplotlib.rc_context({"svg.hashsalt": "imgcluster"}):
         figure.savefig(stream, format=format, metadata=undated, **fast)
     return stream.getvalue()
 

@@ -37,7 +37,9 @@ def table_lines(
     """Return the header and the rows of one image's table."""
     bands = max((len(row.mean or ()) for row in table), default=0)
     usual = {1: ["grey"], 3: ["red", "green", "blue"]}.get(bands)
-    names = band_names or usual or [f"band{number}" for number in range(1, bands + 1)]
+    is_named = len({*band_names} - {""}) == bands
+    numbered = [f"band{number}" for number in range(1, bands + 1)]
+    names = band_names if is_named else numbered if band_names else usual or numbered
     lines: list[list[Any]] = [[*_COLUMNS.split(), *(f"mean_{name}" for name in names)]]
     for row in table:
         place = [round(value, 2) for value in row.centroid] if row.centroid else [None, None]
