@@ -14,6 +14,7 @@ from imgcluster.kernels import rows, spaces
 
 SPACES = ("rgb", "oklab", "lab")
 LUMA = np.array([0.299, 0.587, 0.114])
+OPAQUE = np.array([0, 0, 0, 255], np.uint8)  # Or this into RGBA to make it opaque.
 
 Color = str | Sequence[int]
 

@@ -265,7 +265,7 @@ def test_apng_disposal_and_posters(disposal, has_poster):
         first,
         save_all=True,
         append_images=rest,
-        disposal=[0, disposal, disposal, 0],
+        disposal=[0, disposal, 0, 0],
         default_image=has_poster,
     )
     assert_array_equal(seen(path), frames[has_poster:])

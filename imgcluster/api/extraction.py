@@ -7,22 +7,21 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.api.classifying import Classifier
 from imgcluster.api.fitting import fit_survey
 from imgcluster.api.keywords import Images, K, PaletteKeywords
 from imgcluster.api.options import Options, settle
 from imgcluster.api.painting import Painter
 from imgcluster.api.quantizing import color_model, paints
-from imgcluster.api.segmenting import Classifier
 from imgcluster.api.surveying import each_image, read, survey_all
 from imgcluster.cluster.summary import distinct
-from imgcluster.color import to_space
+from imgcluster.color import OPAQUE, to_space
 from imgcluster.errors import InputError
 from imgcluster.features.display import displayed
 from imgcluster.reconstruct.tally import shares_of
 from imgcluster.results import Model
 from imgcluster.types import Palette, Picture, Summary, Survey
 
-_OPAQUE = np.array([0, 0, 0, 255], np.uint8)
 _GREY_CHROMA = 12  # Below this many levels between the channels, a hue means nothing.
 
 
@@ -58,7 +57,7 @@ def fit_visible(name: str, survey: Survey, options: Options) -> Model:
                 f"{name}: every pixel is clear, so there is no palette; give another image"
             )
         if summary.points[:, 3].min() < 255:
-            summary = distinct(Summary(summary.points | _OPAQUE, summary.weights))
+            summary = distinct(Summary(summary.points | OPAQUE, summary.weights))
         survey = replace(survey, summary=summary)
     return fit_survey(name, survey, options)
 
@@ -73,7 +72,7 @@ def count_colors(picture: Picture, model: Model, options: Options) -> NDArray[np
         return classifier.tally.counts
     shown = displayed(picture, options.jobs)
     if shown.has_alpha:
-        shown = shown.mapped(lambda pixels: pixels | (pixels[:, 3:] > 0) * _OPAQUE, options.jobs)
+        shown = shown.mapped(lambda pixels: pixels | (pixels[:, 3:] > 0) * OPAQUE, options.jobs)
     painter = Painter(shown, color_model(picture, shown, options), options)
     for _, strip in shown.strips():
         painter.nearest(strip, is_final=True)

@@ -5,7 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
-from imgcluster.api.classes import encoded_method, encoded_survey, fit_classes
+from imgcluster.api.class_fit import encoded_method, encoded_survey, fit_classes
 from imgcluster.api.keywords import ChooseKeywords, FitKeywords, ImageLike, Images, K
 from imgcluster.api.options import Options, settle
 from imgcluster.api.palette_fit import PaletteFitter

@@ -26,6 +26,7 @@ Colors = NDArray[np.uint8]  # (n, 4)
 
 # A colour far from the plain palette counts for up to this many times its pixels.
 _ACCENT_BOOST = 60
+_LARGE_PALETTE = 512  # Past this, rounding to whole levels costs more error than haste does.
 
 
 def palette_model(
@@ -108,7 +109,7 @@ class PaletteFitter:
 
     def _fitted(self, k: int) -> tuple[Colors, Clustering]:
         space, locked = self._options.space, len(self._fixed)
-        method = replace(self._options.method, is_hurried=self._is_small)
+        method = replace(self._options.method, is_hurried=self._is_small or k > _LARGE_PALETTE)
         if not isinstance(method.init, str):
             method = replace(method, init=self._start(method.init))
             if self._options.k and k != locked + len(method.init):

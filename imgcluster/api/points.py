@@ -6,7 +6,8 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from imgcluster.api.classes import class_points, encoded_method, encoded_survey, in_file_units
+from imgcluster.api.class_fit import encoded_method, encoded_survey, in_file_units
+from imgcluster.api.classifying import class_points
 from imgcluster.api.keywords import FeatureKeywords, ImageLike, K, PointKeywords
 from imgcluster.api.options import settle
 from imgcluster.api.surveying import read, survey

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.api.keywords import ImageLike, K, QuantizeKeywords
+from imgcluster.api.matching import check_model, layout
 from imgcluster.api.options import Options, settle
 from imgcluster.api.painting import Painter, early_index
 from imgcluster.api.palette_fit import PaletteFitter, palette_model
-from imgcluster.api.surveying import layout, read, shows_colors, survey
+from imgcluster.api.surveying import read, shows_colors, survey
 from imgcluster.errors import InputError
 from imgcluster.features.display import displayed
 from imgcluster.results import Model, Quantized
@@ -48,8 +49,6 @@ def paints(picture: Picture, options: Options) -> bool:
                 "open; say which they are, as in value_range=(0, 255)"
             )
         return shows_colors(picture, options)
-    from imgcluster.api.classes import check_model
-
     check_model(picture, model)
     encoding = model.encoding
     is_plain = not encoding or (not encoding.spatial_weight and not np.ptp(encoding.scale))

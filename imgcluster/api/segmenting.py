@@ -1,29 +1,25 @@
 """`segment`."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.api import classes
+from imgcluster.api.class_fit import class_colors
+from imgcluster.api.classifying import Classifier
 from imgcluster.api.keywords import ImageLike, K, SegmentKeywords
-from imgcluster.api.maps import pixel_maps
 from imgcluster.api.options import Options, settle
-from imgcluster.api.painting import Painter
 from imgcluster.api.quantizing import stacked
 from imgcluster.api.rules import CONNECTED_MODES
-from imgcluster.api.surveying import read, survey
+from imgcluster.api.surveying import read
 from imgcluster.api.viewing import band_survey, viewable
 from imgcluster.errors import InputError
-from imgcluster.features.display import displayed, preview
-from imgcluster.features.sampling import counted
+from imgcluster.features.display import preview
 from imgcluster.reconstruct.specks import absorb_specks, stuck_note
 from imgcluster.reconstruct.tally import LabelTally, shares_of
-from imgcluster.results import Model, Segmented
-from imgcluster.types import NO_LABEL, Palette, Picture, Survey
+from imgcluster.results import Segmented
+from imgcluster.types import Palette, Picture
 
 
 def segment(image: ImageLike, k: K = None, **options: Unpack[SegmentKeywords]) -> Segmented:
@@ -63,69 +59,6 @@ def segment_picture(picture: Picture, options: Options) -> Segmented:
     )
 
 
-class Classifier:
-    """Labels one picture with the options' model, or with one fitted to it."""
-
-    def __init__(self, picture: Picture, options: Options) -> None:
-        self._options = options
-        self._survey: Survey | None = None
-        if options.model:
-            classes.check_model(picture, options.model)
-            self.model: Model = options.model
-        else:
-            self._survey = survey(picture, options, as_colors=False)
-            self.model = classes.fit_classes(picture.name, self._survey, options)
-        self._painter = None
-        if self.model.encoding:
-            self.picture = classes.as_model_bands(picture, self.model, options.jobs)
-        else:
-            self.picture = displayed(picture, options.jobs)
-            self._painter = Painter(self.picture, self.model, options)
-        self._centers = self.model.centers[:, : self.picture.bands]
-        # Sums of whole numbers are exact, and so the same however the picture is cut.
-        is_whole = self.picture.pixels.dtype.kind != "f"
-        origins = np.rint(self._centers[0]) if is_whole else self._centers[0]
-        self.tally = LabelTally(self.model.k, origins, options.jobs)
-
-    def strips(self) -> Iterator[tuple[int, NDArray[Any], NDArray[np.int32]]]:
-        """Yield each strip's top row, pixels and labels."""
-        if not self._painter:
-            yield from classes.class_strips(self.picture, self.model, self._options)
-            return
-        mask, (_, width) = self._options.mask_for(self.picture), self.picture.size
-        for top, strip in self.picture.strips():
-            labels = self._painter.nearest(strip).astype(np.int32)
-            if (
-                len(self._painter.palette) > self.model.k
-            ):  # Faint pixels took the added clear entry.
-                faint = labels == self.model.k
-                labels[faint] = self._painter.nearest(strip[faint][None] | _OPAQUE)[0]
-            places = slice(top * width, top * width + labels.size)
-            kept = counted(self.picture, strip.reshape(labels.size, -1), places, mask)
-            if kept is not None:
-                labels.reshape(-1)[~kept] = NO_LABEL
-            yield top, strip, labels
-
-    def maps(self, labels: NDArray[np.int32]) -> dict[str, Any]:
-        if self._painter:
-            return self._painter.maps(labels)
-        assert self.model.encoding
-        to_points = partial(classes.class_points, self.picture, self.model.encoding)
-        centers = self.model.clustering.centers
-        return pixel_maps(self.picture, to_points, labels, centers, self.model, self._options)
-
-    def outcome(self) -> tuple[Palette, NDArray[np.float64]]:
-        """Return the colours and centres to report, once `tally` has seen every label."""
-        palette, centers, counts = self.model.palette, self._centers, self.tally.counts
-        if self._survey and self._options.method.name not in ("medians", "medoids", "fuzzy"):
-            centers = np.where(counts[:, None] > 0, self.tally.means, centers)
-            palette = Palette(classes.class_colors(self._survey, centers.shape[1])(centers))
-        return replace(palette, shares=shares_of(counts)), centers
-
-
-_OPAQUE = np.array([0, 0, 0, 255], np.uint8)
-
-
 def segment_classes(picture: Picture, options: Options) -> Segmented:
     classifier = Classifier(picture, options)
     model, tally = classifier.model, classifier.tally
@@ -135,21 +68,30 @@ def segment_classes(picture: Picture, options: Options) -> Segmented:
     for top, strip in classifier.picture.strips():
         tally.add(strip, labels[top : top + len(strip)], top)
     palette, centers = classifier.outcome()
+    fitted = {"model": model, "history": model.clustering.history, **classifier.maps(labels)}
+    notes = stuck_note(stuck, options.min_region)
+    return _result(picture, labels, tally, palette, centers, mode=model.mode, notes=notes, **fitted)
+
+
+def _result(
+    picture: Picture,
+    labels: NDArray[np.int32],
+    tally: LabelTally,
+    palette: Palette,
+    centers: NDArray[np.float64],
+    **fields: Any,
+) -> Segmented:
     return Segmented(
         name=picture.name,
         pixels=int(tally.counts.sum()),
         labels=labels,
         table=tally.table(palette),
-        mode=model.mode,
         palette=palette,
         centers=centers,
         mse=tally.mse(centers),
-        model=model,
-        history=model.clustering.history,
-        notes=stuck_note(stuck, options.min_region),
         dpi=picture.dpi,
         band_names=picture.band_names,
-        **classifier.maps(labels),
+        **fields,
     )
 
 
@@ -163,19 +105,6 @@ def _segment_connected(picture: Picture, options: Options) -> Segmented:
     if picture.value_range and not picture.is_measurement:
         colors = preview(tally.means, *picture.value_range)
     else:
-        colors = classes.class_colors(band_survey(picture, options))(tally.means)
+        colors = class_colors(band_survey(picture, options))(tally.means)
     palette = Palette(colors, shares_of(tally.counts))
-    assert options.mode
-    return Segmented(
-        name=picture.name,
-        pixels=int(tally.counts.sum()),
-        labels=labels,
-        table=tally.table(palette),
-        mode=options.mode,
-        palette=palette,
-        centers=tally.means,
-        mse=tally.mse(tally.means),
-        notes=notes,
-        dpi=picture.dpi,
-        band_names=picture.band_names,
-    )
+    return _result(picture, labels, tally, palette, tally.means, mode=options.mode, notes=notes)

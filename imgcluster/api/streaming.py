@@ -7,11 +7,11 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.api.classifying import Classifier
 from imgcluster.api.keywords import ImageLike, K, PathLike, QuantizeKeywords, SegmentKeywords
 from imgcluster.api.options import Options, settle
 from imgcluster.api.painting import Painter
 from imgcluster.api.quantizing import color_model, paints
-from imgcluster.api.segmenting import Classifier
 from imgcluster.api.surveying import read
 from imgcluster.errors import OptionError
 from imgcluster.features.display import displayed

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from imgcluster.api.matching import check_band_names, describe, is_unit_beside, layout
 from imgcluster.api.options import Options
 from imgcluster.cluster.summary import distinct, merge
 from imgcluster.errors import InputError
@@ -44,15 +45,6 @@ def each_image(images: Any) -> Iterator[Any]:
             yield from (Path(image, name) for name in find_images(Path(image)))
         else:
             yield image
-
-
-def layout(picture: Picture) -> tuple[int, str]:
-    dtype = picture.pixels.dtype
-    return picture.bands, "float" if dtype.kind == "f" else dtype.name
-
-
-def describe(layouts: Iterable[tuple[int, str]]) -> str:
-    return " or ".join(f"{bands}-band {dtype}" for bands, dtype in sorted(layouts))
 
 
 def shows_colors(picture: Picture, options: Options) -> bool:
@@ -111,19 +103,6 @@ def survey_like(picture: Picture, options: Options, first: Survey) -> Survey:
                 f"{picture.name}: only one of it and the first image is in 0..1; rescale it"
             )
     return found
-
-
-def is_unit_beside(top: float, other_top: float) -> bool:
-    """Say whether floats up to ``top`` are in 0..1, and the others plainly on another scale."""
-    return 0 < top <= 1.5 and other_top > 48
-
-
-def check_band_names(picture: Picture, names: tuple[str, ...], whose: str) -> None:
-    if all(names) and all(picture.band_names) and names and picture.band_names not in ((), names):
-        raise InputError(
-            f"{picture.name}: has the channels {', '.join(picture.band_names)}, but {whose} "
-            f"{', '.join(names)}; export them in one order, under the same names"
-        )
 
 
 def merged(surveys: Sequence[Survey]) -> Survey:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.api.classes import class_colors
+from imgcluster.api.class_fit import class_colors
 from imgcluster.api.options import Options
 from imgcluster.api.surveying import survey
 from imgcluster.color import take_rows

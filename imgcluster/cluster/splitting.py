@@ -14,6 +14,7 @@ from imgcluster.kernels import lloyd as kernel
 OVER_RELAXATION = 1.9
 # For each round: the share of the centres to trade, and the fewest, which helps small palettes.
 _TRADES = ((0.15, 4), (0.08, 3), (0.05, 2), (0.1, 6), (0.04, 2))
+_MOST_SURPLUS = 256  # Merging costs the square of the centres.
 _HURRIED_TRADES = 2
 
 
@@ -58,7 +59,7 @@ def grow(sweep: Sweep, k: int, fixed: Centers) -> Centers:
     locked = len(fixed)
     centers = fixed.copy() if locked else sweep.summary.points[:1].astype(np.float64)
     # Splitting too far and merging back finds better places than stopping at k.
-    surplus = k + max(k // 2, 4) * (k > max(locked, 1))
+    surplus = k + min(max(k // 2, 4), _MOST_SURPLUS) * (k > max(locked, 1))
     move(centers, sweep(centers), locked)
     while len(centers) < surplus:
         found = sweep(centers)

@@ -1,6 +1,5 @@
-"""Classes of pixels at full depth: fitting them, and labelling a picture with them."""
+"""From a survey of bands at full depth to a model of their classes."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,23 +9,17 @@ from numpy.typing import NDArray
 
 from imgcluster.api.options import Options
 from imgcluster.api.rules import DENSITY_METHODS
-from imgcluster.api.surveying import check_band_names, describe, is_unit_beside, layout
 from imgcluster.cluster.choosing import choose
 from imgcluster.cluster.methods import cluster
 from imgcluster.cluster.repair import all_used
 from imgcluster.cluster.search import assign, nearest
 from imgcluster.cluster.summary import Curve
-from imgcluster.color import LUMA, take_rows
+from imgcluster.color import LUMA
 from imgcluster.errors import InputError
-from imgcluster.features import sampling
-from imgcluster.features.bands import decode, encode, make_encoding, with_places
+from imgcluster.features.bands import decode, encode, make_encoding
 from imgcluster.features.display import preview, robust_range
-from imgcluster.parallel import chunks, thread_map
 from imgcluster.reconstruct.lookup import (
-    TABLE_PIXELS,
-    ColorIndex,
     Labeller,
-    level_table,
 )
 from imgcluster.results import Model
 from imgcluster.types import (
@@ -35,13 +28,9 @@ from imgcluster.types import (
     Encoding,
     Method,
     Palette,
-    Picture,
     Summary,
     Survey,
 )
-
-# Values this many times beyond all that a model saw are on another scale, not merely brighter.
-_OTHER_SCALE = 6
 
 
 def encoded_survey(name: str, survey: Survey, options: Options) -> tuple[Encoding, Curve]:
@@ -149,93 +138,3 @@ def fit_classes(name: str, survey: Survey, options: Options) -> Model:
         method.fuzziness if method.name == "fuzzy" else None,
         survey.band_names,
     )
-
-
-def check_model(picture: Picture, model: Model) -> None:
-    """Refuse a picture with other bands, or another range, than the model was fitted on."""
-    if layout(picture) not in model.layouts:
-        remedy = "fit another model" + ("" if model.encoding else ", or pass its file as --palette")
-        raise InputError(
-            f"{picture.name}: is {describe([layout(picture)])}, but the model was fitted on "
-            f"{describe(model.layouts)}; {remedy}"
-        )
-    check_band_names(picture, model.band_names, "the model was fitted on")
-    if not model.encoding and not picture.value_range:
-        raise InputError(f"{picture.name}: its values are not in 0..1; give --value-range")
-    if not model.encoding or picture.pixels.dtype == np.uint8:
-        return
-    values = sampling.sample(picture, 4096, 0)[0][:, : picture.bands].astype(float)
-    level = float(np.quantile(np.abs(values), 0.9)) if len(values) else 0
-    reach = max(map(abs, model.extent))
-    # Dim images are real, so the only smaller scale that is refused is 0..1.
-    is_shrunk = picture.pixels.dtype.kind == "f" and is_unit_beside(
-        np.abs(values).max(initial=0), reach
-    )
-    if level > max(_OTHER_SCALE * reach, 1.5) or is_shrunk:
-        raise InputError(
-            f"{picture.name}: its values run {values.min():g}..{values.max():g}, but the model was "
-            f"fitted on {model.extent[0]:g}..{model.extent[1]:g}; rescale it, or fit another model"
-        )
-
-
-def as_model_bands(picture: Picture, model: Model, jobs: int | None) -> Picture:
-    """Return a grey picture as RGB, if the model was fitted on both."""
-    if not model.encoding or model.encoding.bands == picture.bands:
-        return picture
-    columns = [0, 0, *range(picture.pixels.shape[2])]
-    return picture.mapped(lambda pixels: np.take(pixels, columns, axis=1), jobs)
-
-
-def class_points(picture: Picture, encoding: Encoding, pixels: NDArray[Any], first: int = 0) -> Any:
-    """Return the points of (n, channels) pixels, the first of which has the given flat place."""
-    values = pixels[:, : encoding.bands]
-    if encoding.spatial_weight:
-        values = with_places(values, np.arange(first, first + len(pixels)), picture.size)
-    with np.errstate(invalid="ignore", over="ignore"):  # Missing pixels are unlabelled later.
-        return encode(values, encoding)
-
-
-def class_strips(
-    picture: Picture, model: Model, options: Options
-) -> Iterator[tuple[int, NDArray[Any], NDArray[np.int32]]]:
-    """Yield each strip's top row, pixels and labels."""
-    encoding, mask = model.encoding, options.mask_for(picture)
-    assert encoding
-
-    def search(pixels: NDArray[Any], first: int = 0) -> NDArray[np.int32]:
-        return assign(class_points(picture, encoding, pixels, first), model.clustering)[0]
-
-    def shortcut(pixels: NDArray[Any]) -> Labeller | None:
-        """Return a table of the few values that these pixels can take, where that pays."""
-        if encoding.spatial_weight or len(pixels) < TABLE_PIXELS:
-            return None
-        if layout(picture) in ((1, "uint8"), (1, "uint16")):
-            return level_table(pixels.dtype, search)
-        if layout(picture) != (3, "uint8"):
-            return None
-        # Shifted by one, as the table has no sign for noise.
-        table = ColorIndex(pixels, options.jobs).table(
-            lambda colors: search(colors) + 1, model.k + 1
-        )
-        return lambda chunk: np.subtract(table(chunk), 1, dtype=np.int32)
-
-    def label_strip(origin: int, pixels: NDArray[Any]) -> NDArray[np.int32]:
-        labels, table = np.empty(len(pixels), np.int32), shortcut(pixels)
-
-        def fill(part: slice) -> None:
-            places = slice(origin + part.start, origin + part.stop)
-            kept = sampling.counted(picture, pixels[part], places, mask)
-            chunk = pixels[part]
-            if kept is not None and chunk.dtype.kind == "f":  # One NaN would spoil its whole tile.
-                stand_ins = np.where(kept, np.arange(len(kept)), kept.argmax())
-                chunk = take_rows(chunk, stand_ins)
-            labels[part] = table(chunk) if table else search(chunk, places.start)
-            if kept is not None:
-                labels[part][~kept] = NO_LABEL
-
-        thread_map(fill, chunks(len(pixels), 1 + pixels.shape[1] // 8), options.jobs)
-        return labels
-
-    for top, strip in picture.strips():
-        labels = label_strip(top * strip.shape[1], strip.reshape(-1, strip.shape[2]))
-        yield top, strip, labels.reshape(strip.shape[:2])
