@@ -28,7 +28,7 @@ from imgcluster.partition.segments import region_graph
 from imgcluster.partition.superpixels import TUNED_K, TUNING, USUAL_COMPACTNESS, draft, superpixels
 
 ROUNDS = 3
-ROWS_A_GRAPH = 500
+ROWS_A_GRAPH = 400
 
 
 def tune_constants(photos):
@@ -56,10 +56,12 @@ def tune_constants(photos):
 
 
 def variants(pixels, truths):
-    """Yield the photo mirrored, grey and smaller too, so that nothing hangs on one kind."""
+    """Yield the photo turned, recoloured and smaller too, so that nothing hangs on one kind."""
     yield pixels, truths
     yield pixels[:, ::-1], [truth[:, ::-1] for truth in truths]
     yield np.asarray(Image.fromarray(pixels).convert("L").convert("RGB")), truths
+    yield pixels[::-1, :, ::-1], [truth[::-1] for truth in truths]
+    yield pixels.swapaxes(0, 1), [truth.T for truth in truths]
     height, width = (length * 3 // 4 for length in pixels.shape[:2])
     smaller = Image.fromarray(pixels).resize((width, height), Image.Resampling.BOX)
     rows, columns = (np.arange(length) * 4 // 3 for length in (height, width))
@@ -123,7 +125,7 @@ def fitted_layers(traits, losses, weights):
         hidden_layer_sizes=(kernel.HIDDEN_UNITS,) * 2,
         alpha=0.03,
         batch_size=512,
-        max_iter=25,
+        max_iter=20,
         random_state=0,
     )
     model.fit((traits - mean) / spread, losses, sample_weight=weights / weights.mean())
@@ -147,7 +149,7 @@ def scores(examples, orders, end):
 
 def with_best_constants(layers, examples):
     trials = []
-    for size_power in (0.02, 0.03, 0.04, 0.06):
+    for size_power in (0.02, 0.03, 0.04):
         network = merging.Network(layers, size_power, 0)
         orders = [merging.merge_order(graph, network)[0] for graph, _ in examples]
         eight = scores(examples, orders, lambda _, count: count - 8)

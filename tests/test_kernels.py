@@ -138,7 +138,7 @@ def test_color_counts_tables_and_tallies(channels):
     pixels, palette = noise(70_001, channels) // 16 * 17, noise(300, 4)
     plain = color.with_alpha(pixels)
     table = np.zeros((1 << 17, 2), np.uint32)
-    kernels.colors.count(pixels, table, 1 << 17)
+    kernels.colors.count(pixels, np.empty(0, np.uint8), table, 1 << 17)
     counted = dict(table[: kernels.colors.compact(table)].tolist())
     packed = (plain * (plain[:, 3:] > 0)).view("<u4")
     assert counted == dict(zip(*np.unique(packed, return_counts=True), strict=True))
@@ -152,6 +152,13 @@ def test_color_counts_tables_and_tallies(channels):
     tally.add(pixels, indices)
     assert_array_equal(tally.counts, np.bincount(indices[seen], minlength=300))
     assert tally.error == np.square(palette[indices, :channels] - pixels.astype(int))[seen].sum()
+
+
+def test_smoothness_falls_with_the_steps_along_a_row():
+    pixels, rates = noise(7, 9, 3) // 8, np.empty(21, np.uint8)
+    kernels.colors.smoothness(pixels.reshape(-1, 3), 9, np.arange(63)[::3].copy(), rates)
+    steps = np.abs(np.diff(np.pad(pixels[..., 1].astype(int), [(0, 0), (1, 1)], "edge")))
+    assert_array_equal(rates, (1 + 155 // (5 + steps[:, 1:] + steps[:, :-1])).ravel()[::3])
 
 
 def test_sampled_places_are_one_a_step_wherever_the_cuts_fall():

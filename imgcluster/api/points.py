@@ -1,6 +1,7 @@
 """`cluster_points` and `pixel_features`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -13,8 +14,9 @@ from imgcluster.api.options import settle
 from imgcluster.api.surveying import read, survey
 from imgcluster.api.table import Table
 from imgcluster.cluster.choosing import choose
-from imgcluster.cluster.lloyd import iterate, move, stopping
+from imgcluster.cluster.lloyd import Sweep, iterate, move, stopping
 from imgcluster.cluster.methods import cluster
+from imgcluster.cluster.splitting import OVER_RELAXATION
 from imgcluster.cluster.summary import SUMMARY_POINTS, Curve
 from imgcluster.features.bands import encode, make_encoding
 from imgcluster.features.display import visible
@@ -22,6 +24,7 @@ from imgcluster.parallel import chunks, thread_map
 from imgcluster.results import Clusters
 from imgcluster.types import Clustering, Encoding, Method, Summary
 
+_CREEP_PASSES = 100
 _POLISH_PASSES = 10  # at most, over all points, after the fit on their summary
 
 
@@ -62,6 +65,11 @@ def _kmeans_on_all(
 ) -> Clustering:
     if isinstance(method.init, str):
         centers = cluster(curve, k, method).centers
+        if method.init == "split" and method.max_iter is None and method.tol is None:
+            # Without distinct clusters, centres creep for a long way; on the summary that is cheap.
+            creep = partial(move, relaxation=OVER_RELAXATION)
+            limits = stopping(curve.summary, method, _CREEP_PASSES, 1e-5)
+            centers = iterate(Sweep(curve.summary), centers, *limits, creep).centers
         limits = stopping(curve.summary, replace(method, max_iter=None), _POLISH_PASSES)
     else:
         centers, limits = method.init, stopping(curve.summary, method)

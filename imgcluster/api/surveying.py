@@ -66,7 +66,9 @@ def survey(
     k = max(options.k or _UNKNOWN_K, 256 * options.searches_k)
     layouts, seed = frozenset([layout(picture)]), options.method.seed
     if as_colors:
-        summary = sampling.color_summary(shown or displayed(picture, options.jobs), k, seed)
+        summary = sampling.color_summary(
+            shown or displayed(picture, options.jobs), k, seed, options.space == "oklab"
+        )
         return Survey(summary, layouts, is_palette=True)
     mask = options.mask_for(picture)
     pixels, places, step = sampling.sample(

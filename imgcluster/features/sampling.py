@@ -18,6 +18,7 @@ Mask = NDArray[np.bool_] | None
 # A sample with this few colours suggests a graphic, whose rare colours matter: all are counted.
 _GRAPHIC_COLORS = 2048
 _EXACT_COLORS = 1 << 15
+_UNWEIGHTED = np.empty(0, np.uint8)
 _SALT = 0x632BE59BD9B4E019  # Sets the streams of neighbouring seeds far apart.
 
 
@@ -38,8 +39,13 @@ def counted(
     return inside if shown is None else inside & shown
 
 
-def _every(picture: Picture, step: int, seed: int, mask: Mask) -> Iterator[tuple[Any, Any]]:
-    """Yield one pixel in every ``step``, less those that do not count, with their places."""
+def _every(
+    picture: Picture, step: int, seed: int, mask: Mask, rates: bool = False
+) -> Iterator[tuple[Any, Any]]:
+    """Yield one pixel in every ``step``, less those that do not count, with their places.
+
+    If it ``rates``, how smooth each 8-bit pixel's surroundings are comes in place of its place.
+    """
     for top, strip in picture.strips():
         pixels, origin = strip.reshape(-1, strip.shape[2]), top * strip.shape[1]
         for part in chunks(len(pixels), scale=4 * step):
@@ -48,19 +54,24 @@ def _every(picture: Picture, step: int, seed: int, mask: Mask) -> Iterator[tuple
             found = row_kernel.sample_places(first, stop, step, seed * _SALT % 2**64, places)
             places = places[:found]
             taken = take_rows(pixels[part], places) if step > 1 else pixels[part]
-            places += first
-            if (kept := counted(picture, taken, places, mask)) is not None:
-                taken, places = take_rows(taken, np.flatnonzero(kept)), places[kept]
-            yield taken, places
+            places += part.start
+            notes: NDArray[Any] = places + origin
+            kept = counted(picture, taken, notes, mask)
+            if rates:
+                notes = np.empty(len(places), np.uint8)
+                color_kernel.smoothness(pixels, strip.shape[1], places, notes)
+            if kept is not None:
+                taken, notes = take_rows(taken, np.flatnonzero(kept)), notes[kept]
+            yield taken, notes
 
 
 def sample(
-    picture: Picture, size: int, seed: int, mask: Mask = None
-) -> tuple[NDArray[Any], NDArray[np.int64], int]:
+    picture: Picture, size: int, seed: int, mask: Mask = None, rates: bool = False
+) -> tuple[NDArray[Any], NDArray[Any], int]:
     """Return about ``size`` pixels that count, their flat places, and how many each stands for."""
     step = max(1, round(picture.size[0] * picture.size[1] / size))
     while True:
-        parts = list(_every(picture, step, seed, mask))
+        parts = list(_every(picture, step, seed, mask, rates))
         pixels, places = map(np.concatenate, zip(*parts, strict=True)) if parts[1:] else parts[0]
         if step == 1 or len(pixels) >= size // 2:
             return pixels, places, step
@@ -77,12 +88,20 @@ def runs(picture: Picture, mask: Mask) -> Iterator[Summary]:
         yield Summary(bands[starts], np.diff(starts, append=len(bands)).astype(np.float64))
 
 
-def _count(parts: Iterator[NDArray[np.uint8]], room: int) -> tuple[Summary, bool]:
-    """Count RGBA colours, and say whether there were fewer than ``room``."""
+def _count(
+    parts: Iterator[NDArray[np.uint8]], room: int, weights: NDArray[np.uint8] = _UNWEIGHTED
+) -> tuple[Summary, bool]:
+    """Count RGBA colours, and say whether there were fewer than ``room``.
+
+    ``weights`` are those of the first part.
+    """
     table = np.zeros((1 << (room + room // 4).bit_length(), 2), np.uint32)
     for pixels in parts:
-        if not (room := color_kernel.count(pixels.reshape(-1, pixels.shape[-1]), table, room)):
+        if not (
+            room := color_kernel.count(pixels.reshape(-1, pixels.shape[-1]), weights, table, room)
+        ):
             break
+        weights = _UNWEIGHTED
     found = color_kernel.compact(table)
     packed = table[:found, 0].astype("<u4")
     return Summary(packed.view(np.uint8).reshape(-1, 4), table[:found, 1].astype(float)), room > 0
@@ -97,22 +116,25 @@ def _alpha_extremes(picture: Picture) -> NDArray[np.uint8]:
     return np.array([min(ends), max(ends)], "<u4").view(np.uint8).reshape(2, 4)
 
 
-def color_summary(picture: Picture, k: int, seed: int) -> Summary:
+def color_summary(picture: Picture, k: int, seed: int, favors_smooth: bool) -> Summary:
     """Summarise an 8-bit RGB(A) picture as distinct RGBA colours that it really holds.
 
     They are all of its colours, or more than ``k``. Clear pixels appear as (0, 0, 0, 0).
+    Texture hides error, so a palette looks truer if it ``favors_smooth`` areas.
     """
-    pixels, _, step = sample(picture, sample_size(picture, k), seed)
-    extras = [_alpha_extremes(picture)] if picture.has_alpha else []
-    summary, _ = _count(iter([pixels, *extras]), len(pixels) + 3)
+    pixels, rates, step = sample(picture, sample_size(picture, k), seed, rates=favors_smooth)
+    weights = rates if favors_smooth and len(rates) else _UNWEIGHTED
+    unit = step / float(weights.mean()) if len(weights) else step
+    parts = [pixels, _alpha_extremes(picture)] if picture.has_alpha else [pixels]
+    summary, _ = _count(iter(parts), len(pixels) + 3, weights)
     if step > 1 and len(summary) <= max(_GRAPHIC_COLORS, 2 * k):
         exact, is_whole = _count((strip for _, strip in picture.strips()), _EXACT_COLORS)
         if is_whole:
             return exact
-        summary, _ = _count(iter([pixels, *extras, exact.points]), len(summary) + len(exact) + 1)
+        summary, _ = _count(iter([*parts, exact.points]), len(summary) + len(exact) + 1, weights)
         # A colour that only the count met stands for itself, not for a stretch of pixels.
-        return Summary(summary.points, np.maximum((summary.weights - 1) * step, 1))
-    return Summary(summary.points, summary.weights * step)
+        return Summary(summary.points, np.maximum((summary.weights - 1) * unit, 1))
+    return Summary(summary.points, summary.weights * unit)
 
 
 def colors_in_order(picture: Picture, most: int) -> NDArray[np.uint8] | None:

@@ -43,12 +43,43 @@ def _packed(pixel: cython.p_const_uchar, channels: cython.Py_ssize_t) -> cython.
     return (pixel[0] | pixel[1] << 8 | pixel[2] << 16 | alpha << 24) if alpha else 0
 
 
+def smoothness(
+    pixels: cython.const[cython.uchar][:, ::1],
+    width: cython.longlong,
+    places: cython.const[cython.longlong][::1],
+    out: cython.uchar[::1],
+) -> None:
+    """Rate the pixels at ascending places from 32, if like both neighbours in the row, toward 1."""
+    i: cython.Py_ssize_t
+    place: cython.longlong
+    start: cython.longlong = places[0] // width * width if places.shape[0] else 0
+    side: cython.int
+    green: cython.int
+    steps: cython.int
+    other: cython.uint
+    with cython.nogil:
+        for i in range(places.shape[0]):
+            place, steps = places[i], 0
+            while place >= start + width:
+                start += width
+            green = pixels[place, 1]  # Most of lightness.
+            for side in range(2):
+                place = min(max(places[i] + 2 * side - 1, start), start + width - 1)
+                other = _packed(cython.address(pixels[place, 0]), pixels.shape[1])
+                steps += abs(cython.cast(cython.int, other >> 8 & 255) - green)
+            out[i] = 1 + 31 * 5 // (5 + steps)
+
+
 def count(
-    pixels: cython.const[cython.uchar][:, ::1], table: cython.uint[:, ::1], room: cython.int
+    pixels: cython.const[cython.uchar][:, ::1],
+    weights: cython.const[cython.uchar][::1],
+    table: cython.uint[:, ::1],
+    room: cython.int,
 ) -> int:
     """Count colours in a hash table of (packed colour, count) rows, a power of two of them.
 
-    Return how much of ``room`` for new colours is left; at 0, the count stopped early.
+    Pixels beyond ``weights`` count once. Return how much of ``room`` for new colours is left;
+    at 0, the count stopped early.
     """
     mask: cython.uint = table.shape[0] - 1
     i: cython.Py_ssize_t
@@ -63,7 +94,7 @@ def count(
                 slot = (slot + 1) & mask
             room -= table[slot, 1] == 0
             table[slot, 0] = color
-            table[slot, 1] += 1
+            table[slot, 1] += weights[i] if i < weights.shape[0] else 1
             if room == 0:
                 break
     return room

@@ -40,13 +40,16 @@ def _edge_maps(planes: Plane) -> Plane:
     """Gradients of lightness, colour and busyness at several scales; the sharpest comes first."""
     fine = _blurred(planes, 1)
     coarse = _blurred(fine, 2)
-    maps = np.empty((7, *planes.shape[1:]), np.float32)
+    maps = np.empty((9, *planes.shape[1:]), np.float32)
     for row, source in enumerate([planes[:1], fine[:1], fine[1:], coarse[:1], coarse[1:]]):
         superpixels.gradient(source, maps[row])
     busyness = _blurred(maps[:1], 1, 2)
     busyness += 1
     np.divide(maps[1], _blurred(busyness, 4)[0], out=maps[5])
     superpixels.gradient(10 * np.log(busyness), maps[6])
+    superpixels.gradient(_blurred(coarse, 4), maps[7])
+    # Its mean along a border tells of the weakest stretch, through which a region may leak.
+    np.divide(1, maps[1] + maps[2] + 0.5, out=maps[8])
     return maps
 
 

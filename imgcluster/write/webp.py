@@ -13,6 +13,7 @@ from imgcluster.types import Animation
 from imgcluster.write.frames import changed_parts
 
 _HAS_ALPHA, _HAS_EXIF, _IS_ANIMATED = 0x10, 0x08, 0x02
+_CAREFUL_PIXELS = 8_000_000  # libwebp's method 1 saves a tenth over 0, at three times the time.
 _OVERWRITE = b"\x02"
 
 
@@ -40,7 +41,8 @@ def encode_webp(
     jobs: int | None,
 ) -> bytes:
     def compressed(part: NDArray[Any]) -> bytes:
-        whole = imagecodecs.webp_encode(take_rows(colors, part), 25, lossless=True, method=1)
+        method = int(part.size <= _CAREFUL_PIXELS)
+        whole = imagecodecs.webp_encode(take_rows(colors, part), 25, lossless=True, method=method)
         return bytes(whole[12:])
 
     def frame(timed: tuple[tuple[int, int, NDArray[Any]], float]) -> bytes:
