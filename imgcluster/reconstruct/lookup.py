@@ -1,5 +1,7 @@
 """Labelling pixels through a table, so that each distinct value is searched for only once."""
 
+import weakref
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -18,11 +20,24 @@ _THREADED_PIXELS = 1 << 20  # Below these, starting a thread costs more than it 
 _THREADED_COLORS = 1 << 16
 
 
+# One finished table and its used pages. Mapping 16 MB afresh takes a third of a small photo's time.
+_spare: deque[tuple[NDArray[np.uint8], NDArray[np.int32]]] = deque(maxlen=1)
+
+
+def _blank_table() -> NDArray[np.uint8]:
+    try:
+        table, used = _spare.pop()
+    except IndexError:
+        return np.zeros(1 << 24, np.uint8)
+    table.reshape(-1, kernel.PAGE_COLORS)[used] = 0
+    return table
+
+
 class ColorIndex:
     """The distinct RGB values of (n, 3 or 4) pixels. Finding them needs no palette yet."""
 
     def __init__(self, pixels: NDArray[np.uint8], jobs: int | None) -> None:
-        self._table, self._jobs = np.zeros(1 << 24, np.uint8), jobs
+        self._table, self._jobs = _blank_table(), jobs
 
         def mark(part: slice) -> NDArray[np.uint8]:
             pages = np.zeros(len(self._table) // kernel.PAGE_COLORS, np.uint8)
@@ -31,6 +46,8 @@ class ColorIndex:
 
         pages = np.any(thread_map(mark, chunks(len(pixels), scale=4), jobs), axis=0)
         used = np.flatnonzero(pages).astype(np.int32)
+
+        weakref.finalize(self, _spare.append, (self._table, used))
 
         def listed(part: slice) -> NDArray[np.uint8]:
             colors = np.empty((min(len(used[part]) * kernel.PAGE_COLORS, len(pixels)), 3), np.uint8)
@@ -43,21 +60,20 @@ class ColorIndex:
 
     def table(self, label: Labeller, k: int) -> Labeller:
         """Return a fast equal of ``label``, good until this is called again."""
-        labels = self._table if k <= 256 else np.zeros(len(self._table), np.uint16)
+        self._labels = self._table if k <= 256 else np.zeros(len(self._table), np.uint16)
 
         def fill(colors: NDArray[np.uint8]) -> None:
-            kernel.store(colors, label(colors).astype(labels.dtype, copy=False), labels)
+            kernel.store(colors, label(colors).astype(self._labels.dtype, copy=False), self._labels)
 
         thread_map(
             fill, self._groups, self._jobs if sum(map(len, self._groups)) > _THREADED_COLORS else 1
         )
+        return self._look_up
 
-        def look_up(chunk: NDArray[np.uint8]) -> NDArray[Any]:
-            out = np.empty(len(chunk), labels.dtype)
-            kernel.look_up(chunk, labels, out)
-            return out
-
-        return look_up
+    def _look_up(self, pixels: NDArray[np.uint8]) -> NDArray[Any]:
+        out = np.empty(len(pixels), self._labels.dtype)
+        kernel.look_up(pixels, self._labels, out)
+        return out
 
 
 def level_table(dtype: np.dtype[Any], label: Labeller) -> Labeller:
