@@ -58,7 +58,7 @@ class Run:
         if job.resume and self.plan.is_single:
             raise OptionError("--resume has no effect on a single file; leave it out")
         files = len(self.plan.tasks)
-        # Thumbnails shrink as they multiply, which keeps 1,000 images near 20 MB.
+        # Thumbnails shrink as they multiply, which keeps 1,000 images under 30 MB.
         side = max(200, min(900, int(5000 / max(files, 1) ** 0.5))) if job.report else 0
         self.job = replace(job, is_single=self.plan.is_single, thumbnail_side=side)
         self.totals = Totals(self.job, self.plan)

@@ -1,5 +1,7 @@
 """Flat graphics, whose regions are unions of areas of exactly one colour."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,7 +17,8 @@ from imgcluster.partition.graph import (
 )
 from imgcluster.partition.levels import Level
 
-_MOST_PIECES = 500_000
+# A page of smoothed text has more pieces than this, and is treated as a photo.
+_MOST_PIECES, _PIXELS_A_PIECE = 50_000, 50
 _MOST_AUTOMATIC = 255
 _FEW_COLORS = 16
 _ICON_PIXELS = 64 * 64
@@ -56,18 +59,18 @@ def _color_pieces(level: Level) -> tuple[Labels, int]:
         for channel in range(3):
             labels[rows] <<= 8
             labels[rows] |= level.pixels[rows, :, channel]
-    return labels, split_pieces(level.masked(labels), _MOST_PIECES)
+    return labels, split_pieces(
+        level.masked(labels), max(_MOST_PIECES, labels.size // _PIXELS_A_PIECE)
+    )
 
 
 def _is_shape(
-    labels: Labels, sizes: NDArray[np.int64], colors: NDArray[np.uint8]
+    perimeters: NDArray[Any], sizes: NDArray[np.int64], colors: NDArray[np.uint8]
 ) -> NDArray[np.bool_]:
     """Flag the pieces whose colour somewhere fills an area, rather than only smoothing an edge."""
     palette, entries = np.unique(colors @ (256 ** np.arange(3)), return_inverse=True)
     if len(palette) <= _FEW_COLORS:
         return np.ones(len(sizes), bool)
-    pairs, lengths = borders(labels, len(sizes))
-    perimeters = np.bincount(pairs.ravel(), lengths[:, 0].repeat(2), len(sizes))
     return np.isin(entries, entries[perimeters < 1.5 * sizes])
 
 
@@ -81,12 +84,14 @@ def flat_regions(
     if count < 0:
         return None
     sizes, colors = mean_colors(level.pixels, labels, count)
-    is_shape = _is_shape(labels, sizes, colors) & (sizes >= min_size)
+    pairs, lengths = borders(labels, count)
+    perimeters = np.bincount(pairs.ravel(), lengths[:, 0].repeat(2), count)
+    is_shape = _is_shape(perimeters, sizes, colors) & (sizes >= min_size)
     if not k:
         k = int(is_shape.sum())
         if k > _MOST_AUTOMATIC:  # Text or dither: keep what stands out at a glance.
             k = min(int((is_shape & (sizes > level.area / 2000)).sum()), _MOST_AUTOMATIC)
         k = max(k, 2)
     weights = sizes * np.where(is_shape & (min_size <= 1), _SHAPE_WEIGHT, 1)
-    owners = ward_owners(labels, weights, to_space(colors, space), k, min_size)
+    owners = ward_owners(labels, weights, to_space(colors, space), k, min_size, pairs)
     return relabel(labels, owners), int(owners.max()) + 1

@@ -33,10 +33,18 @@ def borders(
 
 
 def ward_owners(
-    labels: Labels, sizes: NDArray[Any], means: NDArray[Any], k: int, min_size: float = 0
+    labels: Labels,
+    sizes: NDArray[Any],
+    means: NDArray[Any],
+    k: int,
+    min_size: float = 0,
+    pairs: Labels | None = None,
 ) -> Labels:
-    """Return the group of each connected piece, after merging the most alike down to ``k``."""
-    pairs, _ = borders(labels, len(sizes))
+    """Return the group of each connected piece, after merging the most alike down to ``k``.
+
+    ``pairs`` are the `borders`, if the caller has them already.
+    """
+    pairs = borders(labels, len(sizes))[0] if pairs is None else pairs
     owners = np.empty(len(sizes), np.int32)
     nodes = np.column_stack([sizes, means]).astype(np.float64, order="C")
     kernel.ward(pairs, nodes, k, min_size, np.empty(len(pairs) + 1), owners)
