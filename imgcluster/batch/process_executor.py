@@ -37,6 +37,7 @@ def _serve(connection: Any, inherited: list[Any]) -> None:
                 connection.send(work(job, item))
             except TooLargeToShareError as error:
                 connection.send(error)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Raised during shutdown, it would be printed.
 
 
 class _Worker:

@@ -91,7 +91,8 @@ class Run:
         finally:
             if journal:
                 journal.close(is_finished)
-        if self.plan.folder and (self._lost_worker or self.job.resume):
+        # A killed process leaves its partial files, and Dask hides deaths that it recovers from.
+        if self.plan.folder and (self._lost_worker or self.job.resume or self.job.scheduler):
             for leftover in self.plan.folder.rglob(TEMPORARY_PATTERN):
                 with suppress(OSError):
                     leftover.unlink()
