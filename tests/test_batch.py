@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -143,9 +144,12 @@ def test_a_terminal_gets_a_progress_bar():
     subprocess.run(
         [*COMMAND, "quantize", "in"], stdout=theirs, stderr=theirs, env=environment, check=True
     )
-    screen = os.read(ours, 1 << 16)
-    os.close(ours)
     os.close(theirs)
+    screen = b""
+    with suppress(OSError):  # how Linux ends a terminal's output
+        while text := os.read(ours, 1 << 16):
+            screen += text
+    os.close(ours)
     assert b"/3" in screen
     assert b"3 files: 3 written" in screen
 
@@ -154,6 +158,7 @@ def test_a_terminal_gets_a_progress_bar():
 def test_dask_gives_the_same_bytes_though_a_worker_is_killed(cli, tmp_path):
     folder(30, photo_pixels())
     Path("elsewhere").mkdir()
+    write("far/.imgcluster-left.tmp", small_photo(), format="PNG")  # as a killed worker may
     processes, scheduler_file = [], tmp_path / "scheduler.json"
 
     def start(*words):
