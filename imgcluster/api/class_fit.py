@@ -68,6 +68,13 @@ def encoded_method(name: str, method: Method, encoding: Encoding) -> Method:
     return replace(method, init=encode(centers, encoding).astype(float))
 
 
+def cluster_count(curve: Curve, method: Method, options: Options) -> int:
+    """Return k: that of the starting centres, the recommended one, or the one given."""
+    if not isinstance(method.init, str):
+        return len(method.init)
+    return choose(curve, options.max_k, method).k if options.chooses_k else options.k or 1
+
+
 def in_file_units(
     fit: Clustering, method: Method, encoding: Encoding, summary: Summary, curve: Curve
 ) -> tuple[NDArray[np.float64], tuple[float, ...]]:
@@ -98,8 +105,7 @@ def class_colors(survey: Survey, bands: int | None = None) -> Labeller:
 def fit_classes(name: str, survey: Survey, options: Options) -> Model:
     encoding, curve = encoded_survey(name, survey, options)
     method, bands = encoded_method(name, options.method, encoding), encoding.bands
-    k = choose(curve, options.max_k, method).k if options.chooses_k else options.k or 1
-    k = k if isinstance(method.init, str) else len(method.init)
+    k = cluster_count(curve, method, options)
     is_color = bands == 3 and survey.value_range
 
     def dark_to_bright(points: NDArray[Any]) -> NDArray[np.intp]:

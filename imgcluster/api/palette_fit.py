@@ -91,13 +91,17 @@ class PaletteFitter:
                 f"{self._name}: needs {self.fewest} colours to keep its transparency and any "
                 "locked colours; raise -k, or flatten it with --background"
             )
-        fit = None
-        colors = np.vstack([self._fixed, self._visible.points])
-        if len(self._visible) <= (k or 0) and len(colors := np.unique(colors, axis=0)) <= (k or 1):
-            colors = colors[_dark_to_bright(colors)]
-        else:
+        colors, fit = self._all_colors(k), None
+        if colors is None:
             colors, fit = self._fitted(k or 1)
         return palette_model(Palette(without_needless_alpha(colors)), options, self._layouts, fit)
+
+    def _all_colors(self, k: int | None) -> Colors | None:
+        """Return every colour, fixed or seen, in order; None if there are more than ``k``."""
+        if len(self._visible) > (k or 0):
+            return None
+        colors = np.unique(np.vstack([self._fixed, self._visible.points]), axis=0)
+        return colors[_dark_to_bright(colors)] if len(colors) <= (k or 1) else None
 
     def _weighted_curve(self, k: int) -> Curve:
         if not self._options.accents:

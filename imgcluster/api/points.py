@@ -7,13 +7,12 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from imgcluster.api.class_fit import encoded_method, encoded_survey, in_file_units
+from imgcluster.api.class_fit import cluster_count, encoded_method, encoded_survey, in_file_units
 from imgcluster.api.classifying import class_points
 from imgcluster.api.keywords import FeatureKeywords, ImageLike, K, PointKeywords
 from imgcluster.api.options import settle
 from imgcluster.api.surveying import read, survey
 from imgcluster.api.table import Table
-from imgcluster.cluster.choosing import choose
 from imgcluster.cluster.lloyd import Sweep, iterate, move, stopping
 from imgcluster.cluster.methods import cluster
 from imgcluster.cluster.splitting import OVER_RELAXATION
@@ -49,8 +48,7 @@ def cluster_points(
     encoding = make_encoding(summary, standardize=settled.standardize)
     curve = Curve(Summary(encode(summary.points, encoding), summary.weights))
     method = encoded_method("points", settled.method, encoding)
-    k = choose(curve, settled.max_k, method).k if settled.chooses_k else settled.k or 1
-    k = k if isinstance(method.init, str) else len(method.init)
+    k = cluster_count(curve, method, settled)
     if method.name == "kmeans" and not table.is_whole:
         fit = _kmeans_on_all(table, encoding, curve, k, method)
     else:

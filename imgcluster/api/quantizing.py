@@ -51,9 +51,11 @@ def paints(picture: Picture, options: Options) -> bool:
         return shows_colors(picture, options)
     check_model(picture, model)
     encoding = model.encoding
-    is_plain = not encoding or (not encoding.spatial_weight and not np.ptp(encoding.scale))
+    if not encoding:
+        return True
+    is_plain = not encoding.spatial_weight and not np.ptp(encoding.scale)
     is_palette = is_plain and not model.is_preview and model.clustering.samples is None
-    if not encoding or (is_palette and picture.value_range):
+    if is_palette and picture.value_range:
         return True
     if options.dither:
         raise InputError(
