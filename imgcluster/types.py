@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import to_hex
+from imgcluster.methods import METHODS, MethodTraits
 from imgcluster.parallel import chunks, spans, thread_map
 
 MAX_COLORS = 4096
 NO_LABEL = -1
-# Below this, fitting a palette takes longer than applying it, so the fit is hurried.
+# Below this, fitting a palette takes longer than applying it, so the fit is a fast one.
 SMALL_PICTURE = 1_000_000
 
 
@@ -207,7 +208,11 @@ class Method:
     fuzziness: float = 2.0
     eps: float | None = None
     min_share: float | None = None
-    is_hurried: bool = False  # Give up the last half percent of error, for half the time.
+    is_fast: bool = False  # Give up the last half percent of error, for half the time.
+
+    @property
+    def traits(self) -> MethodTraits:
+        return METHODS[self.name]
 
 
 @dataclass(frozen=True, eq=False)

@@ -113,7 +113,7 @@ class PaletteFitter:
 
     def _fitted(self, k: int) -> tuple[Colors, Clustering]:
         space, locked = self._options.space, len(self._fixed)
-        method = replace(self._options.method, is_hurried=self._is_small or k > _LARGE_PALETTE)
+        method = replace(self._options.method, is_fast=self._is_small or k > _LARGE_PALETTE)
         if not isinstance(method.init, str):
             method = replace(method, init=self._start(method.init))
             if self._options.k and k != locked + len(method.init):

@@ -12,7 +12,7 @@ from imgcluster.cluster.summary import Curve, label_sums
 from imgcluster.types import Clustering, Method, Summary
 
 # The default start is all but converged; later passes gain under 0.1% (benchmarks/peers.py).
-_POLISH_PASSES, _HURRIED_PASSES = 7, 5
+_POLISH_PASSES, _FAST_PASSES = 7, 5
 _SMALL_SUMMARY = 1000
 _BATCH_POINTS = 1024
 
@@ -23,12 +23,12 @@ def kmeans(curve: Curve, centers: Centers, locked: int, method: Method) -> Clust
     if not is_default or method.max_iter or method.tol is not None:
         update = partial(move, locked=locked)
         return iterate(Sweep(curve.summary), centers, *stopping(curve.summary, method), update)
-    if len(curve.summary) <= _SMALL_SUMMARY and len(centers) <= 32 and not method.is_hurried:
+    if len(curve.summary) <= _SMALL_SUMMARY and len(centers) <= 32 and not method.is_fast:
         return iterate(
             Sweep(curve.summary), centers, 100, 0, partial(_move_or_trade, locked=locked)
         )
-    passes = _HURRIED_PASSES if method.is_hurried else _POLISH_PASSES
-    sweep = Sweep(curve.coarsened((5000 + 120 * len(centers)) * (1 if method.is_hurried else 4)))
+    passes = _FAST_PASSES if method.is_fast else _POLISH_PASSES
+    sweep = Sweep(curve.coarsened((5000 + 120 * len(centers)) * (1 if method.is_fast else 4)))
     steps = iter([OVER_RELAXATION] * (passes - 1) + [1.0])
 
     def polish(centers: Centers, found: Pass) -> None:

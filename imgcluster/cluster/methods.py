@@ -1,25 +1,15 @@
 """One way into every clustering method."""
 
+from importlib import import_module
 from itertools import count
 
 import numpy as np
 
 from imgcluster.cluster import seeding
-from imgcluster.cluster.fuzzy import fuzzy
-from imgcluster.cluster.kmeans import kmeans, minibatch
 from imgcluster.cluster.lloyd import Centers, Sweep
-from imgcluster.cluster.robust import core, medians, medoids
 from imgcluster.cluster.search import nearest
 from imgcluster.cluster.summary import Curve
 from imgcluster.types import Clustering, Method
-
-_OWN = {
-    "kmeans": kmeans,
-    "minibatch": minibatch,
-    "medians": medians,
-    "medoids": medoids,
-    "fuzzy": fuzzy,
-}
 
 
 def coarse_size(k: int) -> int:
@@ -32,28 +22,32 @@ def cluster(curve: Curve, k: int, method: Method, fixed: Centers | None = None) 
     if fixed is None:
         fixed = np.empty((0, curve.summary.points.shape[1]))
     is_random = isinstance(method.init, str) and method.init != "split"
-    size = coarse_size(k) + (0 if method.is_hurried else 3000)
+    size = coarse_size(k) + (0 if method.is_fast else 3000)
     sweep = Sweep(curve.thinned(3 * size) if is_random else curve.coarsened(size))
     attempts = count()
 
     def start() -> Centers:
         return seeding.start(sweep, k, fixed, method, next(attempts))
 
-    if method.name not in _OWN:
-        from imgcluster.cluster import sampled
+    module, name = method.traits.function.split(".")
+    fit = getattr(import_module(f"imgcluster.cluster.{module}"), name)
+    if method.traits.uses_sklearn:
+        from imgcluster.cluster.sampled import run_in_sklearn
 
-        return sampled.fit(curve, k, start, method)
+        return run_in_sklearn(fit, curve, k, start, method)
     starts = [start() for _ in range(method.restarts)]
-    if method.name == "medians" and isinstance(method.init, str) and not is_random:
+    if method.traits.is_manhattan and isinstance(method.init, str) and not is_random:
+        from imgcluster.cluster.robust import core
+
         # Splitting minimises squares, so it hands centres to outliers that medians would ignore.
         inner = seeding.start(Sweep(core(sweep.summary)), k, fixed, method, 0)
         starts += [inner] if len(inner) == len(starts[0]) else []
-    fits = [_OWN[method.name](curve, centers, len(fixed), method) for centers in starts]
+    fits: list[Clustering] = [fit(curve, centers, len(fixed), method) for centers in starts]
     return fits[0] if len(fits) == 1 else min(fits, key=lambda fit: _cost(curve, fit, method))
 
 
 def _cost(curve: Curve, fit: Clustering, method: Method) -> float:
     gaps = nearest(curve.summary.points, fit.centers, fit.manhattan)[1]
-    return float(
-        ((np.sqrt(gaps) if method.name == "medoids" else gaps) * curve.summary.weights).sum()
-    )
+    if method.traits.cost_power == 1 and not fit.manhattan:  # Euclidean gaps come squared.
+        gaps = np.sqrt(gaps)
+    return float((gaps * curve.summary.weights).sum())

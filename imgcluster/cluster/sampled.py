@@ -22,35 +22,69 @@ _CORE_SHARES = (0.97, 0.93, 0.88, 0.82, 0.75, 0.68, 0.6, 0.5)
 _FEW_POINTS = 32  # No density can be told from fewer.
 
 
-def fit(curve: Curve, k: int, start: Callable[[], Centers], method: Method) -> Clustering:
-    """Run ``gmm``, ``agnes``, ``spectral``, ``dbscan`` or ``optics``."""
+Start = Callable[[], Centers]
+# Each method takes the module sklearn.cluster, the points, k, a source of starts and the settings.
+SampledMethod = Callable[[Any, Curve, int, Start, Method], Clustering]
+
+
+def run_in_sklearn(
+    fit: SampledMethod, curve: Curve, k: int, start: Start, method: Method
+) -> Clustering:
     library = import_extra("sklearn.cluster", "sklearn", f"--method {method.name}")
     from threadpoolctl import threadpool_limits
 
     # One thread keeps the result the same on any number of cores.
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-        if method.name == "dbscan":
-            sample = distinct(curve.thinned(_SAMPLE_POINTS))
-            return _labelled(sample, _dbscan(library, sample, method))
-        size = _OPTICS_POINTS if method.name == "optics" else max(_SAMPLE_POINTS, 2 * k)
-        sample = _drawn(curve.summary, size, method.seed)
-        points = sample.points.astype(np.float64)
-        if method.name == "optics":
-            return _labelled(sample, _optics(library, sample, method))
-        if len(unique := distinct(sample)) <= k:
-            return _labelled(unique, np.arange(len(unique)))
-        if method.name == "agnes":
-            return _labelled(sample, library.AgglomerativeClustering(k).fit_predict(points))
-        if method.name == "gmm":
-            return _labelled(sample, _mixture(points, start, method))
-        spectral = library.SpectralClustering(
+        return fit(library, curve, k, start, method)
+
+
+def gmm(library: Any, curve: Curve, k: int, start: Start, method: Method) -> Clustering:
+    return _k_clusters(curve, k, method, lambda points: _mixture(points, start, method))
+
+
+def agnes(library: Any, curve: Curve, k: int, start: Start, method: Method) -> Clustering:
+    return _k_clusters(curve, k, method, library.AgglomerativeClustering(k).fit_predict)
+
+
+def spectral(library: Any, curve: Curve, k: int, start: Start, method: Method) -> Clustering:
+    def label(points: NDArray[np.float64]) -> Any:
+        return library.SpectralClustering(
             k,
             affinity="nearest_neighbors",
-            n_neighbors=min(15, max(2, len(unique) // k)),
+            n_neighbors=min(15, max(2, len(points) // k)),
             assign_labels="cluster_qr",
             random_state=method.seed,
-        )
-        return _labelled(unique, spectral.fit_predict(unique.points.astype(np.float64)))
+        ).fit_predict(points)
+
+    # Copies of a point would be each other's only neighbours.
+    return _k_clusters(curve, k, method, label, without_copies=True)
+
+
+def dbscan(library: Any, curve: Curve, k: int, start: Start, method: Method) -> Clustering:
+    sample = distinct(curve.thinned(_SAMPLE_POINTS))
+    return _labelled(sample, _dbscan(library, sample, method))
+
+
+def optics(library: Any, curve: Curve, k: int, start: Start, method: Method) -> Clustering:
+    sample = _drawn(curve.summary, _OPTICS_POINTS, method.seed)
+    return _labelled(sample, _optics(library, sample, method))
+
+
+def _k_clusters(
+    curve: Curve,
+    k: int,
+    method: Method,
+    label: Callable[[NDArray[np.float64]], Any],
+    without_copies: bool = False,
+) -> Clustering:
+    """Label a sample drawn by weight. With ``k`` distinct points or fewer, each is a cluster."""
+    sample = _drawn(curve.summary, max(_SAMPLE_POINTS, 2 * k), method.seed)
+    unique = distinct(sample)
+    if len(unique) <= k:
+        return _labelled(unique, np.arange(len(unique)))
+    if without_copies:
+        sample = unique
+    return _labelled(sample, label(sample.points.astype(np.float64)))
 
 
 def _drawn(summary: Summary, size: int, seed: int) -> Summary:
@@ -78,7 +112,7 @@ def _labelled(sample: Summary, labels: NDArray[Any]) -> Clustering:
     return Clustering(centers, samples=sample.points.astype(np.float64), sample_labels=labels)
 
 
-def _mixture(points: NDArray[np.float64], start: Callable[[], Centers], method: Method) -> Any:
+def _mixture(points: NDArray[np.float64], start: Start, method: Method) -> Any:
     from sklearn.mixture import GaussianMixture
 
     def fitted(means: Centers) -> Any:

@@ -18,7 +18,7 @@ def start(sweep: Sweep, k: int, fixed: Centers, method: Method, attempt: int) ->
         centers = _drawn(sweep, k, fixed, "k-means++", rng)
     else:
         centers = splitting.grow(sweep, k, fixed)
-    return splitting.trade(sweep, centers, len(fixed), method.is_hurried)
+    return splitting.trade(sweep, centers, len(fixed), method.is_fast)
 
 
 def _drawn(sweep: Sweep, k: int, fixed: Centers, rule: str, rng: "np.random.Generator") -> Centers:

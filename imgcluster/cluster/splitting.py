@@ -15,7 +15,7 @@ OVER_RELAXATION = 1.9
 # For each round: the share of the centres to trade, and the fewest, which helps small palettes.
 _TRADES = ((0.15, 4), (0.08, 3), (0.05, 2), (0.1, 6), (0.04, 2))
 _MOST_SURPLUS = 256  # Merging costs the square of the centres.
-_HURRIED_TRADES = 2
+_FAST_TRADES = 2
 
 
 def _relax(sweep: Sweep, centers: Centers, locked: int, passes: int) -> Pass:
@@ -75,14 +75,14 @@ def grow(sweep: Sweep, k: int, fixed: Centers) -> Centers:
     )
 
 
-def trade(sweep: Sweep, centers: Centers, locked: int, is_hurried: bool) -> Centers:
+def trade(sweep: Sweep, centers: Centers, locked: int, is_fast: bool) -> Centers:
     """Return centres with no more error, moved to where they are of most use."""
     k = len(centers)
     if k <= max(locked, 1):
         return centers
-    passes = 1 if is_hurried else 2
+    passes = 1 if is_fast else 2
     found = _relax(sweep, centers, locked, passes + 1)
-    for share, fewest in _TRADES[: _HURRIED_TRADES if is_hurried else None]:
+    for share, fewest in _TRADES[: _FAST_TRADES if is_fast else None]:
         trial = _split(centers, found, locked, max(round(k * share), fewest))
         trial = _merge(trial, _relax(sweep, trial, locked, passes), locked, k)
         outcome = _relax(sweep, trial, locked, passes + 1)
