@@ -76,6 +76,9 @@ class Picture:
     animation: Animation | None = None
     format: str | None = None  # the file's, in lower case: "png", "jpeg", "tiff", "npy", ...
     strip_rows: int | None = None  # Set when ``pixels`` stays on disk: the rows to read at once.
+    # An indexed still's own table: (n, 4) RGBA in the file's order, with its unused entries.
+    color_table: NDArray[np.uint8] | None = None
+    indices: NDArray[Any] | None = None  # (h, w) positions in it; only if the reader asked
 
     @property
     def size(self) -> tuple[int, int]:

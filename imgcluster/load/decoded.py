@@ -36,6 +36,7 @@ class Reading:
     nodata: float | None = None
     jobs: int | None = None
     may_stream: bool = False
+    keeps_indices: bool = False  # Fill in `Picture.indices` for an indexed file.
     shared_pixels: int | None = None  # the most to decode while other processes decode too
 
     def check_size(self, width: int, height: int, planes: float = 1) -> None:
@@ -63,6 +64,7 @@ class Decoded:
 
     pixels: Rows  # (h, w, channels)
     has_alpha: bool = False
+    color_table: NDArray[np.uint8] | None = None  # (n, 4); ``pixels`` are then (h, w, 1) indices
     has_spare: bool = False  # The last channel may be mere padding.
     hidden: NDArray[np.bool_] | None = None  # (h, w), from a masked array
     bits: int | None = None  # when fewer than the dtype's

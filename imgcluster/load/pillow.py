@@ -54,7 +54,18 @@ def unread_file(image: Any, name: str) -> ImageFile | None:
 
 def from_image(image: Image.Image) -> Decoded:
     image.load()  # Turns a TIFF upright, and finds the EXIF block of a PNG.
+    if image.mode == "P":
+        indices = np.asarray(image)[..., None]
+        return replace(described(image, indices), color_table=_color_table(image))
     return described(image, _pixels(image))
+
+
+def _color_table(image: Image.Image) -> NDArray[np.uint8]:
+    """Return a palette image's table, with the transparency that Pillow keeps beside it."""
+    count = len(image.getpalette() or ()) // 3 or 256
+    swatches = image.crop((0, 0, count, 1))
+    swatches.putdata(range(count))
+    return np.asarray(swatches.convert("RGBA")).reshape(count, 4)
 
 
 def described(image: Image.Image, pixels: NDArray[Any]) -> Decoded:

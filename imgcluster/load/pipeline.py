@@ -16,6 +16,7 @@ from imgcluster.load import arrays, formats
 from imgcluster.load.alpha import alpha_settled, with_background, with_hidden
 from imgcluster.load.decoded import Decoded, Reading, UnsupportedError
 from imgcluster.load.formats import ImageFile
+from imgcluster.load.indexed import looked_up
 from imgcluster.load.samples import native, scaled
 from imgcluster.parallel import thread_map
 from imgcluster.types import LazyRows, Picture
@@ -103,6 +104,8 @@ def _explaining_reads(picture: Picture) -> Picture:
 
 
 def _finished(name: str, format: str | None, decoded: Decoded, reading: Reading) -> Picture:
+    if decoded.color_table is not None:
+        return _from_indices(name, format, decoded, decoded.color_table, reading)
     channels = decoded.pixels.shape[2]
     if not all(decoded.pixels.shape):
         raise UnsupportedError("has no pixels; give an image of at least 1x1")
@@ -123,8 +126,7 @@ def _finished(name: str, format: str | None, decoded: Decoded, reading: Reading)
     picture = alpha_settled(native(picture, decoded, reading.jobs), decoded, reading)
     if decoded.hidden is not None:
         picture = with_hidden(picture, decoded.hidden)
-    if decoded.profile or decoded.color_codes or decoded.is_cmyk:
-        picture = _in_srgb(picture, decoded, reading.jobs)
+    picture = _in_srgb(picture, decoded, reading.jobs)
     if decoded.orientation in _TURNS:
         picture = _upright(picture, decoded.orientation, reading.jobs)
     picture = scaled(picture, decoded, reading.value_range)
@@ -133,7 +135,29 @@ def _finished(name: str, format: str | None, decoded: Decoded, reading: Reading)
     return picture
 
 
+def _from_indices(
+    name: str, format: str | None, decoded: Decoded, table: NDArray[np.uint8], reading: Reading
+) -> Picture:
+    """Convert the table's colours and turn the indices, which is less work than on pixels."""
+    swatches = _in_srgb(Picture(name, table[None], has_alpha=True), decoded, reading.jobs)
+    table = swatches.pixels[:][0]
+    indices = Picture(name, decoded.pixels, dpi=decoded.dpi)
+    if decoded.orientation in _TURNS:
+        indices = _upright(indices, decoded.orientation, reading.jobs)
+    colors = looked_up(indices.pixels, table)
+    plain = Decoded(
+        colors, has_alpha=colors.shape[2] == 4, dpi=indices.dpi, strip_rows=decoded.strip_rows
+    )
+    return replace(
+        _finished(name, format, plain, reading),
+        color_table=table,
+        indices=indices.pixels[:][..., 0] if reading.keeps_indices else None,
+    )
+
+
 def _in_srgb(picture: Picture, decoded: Decoded, jobs: int | None) -> Picture:
+    if not (decoded.profile or decoded.color_codes or decoded.is_cmyk):
+        return picture
     from imgcluster.load.profiles import to_srgb
 
     bands = picture.bands

@@ -9,12 +9,15 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.containers import INCHES_PER_METER, png_chunks
+from imgcluster.color import take_rows
+from imgcluster.containers import INCHES_PER_METER, PNG_SIGNATURE, png_chunk, png_chunks
 from imgcluster.kernels import scanlines
 from imgcluster.load.decoded import Decoded, Reading, hush, real_dpi
 from imgcluster.load.formats import ImageFile
+from imgcluster.load.indexed import color_table
 
 _PLAIN_CHANNELS = {0: 1, 2: 3, 6: 4}  # by colour type
+_INDEXED = 3
 _MAX_PROFILE_BYTES = 1 << 25
 
 
@@ -31,12 +34,15 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
     width, height, depth, color_type, _, _, is_interlaced = struct.unpack(">II5B", chunks[b"IHDR"])
     reading.check_size(width, height)
     codes = (chunks[b"cICP"][0], chunks[b"cICP"][1]) if b"cICP" in chunks else None
-    animation = None
+    animation = table = None
     if b"acTL" in chunks:
         from imgcluster.load.apng import play
 
         reading.check_size(width, height, int.from_bytes(chunks[b"acTL"][:4]))
         pixels, animation = play(data, chunks, _through_libpng)
+    elif color_type == _INDEXED:
+        table = color_table(chunks[b"PLTE"], chunks.get(b"tRNS", b""))
+        pixels = _indices(chunks[b"IHDR"], compressed.getbuffer())
     elif (
         depth == 8 and color_type in _PLAIN_CHANNELS and not is_interlaced and b"tRNS" not in chunks
     ):
@@ -47,6 +53,7 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
     return Decoded(
         pixels,
         has_alpha=pixels.shape[2] in (2, 4),
+        color_table=table,
         profile=_profile(chunks[b"iCCP"]) if b"iCCP" in chunks else None,
         color_codes=codes,
         animation=animation if animation and len(animation.durations) > 1 else None,
@@ -58,6 +65,21 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
 def _through_libpng(data: bytes) -> NDArray[Any]:
     hush("imagecodecs")
     return np.atleast_3d(imagecodecs.png_decode(data))
+
+
+def _indices(header: bytes, compressed: Any) -> NDArray[Any]:
+    """Return the (h, w, 1) stored indices of an indexed PNG."""
+    width, height, depth, _, _, _, is_interlaced = struct.unpack(">II5B", header)
+    if is_interlaced:  # libpng always applies a colour table, so call the indices grey levels.
+        as_grey = png_chunk(b"IHDR", header[:9] + b"\0" + header[10:])
+        parts = [PNG_SIGNATURE, as_grey, png_chunk(b"IDAT", compressed), png_chunk(b"IEND")]
+        return np.asarray(_through_libpng(b"".join(parts)) >> (8 - depth))
+    packed = _inflate(compressed, height, -(-width * depth // 8), 1)
+    if depth == 8:
+        return packed
+    shifts = np.arange(8 - depth, -1, -depth, dtype=np.uint8)
+    unpacked = np.arange(256, dtype=np.uint8)[:, None] >> shifts & ((1 << depth) - 1)
+    return take_rows(unpacked, packed).reshape(height, -1, 1)[:, :width]
 
 
 def _inflate(compressed: Any, height: int, width: int, channels: int) -> NDArray[Any]:

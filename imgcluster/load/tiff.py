@@ -10,7 +10,7 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from imgcluster.color import take_rows
+from imgcluster.color import take_rows, with_alpha
 from imgcluster.load import arrays
 from imgcluster.load.decoded import (
     STRIP_SAMPLES,
@@ -157,8 +157,13 @@ def _rows(
 def _described(tiff: Any, page: Any, rows: LazyRows, is_multichannel: bool) -> Decoded:
     is_packed = rows.dtype.kind == "u" and page.bitspersample not in (8, 16, 32, 64)
     bits = page.bitspersample if is_packed and isinstance(page.bitspersample, int) else None
+    table = None
     if page.photometric == PHOTOMETRIC.PALETTE and not is_multichannel:
-        rows, bits = _through_colormap(rows, page.colormap), None
+        if rows.shape[2] == 1 and rows.dtype.name in ("uint8", "uint16"):
+            levels = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
+            table = with_alpha(levels.astype(np.uint8))
+        else:
+            rows, bits = _through_colormap(rows, page.colormap), None
     extra = page.extrasamples[-1] if page.extrasamples else None
     has_alpha = extra in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
     bands = rows.shape[2] - has_alpha
@@ -172,6 +177,7 @@ def _described(tiff: Any, page: Any, rows: LazyRows, is_multichannel: bool) -> D
     return Decoded(
         rows,
         has_alpha=has_alpha,
+        color_table=table,
         has_spare=extra == EXTRASAMPLE.UNSPECIFIED and page.photometric == PHOTOMETRIC.RGB,
         bits=bits,
         is_cmyk=is_cmyk,

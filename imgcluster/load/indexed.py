@@ -1,0 +1,31 @@
+"""Indexed files, whose pixels are positions in a colour table."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.color import OPAQUE, take_rows, with_alpha, without_needless_alpha
+from imgcluster.types import LazyRows, Rows
+
+
+def color_table(colors: bytes | memoryview, alphas: bytes = b"") -> NDArray[np.uint8]:
+    """Return packed RGB as (n, 4) RGBA. Entries past the end of ``alphas`` are opaque."""
+    table = with_alpha(np.frombuffer(colors, np.uint8, len(colors) // 3 * 3).reshape(-1, 3))
+    table[: len(alphas), 3] = np.frombuffer(alphas[: len(table)], np.uint8)
+    return table
+
+
+def padded(table: NDArray[np.uint8], length: int) -> NDArray[np.uint8]:
+    """Fill a short table with opaque black, which browsers show for an index past its end."""
+    return np.vstack([table[:length], np.tile(OPAQUE, (max(0, length - len(table)), 1))])
+
+
+def looked_up(indices: Rows, table: NDArray[np.uint8]) -> LazyRows:
+    """Return the colours of (h, w, 1) indices: RGB, or RGBA if any entry has transparency."""
+    colors = without_needless_alpha(padded(table, 1 << 8 * indices.dtype.itemsize))
+
+    def read(rows: slice) -> NDArray[Any]:
+        return take_rows(colors, indices[rows][..., 0])
+
+    return LazyRows((*indices.shape[:2], colors.shape[1]), colors.dtype, read)
