@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 
 from imgcluster.types import Animation
-from imgcluster.write.frames import changed_parts
+from imgcluster.write.frames import changed_parts, whole_delays
 
 _KEEP, _CLEAR = 1, 2  # what happens to a frame before the next is drawn
 
@@ -32,10 +32,8 @@ def encode_gif(
     if len(clear):  # A clear pixel shows the frame before, unless that was wiped.
         settings = {"disposal": _CLEAR, "transparency": int(clear[0])}
         boxes = ((0, 0, frame) for frame in frames)
-    for (left, top, part), duration in zip(
-        boxes, animation.durations if animation else [0], strict=True
-    ):
-        delay = min(round(duration / 10), 65535) * 10
+    delays = whole_delays(animation.durations, tick=10) if animation else [0]
+    for (left, top, part), delay in zip(boxes, delays, strict=True):
         image = Image.fromarray(part.astype(np.uint8, copy=False))
         parts += GifImagePlugin.getdata(image, (left, top), duration=delay, **settings)
     return b"".join([*parts, b";"])

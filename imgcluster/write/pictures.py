@@ -19,13 +19,13 @@ class _Format:
     suffixes: tuple[str, ...]
     longest_side: int = (1 << 31) - 1
     alpha_levels: int = 256
-    animates: bool = False
+    longest_delay: int = 0  # in milliseconds; 0 for a format that holds no animation
 
 
 FORMATS = {
-    "png": _Format((".png", ".apng"), animates=True),
-    "gif": _Format((".gif",), 65535, alpha_levels=2, animates=True),
-    "webp": _Format((".webp",), 16383, animates=True),
+    "png": _Format((".png", ".apng"), longest_delay=65_535_000),
+    "gif": _Format((".gif",), 65535, alpha_levels=2, longest_delay=655_350),
+    "webp": _Format((".webp",), 16383, longest_delay=(1 << 24) - 1),
     "tiff": _Format((".tif", ".tiff")),
     "bmp": _Format((".bmp",), alpha_levels=1),
     "jpeg": _Format((".jpg", ".jpeg"), 65500, alpha_levels=1),
@@ -48,7 +48,7 @@ def check_fit(name: str, format: str, size: tuple[int, ...], is_animated: bool) 
     if max(size) > FORMATS[format].longest_side:
         limit = FORMATS[format].longest_side
         raise OutputError(f"{name}: {format.upper()} stops at {limit} pixels a side; write PNG")
-    if is_animated and not FORMATS[format].animates:
+    if is_animated and not FORMATS[format].longest_delay:
         raise OutputError(f"{name}: {format.upper()} holds no animation; write GIF, PNG or WebP")
 
 
@@ -63,6 +63,11 @@ def encode_picture(
 ) -> bytes:
     """Encode indices into ``colors``. Encoders are imported on demand, to keep start-up short."""
     check_fit(name, format, indices.shape[-2:], bool(animation))
+    if animation and max(animation.durations) > FORMATS[format].longest_delay:
+        limit = FORMATS[format].longest_delay // 1000
+        raise OutputError(
+            f"{name}: {format.upper()} shows a frame for {limit} s at most; write PNG"
+        )
     if colors.shape[1] == 4 and FORMATS[format].alpha_levels < 256:
         indices, colors = _with_plain_alpha(name, format, indices, colors)
     if format == "png":

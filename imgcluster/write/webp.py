@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from imgcluster.color import take_rows
 from imgcluster.parallel import thread_map
 from imgcluster.types import Animation
-from imgcluster.write.frames import changed_parts
+from imgcluster.write.frames import changed_parts, whole_delays
 
 _HAS_ALPHA, _HAS_EXIF, _IS_ANIMATED = 0x10, 0x08, 0x02
 _CAREFUL_PIXELS = 8_000_000  # libwebp's method 1 saves a tenth over 0, at three times the time.
@@ -45,14 +45,14 @@ def encode_webp(
         whole = imagecodecs.webp_encode(take_rows(colors, part), 25, lossless=True, method=method)
         return bytes(whole[12:])
 
-    def frame(timed: tuple[tuple[int, int, NDArray[Any]], float]) -> bytes:
-        (left, top, part), duration = timed
+    def frame(timed: tuple[tuple[int, int, NDArray[Any]], int]) -> bytes:
+        (left, top, part), delay = timed
         place = _triples(left // 2, top // 2, part.shape[1] - 1, part.shape[0] - 1)
-        delay = _triples(min(round(duration), (1 << 24) - 1))
-        return _chunk(b"ANMF", place + delay + _OVERWRITE + compressed(part))
+        return _chunk(b"ANMF", place + _triples(delay) + _OVERWRITE + compressed(part))
 
     if animation:
-        timed = list(zip(changed_parts(indices, align=2), animation.durations, strict=True))
+        delays = whole_delays(animation.durations, tick=1)
+        timed = list(zip(changed_parts(indices, align=2), delays, strict=True))
         chunks = [_chunk(b"ANIM", struct.pack("<IH", 0, min(animation.plays, 65535)))]
         chunks += thread_map(frame, timed, jobs)
     else:
