@@ -1,0 +1,1 @@
+"""Label images to outlines: shared borders, SVG paths and polygons."""
