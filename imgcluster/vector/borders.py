@@ -57,7 +57,7 @@ class Borders:
         return ranges(first, self.piece_rings[pieces + 1] - first)
 
     def ring_points(self, rings: Indices) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Return the turns and junctions of the rings, as rows of ``points``, and how many each has.
+        """Return the rings' turns and junctions, as rows of ``points``, and each ring's count.
 
         A ring's first point is not repeated at its end.
         """
