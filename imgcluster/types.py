@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.calibration import Calibration, Stack
 from imgcluster.color import to_hex
 from imgcluster.methods import METHODS, MethodTraits
 from imgcluster.parallel import chunks, spans, thread_map
@@ -79,6 +80,8 @@ class Picture:
     # An indexed still's own table: (n, 4) RGBA in the file's order, with its unused entries.
     color_table: NDArray[np.uint8] | None = None
     indices: NDArray[Any] | None = None  # (h, w) positions in it; only if the reader asked
+    calibration: Calibration | None = None
+    stack: Stack | None = None  # Its planes lie top to bottom, like an animation's frames.
 
     @property
     def size(self) -> tuple[int, int]:
@@ -96,8 +99,10 @@ class Picture:
             yield rows.start, self.pixels[rows]
 
     def frames(self) -> list[slice]:
-        """Return the rows of each frame; a still has one."""
+        """Return the rows of each frame, or of each plane of a stack; a still has one."""
         count = len(self.animation.durations) if self.animation else 1
+        if self.stack:
+            count = self.stack.planes
         return spans(self.size[0], self.size[0] // count)
 
     def mapped(
