@@ -1,0 +1,97 @@
+"""Strips and tiles with a halo, so that work on neighbourhoods shows no seams.
+
+If a result depends only on the pixels within the halo, it is the same however the image is cut.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from imgcluster.parallel import spans, thread_map
+
+Box = tuple[slice, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """Part of an image or volume, with as much of its halo as lies inside the whole."""
+
+    pixels: NDArray[Any]  # (h, w, channels) or (depth, h, w, channels), halo included
+    origin: tuple[int, ...]  # where ``pixels`` begins in the whole, on each axis but the channels
+    core: Box  # the part of ``pixels`` that is not halo
+
+    @property
+    def box(self) -> Box:
+        """Where ``pixels`` lies in the whole."""
+        ends = zip(self.origin, self.pixels.shape, strict=False)
+        return tuple(slice(start, start + length) for start, length in ends)
+
+    @property
+    def top(self) -> int:
+        """The core's first row in the whole, or its first slice in a volume."""
+        return int(self.origin[0] + self.core[0].start)
+
+
+def windows(strips: Iterable[NDArray[Any]], length: int, step: int, halo: int) -> Iterator[Window]:
+    """Regroup consecutive strips, of ``length`` rows in all, into windows of ``step`` rows.
+
+    Each strip is read once. A volume's slabs are regrouped in the same way, by slices.
+    """
+    source = iter(strips)
+    held: list[NDArray[Any]] = []
+    first = stop = 0  # the rows that are held
+    for rows in spans(length, step):
+        start, end = max(rows.start - halo, 0), min(rows.stop + halo, length)
+        while stop < end:
+            held.append(next(source))
+            stop += len(held[-1])
+        while first + len(held[0]) <= start:
+            first += len(held.pop(0))
+        tops = np.cumsum([first, *map(len, held[:-1])])
+        parts = [part[max(start - top, 0) : end - top] for part, top in zip(held, tops, strict=True)]
+        pixels = np.concatenate(parts) if parts[1:] else parts[0]
+        across = [slice(0, size) for size in pixels.shape[1:-1]]
+        core = slice(rows.start - start, rows.stop - start)
+        yield Window(pixels, (start, *[0] * len(across)), (core, *across))
+
+
+def tiles(window: Window, sides: Sequence[int], halos: Sequence[int]) -> list[Window]:
+    """Cut a window's core into tiles, each a view with its own halo."""
+
+    def cuts(axis: int) -> Iterator[tuple[slice, int, slice]]:
+        core, halo = window.core[axis], halos[axis]
+        for start in range(core.start, core.stop, sides[axis]):
+            stop, first = min(start + sides[axis], core.stop), max(start - halo, 0)
+            inner = slice(start - first, stop - first)
+            yield slice(first, stop + halo), window.origin[axis] + first, inner
+
+    boxes = (zip(*cut, strict=True) for cut in product(*map(cuts, range(len(sides)))))
+    return [Window(window.pixels[outer], origin, core) for outer, origin, core in boxes]
+
+
+def map_tiles(
+    work: Callable[[Window], NDArray[Any]],
+    window: Window,
+    sides: Sequence[int],
+    halos: Sequence[int],
+    dtype: DTypeLike,
+    jobs: int | None,
+) -> NDArray[Any]:
+    """Return a value for each pixel of the window's core, computed tile by tile on threads.
+
+    ``work`` returns a value for each pixel of its tile, halo included.
+    """
+    out = np.empty(window.pixels[window.core].shape[:-1], dtype)
+    corner = [start + core.start for start, core in zip(window.origin, window.core, strict=True)]
+
+    def fill(tile: Window) -> None:
+        shifts = zip(tile.core, np.subtract(tile.origin, corner), strict=True)
+        place = tuple(slice(core.start + shift, core.stop + shift) for core, shift in shifts)
+        out[place] = work(tile)[tile.core]
+
+    thread_map(fill, tiles(window, sides, halos), jobs)
+    return out
