@@ -13,6 +13,7 @@ AVX2_KERNELS = {
     "borders",
     "colors",
     "dither",
+    "filters",
     "lloyd",
     "nearest",
     "regions",

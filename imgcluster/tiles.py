@@ -52,7 +52,9 @@ def windows(strips: Iterable[NDArray[Any]], length: int, step: int, halo: int) -
         while first + len(held[0]) <= start:
             first += len(held.pop(0))
         tops = np.cumsum([first, *map(len, held[:-1])])
-        parts = [part[max(start - top, 0) : end - top] for part, top in zip(held, tops, strict=True)]
+        parts = [
+            part[max(start - top, 0) : end - top] for part, top in zip(held, tops, strict=True)
+        ]
         pixels = np.concatenate(parts) if parts[1:] else parts[0]
         across = [slice(0, size) for size in pixels.shape[1:-1]]
         core = slice(rows.start - start, rows.stop - start)

@@ -142,7 +142,7 @@ def double(
                 far = cython.address(source[plane, other, 0])
                 for x in range(width):
                     row[x] = near[x] + quarter * (far[x] - near[x])
-                row[-1], row[width] = row[0], row[width - 1]
+                line[0], row[width] = row[0], row[width - 1]
                 out = cython.address(target[plane, y, 0])
                 for x in range(target.shape[2] // 2):
                     out[2 * x] = row[x] + quarter * (row[x - 1] - row[x])
