@@ -1,12 +1,13 @@
 """Error diffusion and ordered dithering, on points of three or four axes.
 
-A fourth axis is clearness: a pixel with none may only take an entry with none. ``indices`` arrives
+A fourth axis is transparency: an opaque pixel may only take an opaque entry. ``indices`` arrives
 holding each pixel's nearest entry. A pixel that equals that entry keeps it and passes on no error,
-which also stops error at clear pixels.
+which also stops error at transparent pixels.
 """
 
 import cython
 from cython.cimports.libc.math import sqrtf
+from cython.cimports.libc.string import memcpy
 
 Index = cython.fused_type(cython.uchar, cython.ushort)
 Bits = cython.union(real=cython.float, whole=cython.int)
@@ -64,7 +65,8 @@ def _search(finder: cython.pointer[Finder], key: cython.ulonglong) -> cython.int
     if key >> 44 & 1:
         middle[3] = 0
     penalty: cython.float = 1e12 if key >> 44 & 1 else 1
-    # Floats above zero order as their bits do; the entry rides in the bits that matter least.
+    # Positive floats sort as their bits do. With the entry's number in the lowest 13 bits, one
+    # integer minimum finds both the distance and the entry.
     total = cython.declare(Bits)
     best: cython.int = 0x7FFFFFFF
     high_bits: cython.int = -8192
@@ -132,8 +134,8 @@ def _diffuse_swath(
 ) -> cython.void:
     """Dither a few rows in one direction, each trailing the one above.
 
-    A pixel must wait for the search of the one before, but a processor overlaps those of
-    different rows. The result is that of going row by row.
+    Within a row, each search depends on the one before. Searches in different rows do not, so the
+    processor can overlap them. The result is that of going row by row.
     """
     wanted = cython.declare(cython.float[4])
     carried = cython.declare(cython.float[32])  # for each row: to the next pixel, and the one after
@@ -174,7 +176,8 @@ def _diffuse_swath(
             indices[row * length + x] = entry = _find(finder, wanted, width, opaque)
             for axis in range(width):
                 error = wanted[axis] - finder.by_axis[axis * finder.k + entry]
-                # Error bound two pixels on travels through the one between, which may stop it.
+                # Error meant for two pixels on is relayed by the pixel between, so that an exact
+                # match there can stop it.
                 ahead[axis] = error * shares[0] + ahead[4 + axis]
                 below[axis - 4 * heading] += error * shares[1]
                 below[axis] += error * shares[2] + relayed[axis]
@@ -258,17 +261,21 @@ def _mix(
     point: cython.p_const_float,
     width: cython.int,
     least: cython.float,
+    rounds: cython.int,
     entries: cython.p_int,
     parts: cython.p_float,
 ) -> cython.void:
     """Add to ``entries[0]`` up to three more, and find the ``parts`` whose blend comes closest.
 
-    An entry that would get less than ``least`` is left out: it would show as stray dots.
+    Each of the ``rounds`` adds an entry or, from the fourth, exchanges one. An entry that would
+    get less than ``least`` is left out: it would show as stray dots.
     """
     blend = cython.declare(cython.float[4])
     miss = cython.declare(cython.float[4])
     probe = cython.declare(cython.float[4])
+    attempt: cython.int
     count: cython.int
+    slot: cython.int
     axis: cython.int
     turn: cython.int
     i: cython.int
@@ -281,11 +288,11 @@ def _mix(
     for axis in range(width):
         blend[axis] = finder.by_axis[axis * finder.k + entries[0]]
         miss[axis] = point[axis] - blend[axis]
-    for count in range(1, 4):
+    for attempt in range(1, rounds + 1):
         missed = 0
         for axis in range(width):
             missed += miss[axis] * miss[axis]
-        if 16 * missed < finder.step * finder.step:
+        if (16 if attempt <= 3 else 1) * missed < finder.step * finder.step:
             return
         # Look ever farther in the direction of what is missing, for an entry that supplies it.
         reach = max(2, 4 * finder.step / sqrtf(missed))
@@ -298,10 +305,24 @@ def _mix(
             reach *= 3
         else:
             return
-        entries[count] = entry
+        slot = count = min(attempt, 3)
+        if attempt > 3:  # The blend is full, so the entry with the smallest part gives way.
+            for j in range(3):
+                if parts[j] < parts[slot]:
+                    slot = j
+            for j in range(4):
+                if entries[j] == entry:
+                    slot = j
+            for axis in range(width):
+                blend[axis] += parts[slot] * (
+                    finder.by_axis[axis * finder.k + entry]
+                    - finder.by_axis[axis * finder.k + entries[slot]]
+                )
+                miss[axis] = point[axis] - blend[axis]
+        entries[slot] = entry
         # Mix it in, then let the earlier entries give or take in turn.
         for turn in range(1 if count == 1 else 2 * count + 2):
-            i = count - turn % (count + 1)
+            i = (slot - turn) & 3 if count == 3 else count - turn % (count + 1)
             share = min(_pull(finder, entries[i], width, blend, miss), 1)
             share = max(share, parts[i] / min(parts[i] - 1, -1e-6))
             for j in range(4):
@@ -321,6 +342,7 @@ def _blend(
     width: cython.int,
     nearest: cython.int,
     least: cython.float,
+    rounds: cython.int,
     ranks: cython.p_const_int,
     blend: cython.pointer[Blend],
 ) -> cython.void:
@@ -333,9 +355,9 @@ def _blend(
     is_before: cython.int
     start: cython.float
     if width == 3:
-        _mix(finder, point, 3, least, entries, parts)
+        _mix(finder, point, 3, least, rounds, entries, parts)
     else:
-        _mix(finder, point, 4, least, entries, parts)
+        _mix(finder, point, 4, least, rounds, entries, parts)
     for i in range(4):
         place, start = 0, 0
         for j in range(4):
@@ -358,11 +380,13 @@ def ordered(
     thresholds: cython.const[cython.float][:, ::1],
     least: cython.float,
     ranks: cython.const[cython.int][::1],
+    is_mapped: cython.bint,
     memory: cython.uchar[::1],
 ) -> None:
     """Give each pixel one entry of its blend, by a square of thresholds a power of two wide.
 
-    ``memory`` is zeros, for the blends of 2**15 colours.
+    ``memory`` is zeros, for the blends of 2**15 colours. If ``is_mapped``, the points were moved
+    into the palette's gamut: ``indices`` may no longer be nearest, and an exact blend exists.
     """
     finder: Finder = _finder(by_axis, bounds, step, cache)
     blends: cython.pointer[Blend] = cython.cast(cython.pointer[Blend], cython.address(memory[0]))
@@ -374,6 +398,9 @@ def ordered(
     y: cython.Py_ssize_t
     color: cython.uint
     threshold: cython.float
+    nearest: cython.int
+    width: cython.int = points.shape[2]
+    copy = cython.declare(cython.float[4])
     point: cython.p_const_float
     with cython.nogil:
         for y in range(points.shape[0]):
@@ -383,7 +410,13 @@ def ordered(
                 blend = blends + (cython.cast(cython.uint, color * scrambler) >> 17)
                 if blend.color != color or not blend.starts[0]:
                     blend.color, point = color, cython.address(points[y, x, 0])
-                    _blend(finder, point, points.shape[2], indices[y, x], least, order, blend)
+                    nearest = indices[y, x]
+                    if is_mapped and not _is_exact(finder, point, width, nearest):
+                        memcpy(copy, point, 4 * width)
+                        nearest = _find(finder, copy, width, width == 3 or point[3] == 0)
+                    _blend(
+                        finder, point, width, nearest, least, 8 if is_mapped else 3, order, blend
+                    )
                 threshold = thresholds[(top + y) & wrap, x & wrap]
                 indices[y, x] = blend.entries[
                     (threshold >= blend.starts[1])

@@ -1,6 +1,5 @@
 """Dithering: error diffusion and ordered patterns."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -10,10 +9,13 @@ from numpy.typing import NDArray
 from imgcluster.color import LUMA
 from imgcluster.kernels import dither as kernel
 from imgcluster.parallel import chunks, prefetched, thread_map
+from imgcluster.reconstruct.gamut import CUBE_CORNERS, Gamut, ToPoints
 
 # Shares of the error: ahead, below and behind, below, below and ahead, two pixels on.
 _DIFFUSIONS = {"floyd-steinberg": np.array([7, 3, 5, 1, 0]) / 16, "atkinson": np.ones(5) / 8}
-_CUBE_CORNERS = (255 * np.indices((2, 2, 2)).reshape(3, -1).T).astype(np.uint8)
+# A larger fitted palette can mix nearly all of its picture. Gamut mapping would gain it no
+# SSIMULACRA2 and cost a third more time (benchmarks/inks.py).
+_MOST_MAPPED_COLORS = 8
 
 
 @cache
@@ -50,17 +52,24 @@ class Ditherer:
         name: str,
         strength: float,
         colors: NDArray[np.uint8],
-        to_points: Callable[[NDArray[np.uint8]], NDArray[np.float32]],
+        to_points: ToPoints,
         jobs: int | None,
+        space: str | None = None,
+        is_fitted: bool = True,
     ) -> None:
-        """``to_points`` gives the three or four axes in which errors add up."""
+        """``to_points`` gives the three or four axes, of ``space``, in which errors add up."""
         self._name, self._strength, self._to_points, self._jobs = name, strength, to_points, jobs
-        entries = to_points(colors)
+        entries, corners = to_points(colors), to_points(CUBE_CORNERS)
+        self._gamut = None
+        has_opaque = (colors[:, 3:] == 255).all(1).any()
+        if space and has_opaque and (len(colors) <= _MOST_MAPPED_COLORS or not is_fitted):
+            self._gamut = Gamut(colors, to_points, space)
+            entries = self._gamut.stretched(entries)
         self._ranks = np.argsort(np.argsort(colors[:, :3] @ LUMA, kind="stable")).astype(np.int32)
         by_axis = np.zeros((4, len(entries)), np.float32)
         by_axis[: entries.shape[1]] = entries.T
-        corners = to_points(_CUBE_CORNERS)[:, :3]
-        low, high = corners.min(0), corners.max(0)
+        extremes = np.vstack([corners, entries])[:, :3]
+        low, high = extremes.min(0), extremes.max(0)
         span = float((high - low).max())
         # Error may build up a little past the gamut; without a bound it would smear for ever.
         margin = span / 2
@@ -73,7 +82,11 @@ class Ditherer:
         """Turn the nearest ``indices`` of the rows from ``top`` into dithered ones."""
 
         def points(rows: slice) -> NDArray[np.float32]:
-            flat = self._to_points(pixels[rows].reshape(-1, pixels.shape[2]))
+            colors = pixels[rows].reshape(-1, pixels.shape[2])
+            if self._gamut:
+                flat = self._gamut.targets(colors, indices[rows].reshape(-1))
+            else:
+                flat = self._to_points(colors)
             return flat.reshape(-1, pixels.shape[1], flat.shape[1])
 
         def place(rows: slice) -> tuple[Any, Any, Any, Any, int, NDArray[Any]]:
@@ -91,7 +104,7 @@ class Ditherer:
             thresholds = (
                 0.5 + ((bayer() if self._name == "bayer" else blue_noise()) - 0.5) * self._strength
             )
-            pattern = thresholds, (1 - self._strength) / 2 + 0.002, self._ranks
+            pattern = thresholds, (1 - self._strength) / 2 + 0.002, self._ranks, bool(self._gamut)
 
             def threshold(rows: slice) -> None:
                 memory = np.zeros(kernel.BLEND_BYTES << 15, np.uint8)
