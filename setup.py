@@ -11,11 +11,13 @@ from setuptools.command.build_ext import build_ext
 # Kernels whose loops gain from wider vectors get a second build, chosen at import.
 AVX2_KERNELS = {
     "borders",
+    "cells",
     "colors",
     "dither",
     "filters",
     "lloyd",
     "nearest",
+    "parsing",
     "regions",
     "spaces",
     "superpixels",

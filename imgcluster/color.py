@@ -61,12 +61,19 @@ def _cielab(to_xyz: list[list[float]]) -> _RootSpace:
     )
 
 
-_ROOT_SPACES = {
-    "oklab": _RootSpace(
-        np.column_stack([_SRGB_TO_LMS, [OKLAB_FLARE] * 3]).astype(np.float32),
-        (100 * np.column_stack([_LMS_TO_OKLAB, [0] * 3])).astype(np.float32),
+def _oklab(flare: float, scales: list[float]) -> _RootSpace:
+    return _RootSpace(
+        np.column_stack([_SRGB_TO_LMS, [flare] * 3]).astype(np.float32),
+        (np.column_stack([_LMS_TO_OKLAB, [0] * 3]) * np.c_[scales]).astype(np.float32),
         knee=1e-6,
-    ),
+    )
+
+
+# Where the quality score measures error, and `shrink` fits its palettes (benchmarks/shrink.py).
+QUALITY_SPACE = "weighted-oklab"
+_ROOT_SPACES = {
+    "oklab": _oklab(OKLAB_FLARE, [100, 100, 100]),
+    QUALITY_SPACE: _oklab(0.005, [100, 150, 100]),
     "lab": _cielab(_SRGB_TO_XYZ_D65),
     "lab-d50": _cielab(_SRGB_TO_XYZ_D50),  # as Adobe's swatch files have it
 }
