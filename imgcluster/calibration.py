@@ -3,11 +3,23 @@
 import math
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 from imgcluster.errors import OptionError
 
 # (a, b, c, d, e, f) takes x, y to a * x + b * y + c, d * x + e * y + f.
 Affine = tuple[float, float, float, float, float, float]
+
+# The codes and types of GeoTIFF's tags.
+GEO_TAGS = {
+    "scale": (33550, "d"),
+    "tiepoints": (33922, "d"),
+    "matrix": (34264, "d"),
+    "keys": (34735, "H"),
+    "numbers": (34736, "d"),
+    "text": (34737, "s"),
+}
+_RASTER_TYPE_KEY = 1025
 
 PIXEL = "px"
 METERS = {
@@ -88,7 +100,34 @@ class Georeference:
     keys: tuple[int, ...] = ()  # the GeoKey directory, which defines the CRS with the next two
     key_numbers: tuple[float, ...] = ()
     key_text: bytes = b""
-    is_point: bool = False  # Raster coordinates count from the first pixel's centre.
+
+    def key(self, number: int) -> int | None:
+        """Return the value of a GeoKey that holds a code."""
+        entries = zip(*(self.keys[first::4] for first in range(4, 8)), strict=False)
+        return next((code for key, tag, _, code in entries if key == number and not tag), None)
+
+    @property
+    def is_point(self) -> bool:
+        """Whether raster coordinates count from the first pixel's centre, not its corner."""
+        return self.key(_RASTER_TYPE_KEY) == 2
+
+    @property
+    def corner_transform(self) -> Affine | None:
+        """The transform from pixels, counted from the top left corner, to the CRS."""
+        shift = -0.5 if self.is_point else 0
+        return self.transform and composed(self.transform, (1, 0, shift, 0, 1, shift))
+
+    def tiff_tags(self) -> list[tuple[int, str, int, Any, bool]]:
+        """Return the GeoTIFF tags, as tifffile's ``extratags``."""
+        tags: dict[str, Any] = {"keys": self.keys, "numbers": self.key_numbers}
+        tags |= {"text": self.key_text, "tiepoints": self.control_points}
+        if self.transform:
+            a, b, c, d, e, f = self.transform
+            if b == d == 0 and e < 0 < a:
+                tags |= {"scale": (a, -e, 0), "tiepoints": (0, 0, 0, c, f, 0)}
+            else:
+                tags["matrix"] = (a, b, 0, c, d, e, 0, f, 0, 0, 0, 0, 0, 0, 0, 1)
+        return [(*GEO_TAGS[name], len(value), value, True) for name, value in tags.items() if value]
 
     def moved(self, to_old: Affine) -> "Georeference":
         """See `Calibration.moved`."""

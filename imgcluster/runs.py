@@ -33,10 +33,10 @@ class Runs:
         """The pixels in each run; 0 for an end mark."""
         return np.maximum(np.diff(self.starts, append=np.int32(0)), 0)
 
-    def from_row(self, top: int) -> "Runs":
-        """Return a copy of the rows from ``top`` down."""
-        first = self.rows[top]
-        return Runs(self.starts[first:].copy(), self.labels[first:].copy(), self.rows[top:] - first)
+    def between(self, top: int, stop: int) -> "Runs":
+        """Return the rows from ``top`` to ``stop``."""
+        part = slice(self.rows[top], self.rows[stop])
+        return Runs(self.starts[part], self.labels[part], self.rows[top : stop + 1] - part.start)
 
 
 def encode_runs(labels: NDArray[Any]) -> Runs:
@@ -82,3 +82,8 @@ def find_pieces(
         kernel.join(*arrays, rows[rows >= slice_rows], slice_rows, pieces)
     last_runs = np.empty(len(runs), np.int32)
     return pieces, last_runs[: kernel.number(runs.rows, pieces, last_runs)]
+
+
+def sums_by(groups: NDArray[np.int32], values: NDArray[Any], count: int) -> NDArray[Any]:
+    """Sum the runs' values by their labels or pieces, of which there are ``count``; skip -1."""
+    return np.bincount(groups + 1, values, count + 1)[1:]

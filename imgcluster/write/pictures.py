@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.calibration import Calibration
 from imgcluster.errors import OptionError, OutputError
 from imgcluster.types import Animation
 
@@ -60,6 +61,7 @@ def encode_picture(
     dpi: tuple[float, float] | None = None,
     animation: Animation | None = None,
     jobs: int | None = None,
+    calibration: Calibration | None = None,
 ) -> bytes:
     """Encode indices into ``colors``. Encoders are imported on demand, to keep start-up short."""
     check_fit(name, format, indices.shape[-2:], bool(animation))
@@ -87,7 +89,7 @@ def encode_picture(
     if format == "tiff":
         from imgcluster.write.tiff import encode_tiff
 
-        return encode_tiff(indices, colors, dpi, jobs)
+        return encode_tiff(indices, colors, dpi, jobs, calibration=calibration)
     if format == "svg":
         from imgcluster.write.svg import encode_svg
 

@@ -1,8 +1,7 @@
-"""TIFF, written in tiles from strips of any height."""
+"""TIFF, written from strips of any height. Plain ImageJ opens all that is not tiled."""
 
 import io
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Any, BinaryIO
 
 import imagecodecs
@@ -10,13 +9,16 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
+from imgcluster.calibration import Calibration, Stack
 from imgcluster.color import take_rows
-from imgcluster.parallel import thread_map
+from imgcluster.parallel import lazy_thread_map, spans
 from imgcluster.types import index_type
+from imgcluster.write.tiff_tags import scale_tags
 
 _TILE = 256
+_STRIP_PIXELS = 1 << 17
 _LEVEL = 4
-_BIG_BYTES = 1 << 31  # Compressed tiles of this much raw data may pass classic TIFF's 4 GB.
+_BIG_BYTES = 15 << 28  # This much raw data may pass classic TIFF's 4 GB, even compressed.
 
 
 def _bands(strips: Iterable[NDArray[Any]], rows: int) -> Iterator[NDArray[Any]]:
@@ -31,6 +33,18 @@ def _bands(strips: Iterable[NDArray[Any]], rows: int) -> Iterator[NDArray[Any]]:
         yield rest
 
 
+def _layout(colors: NDArray[np.uint8] | None, is_labels: bool) -> dict[str, Any]:
+    if colors is None:
+        return {"photometric": "minisblack", "dtype": np.uint16}
+    if colors.shape[1] == 3 and (len(colors) <= 256 or is_labels):
+        dtype = index_type(len(colors))
+        unused = (1 << 8 * dtype.itemsize) - len(colors)
+        colormap = np.pad(colors.T.astype(np.uint16) * 257, [(0, 0), (0, unused)])
+        return {"photometric": "palette", "dtype": dtype, "colormap": colormap}
+    alpha = ["unassalpha"] * (colors.shape[1] - 3)  # A TIFF's palette has none.
+    return {"photometric": "rgb", "dtype": np.uint8, "extrasamples": alpha}
+
+
 def write_tiff(
     stream: BinaryIO,
     strips: Iterable[NDArray[Any]],
@@ -38,42 +52,50 @@ def write_tiff(
     colors: NDArray[np.uint8] | None,
     dpi: tuple[float, float] | None,
     jobs: int | None,
+    *,
+    calibration: Calibration | None = None,
+    stack: Stack | None = None,
+    is_labels: bool = False,
+    is_tiled: bool = True,
 ) -> None:
-    """Write indices into ``colors``; without colours, 16-bit grey."""
-    shape: tuple[int, ...] = size
-    dtype = np.dtype(np.uint16 if colors is None else np.uint8)
-    layout: dict[str, Any] = {"photometric": "minisblack"}
-    if colors is not None and colors.shape[1] == 3 and len(colors) <= 256:
-        colormap = np.pad(colors.T.astype(np.uint16) * 257, [(0, 0), (0, 256 - len(colors))])
-        layout = {"photometric": "palette", "colormap": colormap}
-    elif colors is not None:  # A TIFF's palette has no alpha.
-        shape = (*size, colors.shape[1])
-        layout = {"photometric": "rgb", "extrasamples": ["unassalpha"] * (colors.shape[1] - 3)}
-    if dpi:
-        layout |= {"resolution": dpi, "resolutionunit": "inch"}
+    """Write indices into ``colors``; without colours, 16-bit grey.
 
-    def tile(band: NDArray[Any], left: int) -> bytes:
-        part = band[:, left : left + _TILE]
-        values = np.zeros((_TILE, _TILE), dtype if colors is None else index_type(len(colors)))
-        values[: part.shape[0], : part.shape[1]] = part
-        raw = take_rows(colors, values) if colors is not None and len(shape) == 3 else values
+    ``size`` and the strips cover a stack's planes top to bottom. A stack is never tiled. Labels
+    are stored as they are, and on a map their type's highest value is nodata.
+    """
+    layout, planes = _layout(colors, is_labels), stack.planes if stack else 1
+    height, width = size[0] // planes, size[1]
+    is_indexed, is_tiled = layout["photometric"] != "rgb", is_tiled and not stack
+    samples = () if is_indexed or colors is None else colors.shape[1:]
+    dtype = np.dtype(np.uint16 if colors is None else index_type(len(colors)))
+    rows = _TILE if is_tiled else min(max(1, _STRIP_PIXELS // width), height)
+
+    def compressed(part: NDArray[Any]) -> bytes:
+        values = part.astype(dtype, copy=False)
+        if is_tiled and values.shape != (_TILE, _TILE):
+            values = np.pad(values, [(0, _TILE - length) for length in values.shape])
+        raw = values if is_indexed or colors is None else take_rows(colors, values)
         return bytes(imagecodecs.deflate_encode(raw.tobytes(), _LEVEL))
 
-    def tiles() -> Iterator[bytes]:
-        for band in _bands(strips, _TILE):
-            yield from thread_map(partial(tile, band), range(0, size[1], _TILE), jobs)
+    def segments() -> Iterator[bytes]:
+        for band in _bands(strips, height if stack else rows if is_tiled else 32 * rows):
+            if is_tiled:
+                parts = [band[:, columns] for columns in spans(width, _TILE)]
+            else:
+                parts = [band[part] for part in spans(len(band), rows)]
+            yield from lazy_thread_map(compressed, parts, jobs)
 
+    shape = (planes, height, width, *samples)
+    nodata = np.iinfo(dtype).max if is_labels else None
     tifffile.imwrite(
         stream,
-        tiles(),
-        shape=shape,
-        dtype=dtype,
-        tile=(_TILE, _TILE),
+        segments(),
+        shape=shape if stack else shape[1:],
         compression="zlib",
-        bigtiff=int(np.prod(shape)) * dtype.itemsize > _BIG_BYTES,
-        metadata=None,
-        software="imgcluster",
+        bigtiff=int(np.prod(shape)) * np.dtype(layout["dtype"]).itemsize > _BIG_BYTES,
+        **({"tile": (_TILE, _TILE)} if is_tiled else {"rowsperstrip": rows}),
         **layout,
+        **scale_tags((height, width), dpi, calibration, stack, nodata=nodata),
     )
 
 
@@ -82,20 +104,48 @@ def encode_tiff(
     colors: NDArray[np.uint8] | None,
     dpi: tuple[float, float] | None,
     jobs: int | None,
+    *,
+    calibration: Calibration | None = None,
+    stack: Stack | None = None,
+    is_labels: bool = False,
 ) -> bytes:
-    stream = io.BytesIO()
-    write_tiff(stream, [values], (values.shape[0], values.shape[1]), colors, dpi, jobs)
+    """Encode (h, w) indices, or a stack's (..., h, w), in strips."""
+    stream, rows = io.BytesIO(), values.reshape(-1, values.shape[-1])
+    layout = (len(rows), rows.shape[1]), colors, dpi, jobs
+    write_tiff(
+        stream,
+        [rows],
+        *layout,
+        calibration=calibration,
+        stack=stack,
+        is_labels=is_labels,
+        is_tiled=False,
+    )
     return stream.getvalue()
 
 
-def write_maps(stream: BinaryIO, maps: NDArray[np.float32]) -> None:
-    """Write an (h, w) map, or (h, w, k) maps as the channels of an ImageJ file."""
-    planes = np.moveaxis(np.atleast_3d(maps), -1, 0)
+def write_maps(
+    stream: BinaryIO,
+    maps: NDArray[np.float32],
+    calibration: Calibration | None = None,
+    stack: Stack | None = None,
+) -> None:
+    """Write an (h, w) map, or (h, w, k) maps as ImageJ's channels or a GeoTIFF's bands.
+
+    A stack's axes come first.
+    """
+    leading = len(stack.shape) if stack else 0
+    height, width = maps.shape[leading : leading + 2]
+    planes = np.moveaxis(maps.reshape(stack.planes if stack else 1, height, width, -1), -1, 1)
+    has_bands = calibration and calibration.georeference and not stack and planes.shape[1] > 1
+    channels = 1 if has_bands else planes.shape[1]
     tifffile.imwrite(
         stream,
-        iter(planes),
+        (channel for plane in planes for channel in plane),
         shape=planes.shape,
         dtype=maps.dtype,
-        imagej=True,
-        metadata={"axes": "CYX"},
+        photometric="minisblack",
+        planarconfig="separate" if has_bands else None,
+        bigtiff=maps.nbytes > _BIG_BYTES,
+        **scale_tags((height, width), None, calibration, stack, channels=channels, nodata=np.nan),
     )
