@@ -13,7 +13,7 @@ from pictures import ROOT, noise, noisy_stripes, shown, small_photo, soft_disc, 
 from PIL import Image
 
 import imgcluster
-from imgcluster.load import decoded, tiff
+from imgcluster.load import decoded
 
 
 def test_millions_of_floats_sum_without_loss():
@@ -172,7 +172,7 @@ def test_a_model_refuses_other_bands_and_ranges():
 
 @pytest.fixture
 def thin_strips(monkeypatch):
-    monkeypatch.setattr(tiff, "STRIP_SAMPLES", 100_000)
+    monkeypatch.setattr("imgcluster.load.tiff.decoder.STRIP_SAMPLES", 100_000)
     monkeypatch.setattr(decoded, "_STREAM_SAMPLES", 100_000)
 
 

@@ -1,77 +1,130 @@
 """Arrays, memory maps and ``.npy`` files."""
 
+import math
 import mmap
 from dataclasses import replace
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.load.decoded import STRIP_SAMPLES, Decoded, Reading, UnsupportedError
+from imgcluster.load.decoded import STRIP_SAMPLES, Decoded, LastChannel, Reading
 from imgcluster.load.formats import ImageFile
-from imgcluster.types import LazyRows, Rows
+from imgcluster.load.refusals import UnsupportedError
+from imgcluster.load.samples import mostly_within
+from imgcluster.types import LazyRows, Picture, Rows
 
 
 def decode(file: ImageFile, reading: Reading) -> Decoded:
-    if file.data is not None:
-        return _described(_channels_last(np.load(file.open()), reading.channel_axis))
-    array = _channels_last(np.load(file.name, mmap_mode="r"), reading.channel_axis)
-    return _described(array if reading.streams(*array.shape) else np.array(array))
+    """Read a ``.npy`` file. It is not mapped: a map whose file shrinks kills the process."""
+    with file.open() as stream:
+        is_first_version = np.lib.format.read_magic(stream) == (1, 0)
+        if is_first_version:
+            shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(stream)
+        else:
+            shape, is_fortran, dtype = np.lib.format.read_array_header_2_0(stream)
+        start, end = stream.tell(), stream.seek(0, 2)
+    _check_layout(shape, dtype, reading.channel_axis)
+    if start + math.prod(shape) * dtype.itemsize > end:
+        raise EOFError("rows are missing")
+    # The stored axis of the rows, the columns and the channels; Fortran order reverses the axes.
+    axes = [0, 1, 2]
+    if len(shape) == 2:
+        shape = (*shape, 1)
+    elif reading.channel_axis is not None:
+        axes.append(axes.pop(reading.channel_axis))
+    if is_fortran:
+        shape, axes = shape[::-1], [2 - axis for axis in axes]
+    rows = _file_rows(file, start, shape, dtype, axes)
+    height, width, channels = rows.shape
+    decoded = replace(_described(rows), may_be_counts=True)
+    if reading.streams(height, width, channels):
+        return replace(decoded, strip_rows=max(1, STRIP_SAMPLES // (width * channels)))
+    return replace(decoded, pixels=rows[:])
+
+
+def _file_rows(
+    file: ImageFile, start: int, shape: tuple[int, ...], dtype: np.dtype[Any], axes: list[int]
+) -> LazyRows:
+    """Return the rows of a C-ordered array in a file, with its axes put in the given order."""
+    row_axis = axes[0]
+    height, runs = shape[row_axis], math.prod(shape[:row_axis])
+    row_bytes = math.prod(shape[row_axis + 1 :]) * dtype.itemsize
+
+    def read(rows: slice) -> NDArray[Any]:
+        count = rows.stop - rows.start
+        stored = np.empty((*shape[:row_axis], count, *shape[row_axis + 1 :]), dtype)
+        # Each index on the axes before the rows has its own run of bytes.
+        parts = stored.view(np.uint8).reshape(1 if count == height else runs, -1)
+        with file.open() as stream:
+            for run, part in enumerate(parts):
+                stream.seek(start + (run * height + rows.start) * row_bytes)
+                _read_into(stream, part)
+        return np.ascontiguousarray(stored.transpose(axes))
+
+    return LazyRows(tuple(shape[axis] for axis in axes), dtype, read)
+
+
+def _read_into(stream: BinaryIO, target: NDArray[np.uint8]) -> None:
+    if stream.readinto(target) < len(target):  # type: ignore[attr-defined]
+        raise EOFError("rows are missing")
 
 
 def from_array(array: NDArray[Any], reading: Reading) -> Decoded:
-    array = _channels_last(array, reading.channel_axis)
-    hidden = (
-        np.asarray(np.ma.getmaskarray(array).any(2))
-        if np.any(getattr(array, "mask", False))
-        else None
-    )
-    if not (reading.may_stream and array.size > STRIP_SAMPLES and isinstance(array, np.memmap)):
-        array = np.asarray(array)
-        # Python's integers become int64, whatever their range.
-        is_wide = array.dtype.kind in "iu" and array.itemsize >= 4
-        if is_wide and reading.value_range is None and array.min() >= 0 and array.max() <= 255:
-            array = array.astype(np.uint8)
-    return replace(_described(array), hidden=hidden)
-
-
-def _channels_last(array: NDArray[Any], channel_axis: int | None) -> NDArray[Any]:
-    if array.dtype.kind not in "buif":
-        raise UnsupportedError(f"{array.dtype} values are not pixels; give integers or floats")
-    if array.ndim not in (2, 3) or not array.size:
-        raise UnsupportedError(
-            f"shape {array.shape} is not one image; give (height, width) or "
-            "(height, width, channels)"
-        )
+    _check_layout(array.shape, array.dtype, reading.channel_axis)
     if array.ndim == 2:
-        if channel_axis is not None:
-            raise UnsupportedError(f"shape {array.shape} has no channels; leave out channel_axis")
-        return array[..., None]
-    if channel_axis is None and array.shape[2] > 4 and array.shape[2] >= min(array.shape[:2]):
+        array = array[..., None]
+    elif reading.channel_axis is not None:
+        array = np.moveaxis(array, reading.channel_axis, -1)
+    is_masked = np.any(getattr(array, "mask", False))
+    hidden = np.asarray(np.ma.getmaskarray(array).any(2, keepdims=True)) if is_masked else None
+    is_mapped = isinstance(array, np.memmap) and array.mode is not None  # A copy has no mode.
+    if reading.may_stream and array.size > STRIP_SAMPLES and is_mapped:
+        strip_rows = max(1, STRIP_SAMPLES // array[0].size)
+        return replace(_described(_mapped_rows(array)), strip_rows=strip_rows)
+    array, white = np.asarray(array), None
+    # Python's integers become int64, whatever their range.
+    if array.dtype.kind in "iu" and array.itemsize >= 4 and reading.value_range is None:
+        if array.min() >= 0 and array.max() <= 255:
+            array = array.astype(np.uint8)
+        elif mostly_within(Picture("", array), 0, 255, slice(None)):
+            white = 255
+    return replace(_described(array), hidden=hidden, white=white)
+
+
+def _check_layout(shape: tuple[int, ...], dtype: np.dtype[Any], channel_axis: int | None) -> None:
+    if dtype.kind not in "buif":
+        raise UnsupportedError(f"{dtype} values are not pixels; give integers or floats")
+    if len(shape) not in (2, 3) or not all(shape):
         raise UnsupportedError(
-            f"shape {array.shape} leaves open which axis holds the channels; say so with "
+            f"shape {shape} is not one image; give (height, width) or (height, width, channels)"
+        )
+    if len(shape) == 2:
+        if channel_axis is not None:
+            raise UnsupportedError(f"shape {shape} has no channels; leave out channel_axis")
+    elif channel_axis is None and shape[2] > 4 and shape[2] >= min(shape[:2]):
+        raise UnsupportedError(
+            f"shape {shape} leaves open which axis holds the channels; say so with "
             "channel_axis (--channel-axis): 0 if first, -1 if last"
         )
-    return np.moveaxis(array, -1 if channel_axis is None else channel_axis, -1)
 
 
-def _described(array: NDArray[Any]) -> Decoded:
-    has_alpha = array.shape[2] == 4
-    if isinstance(array, np.memmap):
-        strip_rows = max(1, STRIP_SAMPLES // array[0].size)
-        return Decoded(_mapped_rows(array), has_alpha, strip_rows=strip_rows)
-    return Decoded(array, has_alpha)
+def _described(rows: Rows) -> Decoded:
+    return Decoded(rows, LastChannel.UNDECLARED if rows.shape[2] == 4 else LastChannel.BAND)
 
 
-def _mapped_rows(array: np.memmap[Any, Any]) -> Rows:
+def _mapped_rows(array: Any) -> Rows:
     mapping: Any = array
     while isinstance(mapping, np.ndarray):
         mapping = mapping.base
+    file_size = mapping.size()
 
     def read(rows: slice) -> NDArray[Any]:
+        if mapping.size() < file_size:  # Touching the lost part would kill the process.
+            raise EOFError("its file has shrunk")
         strip = np.array(array[rows], order="C")
         # Pages once read stay resident otherwise. A copy-on-write map would lose its changes.
-        if array.mode not in ("c", None) and hasattr(mmap, "MADV_DONTNEED"):
+        if array.mode != "c" and hasattr(mmap, "MADV_DONTNEED"):
             mapping.madvise(mmap.MADV_DONTNEED)
         return strip
 

@@ -1,12 +1,14 @@
 """What every decoder is asked, and what it answers."""
 
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum, auto
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.errors import ImgclusterError, InputError
+from imgcluster.load.color_spaces import ColorSpace
+from imgcluster.load.refusals import TooLargeToShareError, UnsupportedError
 from imgcluster.types import Animation, Rows
 
 DEFAULT_MAX_PIXELS = 300_000_000
@@ -14,14 +16,6 @@ DEFAULT_MAX_PIXELS = 300_000_000
 _STREAM_SAMPLES = 300_000_000
 STRIP_SAMPLES = 24_000_000
 UNITS_PER_INCH = {2: 1.0, 3: 2.54}  # by the resolution unit of TIFF and EXIF
-
-
-class UnsupportedError(InputError):
-    """A refusal that does not name its input yet; `load` adds the name."""
-
-
-class TooLargeToShareError(ImgclusterError):
-    """The image is within the limit, but should not be decoded beside others."""
 
 
 @dataclass(frozen=True)
@@ -52,34 +46,56 @@ class Reading:
 
     def streams(self, height: int, width: int, channels: int) -> bool:
         """Say whether to leave a raster on disk; if not, check that it may be held."""
-        is_large = height * width * channels > _STREAM_SAMPLES or height * width > self.max_pixels
+        planes = max(channels / 4, 1)  # The limit counts four channels as one pixel.
+        is_over_limit = height * width * planes > self.max_pixels
+        is_large = is_over_limit or height * width * channels > _STREAM_SAMPLES
         if not (self.may_stream and is_large):
-            self.check_size(width, height, channels / 4)
+            self.check_size(width, height, planes)
         return self.may_stream and is_large
+
+
+class LastChannel(Enum):
+    """What a file declares about its last channel."""
+
+    BAND = auto()
+    BAND_OR_PADDING = auto()  # TIFF's unspecified sample after red, green and blue
+    ALPHA = auto()  # on the scale of the colours
+    TAGGED_ALPHA = auto()  # TIFF's, whose scale varies with the writer
+    ALPHA_BY_DEFAULT = auto()  # tagged, but by a writer that tags any fourth band so
+    UNDECLARED = auto()  # the fourth channel of an array
+
+    @classmethod
+    def by_count(cls, channels: int) -> "LastChannel":
+        """Return the last channel of a picture that is grey or RGB, with or without alpha."""
+        return cls.ALPHA if channels in (2, 4) else cls.BAND
 
 
 @dataclass(frozen=True, eq=False)
 class Decoded:
-    """Pixels as they are stored, with what it takes to show them."""
+    """Pixels as they are stored, with what the file declares about them."""
 
     pixels: Rows  # (h, w, channels)
-    has_alpha: bool = False
+    last_channel: LastChannel = LastChannel.BAND
     color_table: NDArray[np.uint8] | None = None  # (n, 4); ``pixels`` are then (h, w, 1) indices
-    has_spare: bool = False  # The last channel may be mere padding.
-    hidden: NDArray[np.bool_] | None = None  # (h, w), from a masked array
-    bits: int | None = None  # when fewer than the dtype's
-    is_cmyk: bool = False
+    hidden: Rows | None = None  # (h, w, 1) flags, from a mask
+    white: int | None = None  # the highest level, if it is not the type's own
+    color_model: Literal["cmyk", "lab"] | None = None  # None for grey, RGB or bands
     is_premultiplied: bool = False
-    is_inverted: bool = False  # white is zero
+    is_inverted: bool = False  # White is stored as zero.
     is_measurement: bool = False
+    may_be_counts: bool = False  # Cameras store 12-bit counts in this format's 16-bit samples.
     profile: bytes | None = None
-    color_codes: tuple[int, int] | None = None  # H.273 primaries and transfer curve
+    color_space: ColorSpace | None = None  # used if there is no profile, or it is unusable
     orientation: int = 1
     dpi: tuple[float, float] | None = None
     animation: Animation | None = None
-    nodata: float | None = None
+    nodata: float | None = None  # a stored value
     band_names: tuple[str, ...] = ()
     strip_rows: int | None = None
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.last_channel not in (LastChannel.BAND, LastChannel.BAND_OR_PADDING)
 
 
 def real_dpi(resolution: Any, units_per_inch: float = 1) -> tuple[float, float] | None:
@@ -90,14 +106,7 @@ def real_dpi(resolution: Any, units_per_inch: float = 1) -> tuple[float, float] 
     return (across, down) if min(across, down) > 1.01 and across + down < 1e8 else None
 
 
-def stack_error(count: int, unit: str) -> UnsupportedError:
-    return UnsupportedError(
-        f"holds {count} {unit}; save each as its own file, and give their folder with --shared "
-        "to label them alike"
-    )
-
-
-def hush(library: str) -> None:
+def silence_logger(library: str) -> None:
     """Keep a library's remarks off standard error, unless the program has set up logging."""
     import logging
 

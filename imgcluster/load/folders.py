@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from imgcluster.errors import InputError
-from imgcluster.load.decoded import UnsupportedError
 from imgcluster.load.formats import IMAGE_SUFFIXES, ImageFile, sniff
+from imgcluster.load.refusals import UnsupportedError
 
 # Camera raw files begin as TIFF does, and videos as HEIC does.
 _LOOKALIKES = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".pef", ".srw", ".mp4", ".mov"}

@@ -1,13 +1,12 @@
-"""Recognising a file by its content, and handing it to its one decoder."""
+"""Recognising a file by its content."""
 
 import io
 import re
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
 
-from imgcluster.load.decoded import Decoded, Reading, UnsupportedError
+from imgcluster.load.refusals import UnsupportedError
 
 _SIGNATURES = {
     "png": rb"\x89PNG\r\n\x1a\n",
@@ -23,7 +22,6 @@ _SIGNATURES = {
     # TGA has no signature, only a header whose fields take few values.
     "tga": rb".[\0\1][\1\2\3\x09\x0a\x0b].{13}[\1\x08\x0f\x10\x18\x20]",
 }
-_OWN_DECODERS = {"png": "png", "jpeg": "jpeg", "tiff": "tiff", "heic": "heic", "npy": "arrays"}
 IMAGE_SUFFIXES = frozenset(
     f".{suffix}"
     for suffix in [*_SIGNATURES, "apng", "jpg", "jpe", "jfif", "mpo", "tif", "btf", "tf8", "heif"]
@@ -58,10 +56,3 @@ def sniff(file: ImageFile) -> str:
         "not an image in a known format; use JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF, BMP, TGA, "
         "PNM or NPY"
     )
-
-
-def decode(file: ImageFile, format: str, reading: Reading) -> Decoded:
-    """Decode a file. Decoders are imported on demand, as each adds to the start-up time."""
-    decoder = import_module(f"imgcluster.load.{_OWN_DECODERS.get(format, 'pillow')}")
-    decoded: Decoded = decoder.decode(file, reading)
-    return decoded

@@ -3,9 +3,11 @@
 import numpy as np
 
 from imgcluster.errors import import_extra
-from imgcluster.load.decoded import Decoded, Reading, stack_error
+from imgcluster.load.color_spaces import from_codes
+from imgcluster.load.decoded import Decoded, LastChannel, Reading
 from imgcluster.load.exif import read_exif
 from imgcluster.load.formats import ImageFile
+from imgcluster.load.refusals import stack_error
 
 
 def decode(file: ImageFile, reading: Reading) -> Decoded:
@@ -18,11 +20,11 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
     profile = container.info.get("icc_profile")
     return Decoded(
         np.atleast_3d(np.array(container)),
-        has_alpha=container.has_alpha,
+        last_channel=LastChannel.ALPHA if container.has_alpha else LastChannel.BAND,
         is_premultiplied=container.premultiplied_alpha,
         profile=profile,
         dpi=read_exif(container.info.get("exif")).dpi,
-        color_codes=(codes["color_primaries"], codes["transfer_characteristics"])
+        color_space=from_codes(codes["color_primaries"], codes["transfer_characteristics"])
         if codes and not profile
         else None,
     )

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from imgcluster.load.decoded import Decoded, Reading, real_dpi
+from imgcluster.load.color_spaces import from_codes
+from imgcluster.load.decoded import Decoded, LastChannel, Reading, real_dpi
 from imgcluster.load.exif import read_exif
 from imgcluster.load.formats import ImageFile, sniff
 from imgcluster.types import Animation
@@ -32,7 +33,9 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
         if format == "avif" and not decoded.profile:
             stream.seek(0)
             codes = stream.read(4096).partition(b"colrnclx")[2][:4]  # Pillow does not expose it.
-            return replace(decoded, color_codes=struct.unpack(">HH", codes) if codes else None)
+            return replace(
+                decoded, color_space=from_codes(*struct.unpack(">HH", codes)) if codes else None
+            )
     return decoded
 
 
@@ -75,8 +78,8 @@ def described(image: Image.Image, pixels: NDArray[Any]) -> Decoded:
     is_stated = image.format not in ("JPEG", "MPO") or image.info.get("jfif_unit")
     return Decoded(
         pixels,
-        has_alpha=pixels.shape[2] in (2, 4) and not is_cmyk,
-        is_cmyk=is_cmyk,
+        last_channel=LastChannel.BAND if is_cmyk else LastChannel.by_count(pixels.shape[2]),
+        color_model="cmyk" if is_cmyk else None,
         profile=None if image.mode == "LAB" else image.info.get("icc_profile"),
         orientation=exif.orientation,
         dpi=real_dpi(image.info.get("dpi") if is_stated else None) or exif.dpi,

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from imgcluster.color import take_rows
 from imgcluster.containers import INCHES_PER_METER, PNG_SIGNATURE, png_chunk, png_chunks
 from imgcluster.kernels import scanlines
-from imgcluster.load.decoded import Decoded, Reading, hush, real_dpi
+from imgcluster.load.color_spaces import from_codes
+from imgcluster.load.decoded import Decoded, LastChannel, Reading, real_dpi, silence_logger
 from imgcluster.load.formats import ImageFile
 from imgcluster.load.indexed import color_table
 
@@ -52,10 +53,10 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
         pixels = _through_libpng(data)
     return Decoded(
         pixels,
-        has_alpha=pixels.shape[2] in (2, 4),
+        last_channel=LastChannel.by_count(pixels.shape[2]),
         color_table=table,
         profile=_profile(chunks[b"iCCP"]) if b"iCCP" in chunks else None,
-        color_codes=codes,
+        color_space=from_codes(*codes) if codes else None,
         animation=animation if animation and len(animation.durations) > 1 else None,
         orientation=_orientation(chunks[b"eXIf"]) if b"eXIf" in chunks else 1,
         dpi=_dpi(chunks[b"pHYs"]) if len(chunks.get(b"pHYs", b"")) == 9 else None,
@@ -63,7 +64,7 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
 
 
 def _through_libpng(data: bytes) -> NDArray[Any]:
-    hush("imagecodecs")
+    silence_logger("imagecodecs")
     return np.atleast_3d(imagecodecs.png_decode(data))
 
 

@@ -1,4 +1,4 @@
-"""What stored numbers mean: their type and their range."""
+"""What stored numbers mean: their type, and which values are black and white."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.load.decoded import Decoded, UnsupportedError
+from imgcluster.load.decoded import Decoded
+from imgcluster.load.refusals import UnsupportedError
 from imgcluster.parallel import chunks
-from imgcluster.types import Picture, full_alpha
+from imgcluster.types import Picture
 
 _WIDENED = {
     "bool": "uint8",
@@ -25,74 +26,119 @@ SENSOR_TOP = 1 << 14
 
 
 def cast(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Convert to a type, rounding and clipping if it is an integer type."""
     if dtype.kind == "f":
         return values.astype(dtype)
-    return np.asarray(np.rint(np.clip(values, 0, np.iinfo(dtype).max)), dtype)
+    limits = np.iinfo(dtype)
+    return np.asarray(np.rint(np.clip(values, limits.min, limits.max)), dtype)
 
 
-def native(picture: Picture, decoded: Decoded, jobs: int | None) -> Picture:
-    """Return contiguous samples of a supported type, with black at zero and straight alpha."""
+def in_native_type(picture: Picture, white: int | None, jobs: int | None) -> Picture:
+    """Return contiguous samples of a supported type, in this machine's byte order."""
     stored = picture.pixels.dtype
-    if stored.kind not in "buif":
-        raise UnsupportedError(f"{stored} values are not pixels; give integers or floats")
     dtype = np.dtype(_WIDENED.get(stored.name, stored.name))
-    bits = 1 if stored.kind == "b" else decoded.bits
-    bands, full = picture.bands, full_alpha(dtype)
-    is_premultiplied = decoded.is_premultiplied and picture.has_alpha
+    if white and white < 255:  # Later stages take 8-bit samples to span 0..255.
+        dtype = np.dtype(np.uint16)
     if not picture.strip_rows:
         picture = replace(picture, pixels=np.ascontiguousarray(picture.pixels[:]))
-    if stored == dtype and not (bits or decoded.is_inverted or is_premultiplied):
-        return picture
-
-    def convert(pixels: NDArray[Any]) -> NDArray[Any]:
-        pixels = pixels.astype(dtype)
-        if bits and bits < 8:
-            pixels = cast(pixels * (255 / ((1 << bits) - 1)), dtype)
-        if decoded.is_inverted:
-            white = (1 << bits) - 1 if bits and bits > 8 else full
-            pixels[:, :bands] = white - pixels[:, :bands]
-        if is_premultiplied:
-            opacity = np.maximum(pixels[:, bands:] / full, 1e-12)
-            pixels[:, :bands] = cast(pixels[:, :bands] / opacity, dtype)
-        return pixels
-
-    return picture.mapped(convert, jobs)
+    if stored.kind == "b":
+        return picture.mapped(lambda pixels: pixels * np.uint8(255), jobs)
+    return picture if stored == dtype else picture.mapped(lambda pixels: pixels.astype(dtype), jobs)
 
 
-def stays_within(picture: Picture, low: float, high: float, channels: slice) -> bool:
-    """Say whether every value does, missing ones aside."""
+def stray_allowance(count: int) -> int:
+    """Return how many of ``count`` pixels a guess overlooks, as hot pixels or overshoot."""
+    return min(max(4, count // 500), count // 16)
+
+
+def mostly_within(picture: Picture, low: float, high: float, channels: slice) -> bool:
+    """Say whether all pixels but a few strays lie in a range, in these channels.
+
+    Missing and transparent pixels have no say. Nor do zeros, or a few bright objects on an empty
+    background would pass for strays.
+    """
+    most_strays = stray_allowance(picture.size[0] * picture.size[1])
+    strays = voters = 0
     for _, strip in picture.strips():
         for part in chunks(*strip.shape[:2]):
             values = strip[part, :, channels]
             if not (values.min() >= low and values.max() <= high):
                 is_stray = (values < low) | (values > high)
-                if picture.has_alpha and channels.stop:  # What lies under alpha 0 has no say.
-                    is_stray &= strip[part, :, -1:] > 0
-                strays = values[is_stray]
-                if (np.isfinite(strays) & (strays != picture.nodata)).any():
+                strays += _count_visible(picture, strip[part], channels, is_stray)
+                if strays > most_strays:
                     return False
-    return True
+    if not strays:
+        return True
+    for _, strip in picture.strips():
+        for part in chunks(*strip.shape[:2]):
+            voters += _count_visible(picture, strip[part], channels, strip[part, :, channels] != 0)
+            if strays <= stray_allowance(voters):
+                return True
+    return False
 
 
-def scaled(picture: Picture, decoded: Decoded, given: tuple[float, float] | None) -> Picture:
-    """Settle which values are black and white; docs/formats.md states the rule."""
+def _count_visible(
+    picture: Picture, pixels: NDArray[Any], channels: slice, flags: NDArray[np.bool_]
+) -> int:
+    """Count the visible pixels that have a flagged sample."""
+    values = pixels[..., channels]
+    if values.dtype.kind == "f":
+        flags &= np.isfinite(values)
+    is_alpha = picture.has_alpha and channels.start == -1
+    if picture.nodata is not None and not is_alpha:
+        flags &= values != picture.nodata
+    flagged = flags[..., 0]
+    for channel in range(1, flags.shape[2]):  # NumPy's any() is slow along a short axis.
+        flagged = flagged | flags[..., channel]
+    if picture.has_alpha and not is_alpha:
+        flagged = flagged & (pixels[..., -1] > 0)
+    return int(np.count_nonzero(flagged))
+
+
+def with_value_range(
+    picture: Picture, decoded: Decoded, given: tuple[float, float] | None
+) -> Picture:
+    """Resolve which values are black and white; docs/formats.md states the rule."""
     dtype, colors = picture.pixels.dtype, slice(picture.bands)
-    value_range = None
-    is_measurement = picture.is_measurement and not given
     if picture.bands not in (1, 3):
         if given:
             raise UnsupportedError(
                 f"has {picture.bands} bands, not grey or RGB; leave out --value-range"
             )
-    elif given:
-        value_range = given
-    elif dtype.name in ("uint8", "uint16"):
-        bits = decoded.bits if decoded.bits and decoded.bits > 8 else 8 * dtype.itemsize
-        value_range = (0, (1 << bits) - 1)
-        if bits == 16 and picture.format in ("tiff", "npy") and not decoded.profile:
-            is_measurement |= stays_within(picture, 0, SENSOR_TOP - 1, colors)
-    elif dtype.kind == "f" and stays_within(picture, *FLOAT_PICTURE, colors):
+        return replace(picture, value_range=None, is_measurement=True)
+    if given:
+        return replace(picture, value_range=given, is_measurement=False)
+    value_range, is_measurement = None, decoded.is_measurement
+    is_declared_color = bool(decoded.profile or decoded.color_model)
+    if dtype.name in ("uint8", "uint16"):
+        value_range = (0, decoded.white or np.iinfo(dtype).max)
+        if value_range[1] == 65535 and decoded.may_be_counts and not is_declared_color:
+            is_measurement = is_measurement or mostly_within(picture, 0, SENSOR_TOP - 1, colors)
+    elif decoded.white == 255:
+        value_range = (0, 255)
+    elif dtype.kind == "f" and (
+        (is_declared_color and dtype == np.float32)
+        or mostly_within(picture, *FLOAT_PICTURE, colors)
+    ):
         value_range = (0, 1)
     return replace(
         picture, value_range=value_range, is_measurement=is_measurement or not value_range
     )
+
+
+def with_black_at_zero(picture: Picture, jobs: int | None) -> Picture:
+    """Invert a picture whose file stores white as zero."""
+    assert picture.value_range
+    bands, total = picture.bands, sum(picture.value_range)
+
+    def invert(pixels: NDArray[Any]) -> NDArray[Any]:
+        inverted = pixels.copy()
+        inverted[:, :bands] = cast(total - pixels[:, :bands].astype(np.float32), pixels.dtype)
+        return inverted
+
+    def invert_bits(pixels: NDArray[Any]) -> NDArray[Any]:
+        return ~pixels
+
+    dtype = picture.pixels.dtype
+    is_full_range = dtype.kind == "u" and total == np.iinfo(dtype).max and not picture.has_alpha
+    return picture.mapped(invert_bits if is_full_range else invert, jobs)

@@ -1,0 +1,5 @@
+"""TIFF, BigTIFF, GeoTIFF, ImageJ, OME and slide files.
+
+`integrity` refuses a cut-off file, `pages` decides what each page is, `samples` decides what each
+sample is, and `raster` reads the stored values. `decoder` puts them in that order.
+"""
