@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from imgcluster.api.segmenting import segment as segment
     from imgcluster.api.streaming import quantize_to_tiff as quantize_to_tiff
     from imgcluster.api.streaming import segment_to_tiff as segment_to_tiff
-    from imgcluster.batch.records import Record as Record
+    from imgcluster.batch.record.outcome import Record as Record
     from imgcluster.batch.runner import run as run
     from imgcluster.errors import ImgclusterError as ImgclusterError
     from imgcluster.errors import InputError as InputError
@@ -54,7 +54,7 @@ _EXPORTS = {
     "api.saving": "save",
     "api.segmenting": "segment",
     "api.streaming": "quantize_to_tiff segment_to_tiff",
-    "batch.records": "Record",
+    "batch.record.outcome": "Record",
     "batch.runner": "run",
     "errors": "ImgclusterError InputError MissingExtraError OptionError OutputError QualityError",
     "report.plots": "plot plot_k",

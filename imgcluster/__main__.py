@@ -2,10 +2,18 @@
 
 import gc
 import os
+import signal
 import sys
+from contextlib import suppress
+
+_INTERRUPTED, _TERMINATED = 130, 143
 
 
 def main() -> None:
+    # An import that is interrupted may fail in any way, and there is nothing to clean up yet.
+    usual = signal.getsignal(signal.SIGINT)
+    if usual is signal.default_int_handler:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(_INTERRUPTED))
     # OpenBLAS would start a thread for each core at import, for work that is never asked of it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()  # Importing makes many objects and no garbage.
@@ -13,7 +21,15 @@ def main() -> None:
 
     gc.freeze()
     gc.enable()
-    status = execute(sys.argv[1:])
+    try:
+        signal.signal(signal.SIGINT, usual)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # removes partial files
+        status = execute(sys.argv[1:])
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    except KeyboardInterrupt:  # outside the command, or a second one while it cleans up
+        status = _INTERRUPTED
+    with suppress(OSError):
+        sys.stdout.flush()
     if "distributed" in sys.modules or sys.gettrace() or sys.getprofile():
         sys.exit(status)
     os._exit(status)  # All is flushed; tearing down NumPy would only add time.

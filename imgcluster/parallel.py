@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from typing import TypeVar
 
@@ -70,21 +69,29 @@ def lazy_thread_map(
 
 
 def started(work: Callable[[], Result], jobs: int | None = None) -> Callable[[], Result]:
-    """Begin ``work`` on a spare core, if there is one; the function returned waits for it."""
+    """Begin ``work`` on a spare core, if there is one; the function returned waits for it.
+
+    That function raises whatever ``work`` raised.
+    """
     if core_count(jobs) == 1:
         return cache(work)
-    outcome: list[Result] = []
+    results: list[Result] = []
+    failures: list[BaseException] = []
 
     def attempt() -> None:
-        with suppress(Exception):  # Repeated below, where the caller can catch it.
-            outcome.append(work())
+        try:
+            results.append(work())
+        except BaseException as failure:
+            failures.append(failure)
 
     helper = threading.Thread(target=attempt, daemon=True)
     helper.start()
 
     def result() -> Result:
         helper.join()
-        return outcome[0] if outcome else work()
+        if failures:
+            raise failures[0]
+        return results[0]
 
     return result
 

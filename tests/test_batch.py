@@ -13,8 +13,8 @@ from distributed import Client
 from pictures import COMMAND, noise, photo_pixels, small_photo, tree, write
 
 import imgcluster
-from imgcluster.batch import process_executor, tasks
 from imgcluster.batch.job import make_job
+from imgcluster.batch.run import processes, shared_model
 from imgcluster.batch.runner import Run
 
 posix_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and process groups")
@@ -74,7 +74,7 @@ def test_a_bad_file_fails_alone(cli, flags):
 @pytest.mark.parametrize("shared", [False, True])
 def test_a_dying_worker_fails_alone(monkeypatch, shared):
     folder(14)
-    read = tasks.read
+    read = shared_model.read
 
     def fatal(image, *rest):
         if "007" in image:
@@ -82,8 +82,8 @@ def test_a_dying_worker_fails_alone(monkeypatch, shared):
         return read(image, *rest)
 
     monkeypatch.setattr("threading.active_count", lambda: 1)  # Only forked workers see the patches.
-    monkeypatch.setattr(tasks, "read", fatal)
-    monkeypatch.setattr("imgcluster.batch.convert.read", fatal)
+    monkeypatch.setattr(shared_model, "read", fatal)
+    monkeypatch.setattr("imgcluster.batch.run.pictures.read", fatal)
     records = imgcluster.run("quantize", "in", output="out", shared=shared, jobs=2)
     (failed,) = (record for record in records if record.status == "failed")
     assert "007.png: its worker process died" in failed.error
@@ -94,7 +94,7 @@ def test_bytes_are_the_same_for_any_jobs_start_method_or_size(monkeypatch):
     folder(9)
     imgcluster.run("segment", "in", 4, output="one", shared=True, jobs=1)
     monkeypatch.setattr("threading.active_count", lambda: 2)  # So the workers are spawned.
-    monkeypatch.setattr(process_executor, "_SHARED_PIXELS", 14_500)  # So some files run alone.
+    monkeypatch.setattr(processes, "_SHARED_PIXELS", 14_500)  # So some files run alone.
     imgcluster.run("segment", "in", 4, output="two", shared=True, jobs=2)
     assert len(tree("one")) == 19
     assert tree("one") == tree("two")
@@ -158,8 +158,7 @@ def test_a_terminal_gets_a_progress_bar():
 def test_dask_gives_the_same_bytes_though_a_worker_is_killed(cli, tmp_path):
     folder(30, photo_pixels())
     Path("elsewhere").mkdir()
-    write("far/.imgcluster-left.tmp", small_photo(), format="PNG")  # as a killed worker may
-    processes, scheduler_file = [], tmp_path / "scheduler.json"
+    started, scheduler_file = [], tmp_path / "scheduler.json"
 
     def start(*words):
         line = [
@@ -173,7 +172,7 @@ def test_dask_gives_the_same_bytes_though_a_worker_is_killed(cli, tmp_path):
             "--dashboard-address",
             "127.0.0.1:0",
         ]
-        processes.append(subprocess.Popen(line, cwd="elsewhere", stderr=subprocess.DEVNULL))
+        started.append(subprocess.Popen(line, cwd="elsewhere", stderr=subprocess.DEVNULL))
 
     try:
         start("scheduler", "--port", 0, "--scheduler-file", scheduler_file)
@@ -184,12 +183,12 @@ def test_dask_gives_the_same_bytes_though_a_worker_is_killed(cli, tmp_path):
         with Client(address) as client:
             client.wait_for_workers(2, 60)
         words = ["segment", "in", "-k", "5", "--shared", "-o"]
-        processes.append(subprocess.Popen([*COMMAND, *words, "far", "--scheduler", address]))
+        started.append(subprocess.Popen([*COMMAND, *words, "far", "--scheduler", address]))
         wait_for(lambda: len(list(Path("far").rglob("*-labels.png"))) >= 3)
-        processes[1].kill()
-        assert processes[-1].wait(120) == 0
+        started[1].kill()
+        assert started[-1].wait(120) == 0
     finally:
-        for process in processes:
+        for process in started:
             process.kill()
             process.wait()
     cli(*words, "near")

@@ -9,7 +9,6 @@ from typing import Any
 
 from imgcluster.api.options import Options, is_given, settle
 from imgcluster.api.rules import flag, refuse
-from imgcluster.api.saving import PART_ENDINGS
 from imgcluster.errors import OptionError
 
 STANDARD_STREAM = "-"
@@ -71,17 +70,15 @@ class Job:
     option_files: tuple[str, ...] = ()  # read for options, so never to be replaced
     is_single: bool = False  # one input file, given by name
     thumbnail_side: int = 0
+    mark: str = ""  # in the names of this run's temporary files
 
     @property
     def has_one_model(self) -> bool:
         return self.shared or self.options.model is not None
 
     @property
-    def endings(self) -> list[str]:
-        """What is added to a picture's stem for the files beside it."""
-        beside = [("-palette", name) for name in self.palette_files] + [("-plot", self.plot or "")]
-        parts = [PART_ENDINGS[part] for part in self.parts]
-        return parts + [word + name for word, name in beside if is_suffix(name)]
+    def replaces_inputs(self) -> bool:
+        return self.in_place and not self.output
 
     def with_reading(self, **changes: Any) -> "Job":
         reading = replace(self.options.reading, **changes)
@@ -119,7 +116,7 @@ def make_job(command: str, k: Any, keywords: Mapping[str, Any]) -> Job:
     }
     paths = {name: os.fspath(own[name]) for name in ("plot", "save_model", "report") if name in own}
     read = [rest.get(name) for name in ("palette", "model", "mask", "init")]
-    job = Job(
+    return Job(
         command,
         options,
         _tag({"k": k, **keywords}, options),
@@ -138,9 +135,6 @@ def make_job(command: str, k: Any, keywords: Mapping[str, Any]) -> Job:
         save_model=paths.get("save_model"),
         report=paths.get("report"),
     )
-    if job.output == STANDARD_STREAM and (job.endings or job.in_place):
-        raise OptionError("-o - carries one picture and nothing beside it; write to a file")
-    return job
 
 
 def _check(command: str, own: Mapping[str, Any], options: Options, palettes: Sequence[str]) -> None:

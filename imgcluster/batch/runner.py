@@ -1,33 +1,26 @@
-"""`run`: a whole job, from inputs to files."""
+"""`run`: a whole job, from inputs to files. Plan, run, record."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import closing
 from dataclasses import replace
-from itertools import tee
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from itertools import compress
+from typing import Any
 
 from imgcluster.api.keywords import K, PathLike
-from imgcluster.api.surveying import pooled
-from imgcluster.batch import tasks as work
-from imgcluster.batch.executors import Died, Executor, make_executor
 from imgcluster.batch.job import Job, make_job
-from imgcluster.batch.plan import Task, check_not_input, make_plan
-from imgcluster.batch.records import Record
-from imgcluster.batch.totals import Totals
+from imgcluster.batch.plan.inputs import find_inputs
+from imgcluster.batch.plan.names import name_results
+from imgcluster.batch.plan.task import Task
+from imgcluster.batch.record.outcome import Outcome, Record, failure
+from imgcluster.batch.record.run_record import RunRecord, open_record
+from imgcluster.batch.record.totals import Totals
+from imgcluster.batch.run.executor import Executor, outcome_of
+from imgcluster.batch.run.work import process
 from imgcluster.errors import ImgclusterError, OptionError, OutputError
 from imgcluster.load import ImageFile
-from imgcluster.results import Model
-from imgcluster.types import Palette, Survey
-from imgcluster.write.files import TEMPORARY_PATTERN, Outputs
-
-if TYPE_CHECKING:
-    from imgcluster.batch.journal import Journal
-
-_DIED = "its worker process died, perhaps for lack of memory; try it alone, or lower --jobs"
+from imgcluster.parallel import core_count
+from imgcluster.write.files import discard, remove_temporaries
 
 
 def run(
@@ -51,147 +44,102 @@ def run(
 
 
 class Run:
-    """A planned job. Iterating does it, yielding each file's record in order."""
+    """A job and its inputs. Iterating does it, yielding each file's record in order.
+
+    Closing the iterator stops the run as Ctrl-C does, so that it can be resumed.
+    """
+
+    totals: Totals  # once iterating has begun
 
     def __init__(self, job: Job, inputs: Sequence[str | ImageFile]) -> None:
-        self.plan = make_plan(job, inputs)
-        if job.resume and self.plan.is_single:
-            raise OptionError("--resume has no effect on a single file; leave it out")
-        files = len(self.plan.tasks)
-        # Thumbnails shrink as they multiply, which keeps 1,000 images under 30 MB.
-        side = max(200, min(900, int(5000 / max(files, 1) ** 0.5))) if job.report else 0
-        self.job = replace(job, is_single=self.plan.is_single, thumbnail_side=side)
-        self.totals = Totals(self.job, self.plan)
-        self.written: list[Path] = []  # the files that speak for the whole run
+        self.plan = find_inputs(job, inputs)
+        self.job = replace(job, is_single=self.plan.is_single)
         self.on_surveyed: Callable[[int], object] = int  # told how many more files the fit has seen
-        self._lost_worker = False
-
-    @property
-    def palette(self) -> Palette | None:
-        return self.totals.palette(self.job)
+        self._has_replaced = False
 
     def __iter__(self) -> Iterator[Record]:
-        journal, is_finished = self._journal(), False
-        if journal and journal.was_forced:
-            self.job = replace(self.job, force=True)
+        run_record = open_record(self.job, self.plan)
+        is_finished, may_leave_files = False, True
         try:
-            with ExitStack() as stack:
-                stack.callback(self.totals.close)
-                executor = make_executor(self.job, len(self.plan.tasks))
-                stack.callback(executor.close)
-                for record in self._records(executor, journal):
-                    model = self.job.options.model
-                    self.totals.add(record, model.k if model else 0)
+            self._complete_plan(run_record)
+            with closing(_executor(self.job, len(self.plan.tasks))) as executor:
+                for record in self._records(executor, run_record):
+                    self.totals.add(record)
                     yield record
-                is_finished = True
-                self._write_totals()
-        except ImgclusterError:
-            is_finished = not self.totals.statuses and not self.job.resume
+            may_leave_files = executor.may_leave_files or run_record.was_interrupted
+            self.totals.write_files()
+            is_finished = True
+        except ImgclusterError:  # A run that has changed nothing has nothing to resume.
+            is_finished = not (self._has_replaced or run_record.was_interrupted)
             raise
         finally:
-            if journal:
-                journal.close(is_finished)
-        # A killed process leaves its partial files, and Dask hides deaths that it recovers from.
-        if self.plan.folder and (self._lost_worker or self.job.resume or self.job.scheduler):
-            for leftover in self.plan.folder.rglob(TEMPORARY_PATTERN):
-                with suppress(OSError):
-                    leftover.unlink()
-
-    def _journal(self) -> "Journal | None":
-        if self.plan.is_single or not self.plan.folder:
-            return None
-        from imgcluster.batch.journal import Journal
-
-        return Journal(self.plan.folder, self.job)
-
-    def _records(self, executor: Executor, journal: "Journal | None") -> Iterator[Record]:
-        for folder, error in self.plan.unreadable.items():
-            yield Record(folder, "failed", error=str(error))
-        tasks = self.plan.tasks
-        if self.job.shared:
-            model = journal.model if journal else None
-            if not model:
-                failures: list[Record] = []
-                if not (model := self._fit(executor, failures)):
-                    yield from failures
-                    return
-                if journal:
-                    journal.add_model(model)
-            self.job = replace(self.job, options=replace(self.job.options, model=model))
-        is_due = [not (journal and journal.finished(task)) for task in tasks]
-        due = (task for task, flag in zip(tasks, is_due, strict=True) if flag)
-        outcomes = executor.map(work.process, self.job, due)
-        for task, flag in zip(tasks, is_due, strict=True):
-            record = self._record(
-                task, next(outcomes) if flag else journal and journal.finished(task)
+            if may_leave_files:
+                remove_temporaries(self.plan.written_folders, run_record.mark)
+            run_record.close(is_finished)
+        if self.plan.passed_over and not self.totals.statuses["failed"]:
+            self.totals.notes.append(
+                f"{self.plan.passed_over[0]} and any like it were passed over, as they have the "
+                "names of other pictures' side files"
             )
-            if journal and flag:
-                journal.add(task, record)
-            yield record
 
-    def _record(self, task: Task, outcome: object) -> Record:
-        if isinstance(outcome, Record):
-            return outcome
-        self._lost_worker = True
-        return work.failure(task, _DIED)
-
-    def _fit(self, executor: Executor, failures: list[Record]) -> Model | None:
-        """Fit one model to every file that can be read; None, with ``failures``, if none can."""
-        from imgcluster.api.extraction import fit_visible
-        from imgcluster.api.fitting import fit_survey
-
-        job, tasks = self.job, iter(self.plan.tasks)
-        for task in tasks:
-            first = executor.call(work.survey_first, job, task)
-            self.on_surveyed(1)
-            if isinstance(first, Survey):
-                break
-            failures.append(self._record(task, first))
-        else:
-            return None
-        # Its largest point tells the other files the scale.
-        template = replace(
-            first, summary=first.summary.take(np.argsort(np.abs(first.summary.points).max(1))[-1:])
+    def _complete_plan(self, run_record: RunRecord) -> None:
+        job = self.job
+        name_results(job, self.plan, run_record.earlier_stems)
+        # Thumbnails shrink as they multiply, which keeps 1,000 images under 30 MB.
+        side = max(200, min(900, int(5000 / max(len(self.plan.tasks), 1) ** 0.5)))
+        self.job = replace(
+            job,
+            force=job.force or run_record.was_forced,
+            thumbnail_side=side if job.report else 0,
+            mark=run_record.mark,
         )
+        self.totals = Totals(self.job, self.plan, run_record)
 
-        def merge(surveys: Sequence[Survey]) -> Survey:
-            outcome = executor.call(work.merge_surveys, job, surveys)
-            return outcome if isinstance(outcome, Survey) else work.merge_surveys(job, surveys)
+    def _records(self, executor: Executor, run_record: RunRecord) -> Iterator[Record]:
+        job, tasks = self.job, self.plan.tasks
+        for folder, error in self.plan.unreadable.items():
+            yield self._commit(folder, failure(folder.source, error), run_record)
+        if job.shared and not run_record.model:
+            from imgcluster.batch.run.shared_model import fit_shared
 
-        def survey_groups(groups: Iterable[list[Task]]) -> Iterator[Survey]:
-            groups, sent = tee(groups)
-            outcomes = list(
-                executor.map(work.survey_group, job, ((template, group) for group in sent))
-            )
-            for group, outcome in zip(groups, outcomes, strict=True):
-                self.on_surveyed(len(group))
-                if isinstance(outcome, Died):  # Find the file to blame, and do without it alone.
-                    alone = executor.map(
-                        work.survey_group, job, [(template, [task]) for task in group]
-                    )
-                    surveys = [found for found in alone if isinstance(found, Survey)]
-                    outcome = merge(surveys) if surveys else None
-                if outcome:
-                    yield outcome
+            fitted = fit_shared(job, tasks, executor, self.on_surveyed)
+            if isinstance(fitted, list):
+                for task, outcome in zip(tasks, fitted, strict=True):
+                    yield self._commit(task, outcome, run_record)
+                return
+            run_record.add_model(fitted)
+        if job.shared:
+            job = replace(job, options=replace(job.options, model=run_record.model))
+        is_due = [not run_record.is_finished(task) for task in tasks]
+        results = executor.map(process, job, compress(tasks, is_due))
+        for task, is_run in zip(tasks, is_due, strict=True):
+            if is_run:
+                yield self._commit(task, outcome_of(task, next(results)), run_record)
+            else:
+                yield run_record.recall(task)
 
-        survey = pooled(first, tasks, survey_groups, merge)
-        name = self.plan.tasks[0].source if self.plan.is_single else "the images"
-        return (fit_visible if job.command == "palette" else fit_survey)(name, survey, job.options)
+    def _commit(self, task: Task, outcome: Outcome, run_record: RunRecord) -> Record:
+        """Record an outcome, and only then move its files into place."""
+        run_record.add(task, outcome)
+        self._has_replaced |= any(file.temporary for file in outcome.staged)
+        try:
+            outcome.commit()
+        except OutputError as error:
+            discard(outcome.staged)
+            outcome = failure(task.source, str(error))
+            run_record.add(task, outcome, amends=True)
+        return outcome.record
 
-    def _write_totals(self) -> None:
-        """Write each file that can be written, then raise for the first that cannot."""
-        job, problems = self.job, []
-        # If every result agrees with this run, an older table or report of them is only shorter.
-        may_extend = job.resume and not self.totals.statuses["failed"]
-        for path, content in self.totals.files(job):
-            sources = [task.source for task in self.plan.tasks if task.data is None]
-            is_listing = not isinstance(content, bytes)
-            try:
-                check_not_input(path, [*sources, *job.option_files], "choose another name")
-                with Outputs(job.force or (may_extend and is_listing)) as outputs:
-                    outputs.add(path, content)
-                self.written.append(path)
-            except OutputError as problem:
-                problems.append(problem)
-        if problems:
-            raise problems[0]
+
+def _executor(job: Job, files: int) -> Executor:
+    if job.scheduler:
+        from imgcluster.batch.run.cluster import DaskExecutor
+
+        return DaskExecutor(job.scheduler)
+    if files < 2:
+        return Executor()
+    from imgcluster.batch.run.processes import ProcessExecutor, may_start_workers
+
+    if not may_start_workers():
+        return Executor()
+    return ProcessExecutor(min(files, core_count(job.options.jobs)))

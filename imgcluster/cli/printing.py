@@ -4,10 +4,11 @@ import math
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TextIO
 
-from imgcluster.batch.records import Record
+from imgcluster.batch.record.outcome import Record
 from imgcluster.batch.runner import Run
 from imgcluster.results import KChoice
 from imgcluster.text import printable
@@ -16,6 +17,8 @@ _BAR_WIDTH = 30
 
 
 def error(message: str) -> None:
+    with suppress(OSError):  # In a shared pipe, the lines so far must come first.
+        sys.stdout.flush()
     sys.stderr.write(f"imgcluster: {printable(message)}\n")
 
 
@@ -86,7 +89,7 @@ class Console:
                 )
             bar, shown_at = progress.add_task(run.job.command, total=total), 0.0
             for record in run:
-                progress.advance(bar)
+                progress.update(bar, advance=1, total=len(run.plan.tasks))
                 if self.stream.isatty() and not self.as_json:  # The bar stands for the lines.
                     self.is_quiet = not (record.notes and record.status != "kept")
                 if progress.get_time() > shown_at + 0.1:
@@ -115,14 +118,14 @@ class Console:
         facts = [f"{_counted(totals.statuses.total(), 'file')}: {counts}"]
         if run.job.command == "quantize":
             facts.append(f"{totals.bytes_before:,} -> {totals.bytes_after:,} bytes")
-        self._say(printable("; ".join([*facts, *map(str, run.written)])))
+        self._say(printable("; ".join([*facts, *map(str, run.totals.written)])))
 
     def palette(self, run: Run, failures: Sequence[Record], is_piped: bool) -> None:
         from imgcluster.palettes.json_format import color_records
 
         for failure in failures:
             error(failure.error or "")
-        palette = run.palette
+        palette = run.totals.palette
         if palette and is_piped:
             sys.stdout.write("".join(f"{color}\n" for color in palette.hex))
         if self.as_json:
@@ -131,7 +134,7 @@ class Console:
                     "colors": color_records(palette) if palette else [],
                     "files": run.totals.statuses.total(),
                     "failed": [failure.to_json() for failure in failures],
-                    "outputs": list(map(str, run.written)),
+                    "outputs": list(map(str, run.totals.written)),
                 }
             )
         elif palette and not is_piped:

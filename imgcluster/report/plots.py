@@ -12,9 +12,9 @@ from imgcluster.api.keywords import ImageLike, ReadKeywords
 from imgcluster.api.options import Options, settle
 from imgcluster.api.saving import Result
 from imgcluster.api.surveying import read
-from imgcluster.api.viewing import small_result, small_view
 from imgcluster.color import to_space, with_alpha
 from imgcluster.errors import OptionError
+from imgcluster.report.pixels import small_pixels
 from imgcluster.results import KChoice
 from imgcluster.text import printable
 from imgcluster.types import Picture
@@ -70,14 +70,14 @@ def plot(image: ImageLike, result: Result, **options: Unpack[ReadKeywords]) -> "
 
 
 def result_figure(picture: Picture, result: Result, options: Options) -> "Figure":
-    before = small_view(picture, _PICTURE_SIDE, options)
+    before, after = (small_pixels(image, _PICTURE_SIDE, options) for image in (picture, result))
     figure = _figure(13, 8.5)
     grid = figure.add_gridspec(
         2, 6, left=0.06, right=0.98, top=0.95, bottom=0.07, wspace=0.9, height_ratios=[1.25, 1]
     )
     views = {
         printable(PurePath(picture.name).name): before,
-        f"k = {len(result.palette)}, MSE {result.mse:.4g}": small_result(result, _PICTURE_SIDE),
+        f"k = {len(result.palette)}, MSE {result.mse:.4g}": after,
     }
     for column, (title, pixels) in enumerate(views.items()):
         axes = figure.add_axes((0.02 + 0.49 * column, 0.48, 0.47, 0.47))

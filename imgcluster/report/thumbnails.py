@@ -7,18 +7,13 @@ from PIL import Image
 
 from imgcluster.api.options import Options
 from imgcluster.api.saving import Result
-from imgcluster.api.viewing import small_result, small_view
+from imgcluster.report.pixels import small_pixels
 from imgcluster.types import Picture
 
 
 def thumbnail(source: Picture | Result, side: int, options: Options) -> str:
     """Return a data URI of a picture or a result, at most ``side`` pixels long."""
-    pixels = (
-        small_view(source, side, options)
-        if isinstance(source, Picture)
-        else small_result(source, side)
-    )
-    image, stream = Image.fromarray(pixels), io.BytesIO()
+    image, stream = Image.fromarray(small_pixels(source, side, options)), io.BytesIO()
     # A result shown pixel for pixel must not gain colours.
     is_exact = not isinstance(source, Picture) and max(image.size) <= side
     image.thumbnail((side, side), Image.Resampling.BOX)

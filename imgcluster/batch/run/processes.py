@@ -9,18 +9,36 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from typing import Any
 
-from imgcluster.batch.executors import Died, Executor, Work
 from imgcluster.batch.job import Job
+from imgcluster.batch.run.executor import Died, Executor, Work
 from imgcluster.load import TooLargeToShareError
 from imgcluster.parallel import core_count
 
 # Larger images are decoded one at a time, on all cores, so memory does not multiply by the cores.
 _SHARED_PIXELS = 32_000_000
 _RESULTS_AHEAD = 16  # for each worker, while an earlier file is slow
+
+
+def may_start_workers() -> bool:
+    """Say whether this process may have children, which a pool's worker may not."""
+    return not multiprocessing.current_process().daemon
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Hold Ctrl-C back. A worker started meanwhile inherits that, until it can ignore it."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _serve(connection: Any, inherited: list[Any]) -> None:
@@ -73,6 +91,7 @@ class _Worker:
         self._process.terminate()
         self._process.join(5)
         self._process.kill()
+        self._process.join(5)
 
 
 class ProcessExecutor(Executor):
@@ -85,7 +104,8 @@ class ProcessExecutor(Executor):
             if worker.is_alive:
                 return worker
             self._retire(worker)
-        self._workers.append(_Worker(self._workers))
+        with _interrupts_deferred():
+            self._workers.append(_Worker(self._workers))
         return self._workers[-1]
 
     def _retire(self, worker: _Worker) -> None:
@@ -95,6 +115,7 @@ class ProcessExecutor(Executor):
     def _result(self, worker: _Worker) -> Any:
         result = worker.receive()
         if isinstance(result, Died):
+            self.may_leave_files = True
             self._retire(worker)
         return result
 

@@ -1,8 +1,12 @@
 """What became of one file."""
 
 import math
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+from imgcluster.errors import OutputError
+from imgcluster.write.files import FileState, Staged, commit, file_state
 
 Status = Literal["written", "unchanged", "kept", "failed"]
 _REPORTED = (
@@ -47,8 +51,10 @@ class Record:
             fields["segments"] = [dict(zip(header[1:], row[1:], strict=True)) for row in rows]
         return fields
 
-    def to_fields(self) -> dict[str, Any]:
-        return asdict(self)
+    def reworded(self, reword: Callable[[str], str]) -> "Record":
+        """Return the record with its error and notes passed through a function."""
+        error = self.error and reword(self.error)
+        return replace(self, error=error, notes=tuple(map(reword, self.notes)))
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> "Record":
@@ -56,3 +62,23 @@ class Record:
             name: tuple(value) for name, value in fields.items() if isinstance(value, list)
         }
         return cls(**fields | tupled)
+
+
+class Outcome(NamedTuple):
+    """What a worker hands back: a record, and files that are not yet in place."""
+
+    record: Record
+    staged: tuple[Staged, ...] = ()
+    source: str = ""  # a full path
+    source_state: FileState | None = None  # before it was read
+
+    def commit(self) -> None:
+        replaces_source = any(file.target == self.source for file in self.staged)
+        if replaces_source and file_state(self.source) != self.source_state:
+            raise OutputError("changed while it was worked on, so it is left as it is; run again")
+        commit(self.staged)
+
+
+def failure(source: str, message: str) -> Outcome:
+    named = message if source in message else f"{source}: {message}"
+    return Outcome(Record(source, "failed", error=" ".join(named.splitlines())))

@@ -1,0 +1,1 @@
+"""What became of each input, and what that adds up to."""

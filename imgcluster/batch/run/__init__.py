@@ -1,0 +1,1 @@
+"""The work on each input, and the processes that do it."""

@@ -1,0 +1,178 @@
+"""Quantizing or segmenting one file into its results."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from imgcluster.api.quantizing import quantize_picture
+from imgcluster.api.saving import Result, picture_bytes
+from imgcluster.api.surveying import read
+from imgcluster.batch.job import STANDARD_STREAM, Job
+from imgcluster.batch.plan import files
+from imgcluster.batch.plan.task import Task
+from imgcluster.batch.record.outcome import Record
+from imgcluster.batch.run.side_files import add_side_files
+from imgcluster.batch.run.staging import Staging
+from imgcluster.errors import InputError, OutputError, QualityError
+from imgcluster.load import Reading
+from imgcluster.results import Quantized, Streamed, psnr
+from imgcluster.types import Picture
+from imgcluster.write.files import Content
+from imgcluster.write.pictures import FORMATS, JPEG_NOTE, check_fit, format_of
+
+
+class _NothingSavedError(Exception):
+    pass
+
+
+def convert(job: Job, task: Task, staging: Staging) -> Record:
+    picture = read(task.image(), job.options, _may_stream(job, task))
+    path, format = _destination(job, task, picture)
+    staging.check_picture(path)
+    check_fit(
+        str(path), format, (picture.frames()[0].stop, picture.size[1]), bool(picture.animation)
+    )
+    before = len(task.data) if task.data is not None else Path(task.source).stat().st_size
+    try:
+        if picture.strip_rows:
+            record = _streamed(job, task, picture, path, staging)
+        else:
+            record = _held(job, task, picture, (path, format), staging, before)
+    except (QualityError, _NothingSavedError) as miss:
+        record = _kept(job, task, picture, staging, str(miss))
+    return replace(record, bytes_before=before)
+
+
+def _may_stream(job: Job, task: Task) -> bool:
+    if not files.may_stream(job):
+        return False
+    return not task.file or job.replaces_inputs or format_of(task.file) == "tiff"
+
+
+def _destination(job: Job, task: Task, picture: Picture) -> tuple[Path, str]:
+    """Return the picture's path and format."""
+    if job.in_place and (picture.is_measurement or job.options.standardize):
+        raise InputError(
+            f"{picture.name}: a preview must not replace its measurement data; leave out --in-place"
+        )
+    if job.replaces_inputs:
+        own = picture.format if picture.format in FORMATS else None
+        if not own or job.format not in (None, "same", own) or (own == "jpeg" and not job.format):
+            raise InputError(
+                f"{picture.name}: a {picture.format} file cannot be replaced by this result "
+                "without losing its palette or its format; write elsewhere with -o"
+            )
+        return Path(task.source), own
+    if task.file and task.file != STANDARD_STREAM:
+        return Path(task.file), format_of(task.file)
+    format = files.picture_format(
+        job, picture.format, bool(picture.animation), bool(picture.strip_rows)
+    )
+    suffix = files.picture_suffix(job, Path(task.source).suffix, format)
+    return Path(task.file or task.stem + suffix), format
+
+
+def _held(
+    job: Job, task: Task, picture: Picture, target: tuple[Path, str], staging: Staging, before: int
+) -> Record:
+    path, format = target
+    options = replace(job.options, format=format)
+    result: Result
+    if job.command == "segment":
+        from imgcluster.api.segmenting import segment_picture
+
+        result = segment_picture(picture, options)
+    else:
+        result = quantize_picture(picture, options)
+    data = picture_bytes(result, str(path), format, options.jobs)
+    if job.skip_if_larger and len(data) >= before:
+        raise _NothingSavedError(f"{picture.name}: the result, {len(data):,} bytes, saves nothing")
+    if options.max_bytes and len(data) > options.max_bytes:
+        raise OutputError(f"{picture.name}: takes {len(data)} bytes; raise --max-bytes")
+    staging.add_picture(path, data)
+    add_side_files(job, task, picture, result, staging)
+    return replace(
+        _described(job, task, picture, result, path),
+        bytes_after=len(data),
+        notes=(*result.notes, JPEG_NOTE) if format == "jpeg" else result.notes,
+        quality=result.quality if isinstance(result, Quantized) else None,
+        thumbnails=thumbnails_of(job, picture, result),
+    )
+
+
+def _streamed(job: Job, task: Task, picture: Picture, path: Path, staging: Staging) -> Record:
+    from imgcluster.api.streaming import stream_picture
+
+    sizes = {}
+
+    def add(file: Path, content: Content) -> None:
+        if file == path:
+            sizes[file] = staging.add_picture(file, content)
+        else:
+            staging.add_side_file(file, content)
+
+    result = stream_picture(picture, path, job.options, add)
+    add_side_files(job, task, picture, result, staging)
+    record = replace(_described(job, task, picture, result, path), bytes_after=sizes[path])
+    if not job.thumbnail_side:
+        return record
+    after = read(staging.readable(path), replace(job.options, reading=Reading()))
+    return replace(record, thumbnails=thumbnails_of(job, picture, after))
+
+
+def _described(
+    job: Job, task: Task, picture: Picture, result: Result | Streamed, path: Path
+) -> Record:
+    record = Record(
+        task.source,
+        "written",
+        str(path),
+        palette=tuple(result.palette.hex),
+        shares=tuple(result.palette.shares.tolist()),
+        pixels=result.pixels,
+        mse=result.mse,
+    )
+    if isinstance(result, Quantized) or job.command == "quantize":
+        return replace(record, psnr=psnr(result.mse, result.palette, result.model))
+    from imgcluster.write.labels import table_lines
+
+    return replace(
+        record, table=table_lines(task.name, result.table, result.mse, picture.band_names)
+    )
+
+
+def _kept(job: Job, task: Task, picture: Picture, staging: Staging, reason: str) -> Record:
+    """Pass the original on, so that the output tree has no hole."""
+    from imgcluster.write.original import without_location
+
+    path = Path(
+        task.file or task.stem + files.kept_suffix(Path(task.source).suffix, picture.format)
+    )
+    cause = reason.partition(";")[0]
+    is_named = task.file not in (None, STANDARD_STREAM, task.source)
+    asked = format_of(str(path)) if is_named else task.file == STANDARD_STREAM and job.format
+    if asked and asked not in ("same", picture.format):
+        raise OutputError(
+            f"{cause}, and the {picture.format} original cannot be kept as {asked}; use -o DIR"
+        )
+    if staging.is_source(path):
+        size = path.stat().st_size
+    else:
+        data = without_location(task.data or Path(task.source).read_bytes())
+        size = staging.add_picture(path, data)
+    if job.options.max_bytes and size > job.options.max_bytes:
+        raise OutputError(f"{cause}, and the original is over --max-bytes; raise that")
+    if any(files.side_files(job)) or job.options.reading.background:
+        staging.notes.append("the original is kept as it is, so other options had no effect on it")
+    note = cause.removeprefix(f"{picture.name}: ")
+    thumbnails = thumbnails_of(job, picture, picture)
+    return Record(
+        task.source, "kept", str(path), notes=(note,), bytes_after=size, thumbnails=thumbnails
+    )
+
+
+def thumbnails_of(job: Job, before: Picture, after: Picture | Result) -> tuple[str, ...]:
+    if not job.thumbnail_side:
+        return ()
+    from imgcluster.report.thumbnails import thumbnail
+
+    return tuple(thumbnail(image, job.thumbnail_side, job.options) for image in (before, after))

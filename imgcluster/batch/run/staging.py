@@ -1,0 +1,72 @@
+"""Writing one task's files beside their places, and keeping them off the files that are read."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from imgcluster.batch.job import STANDARD_STREAM, Job
+from imgcluster.batch.plan.task import Task
+from imgcluster.batch.record.outcome import Outcome, Record
+from imgcluster.errors import OutputError
+from imgcluster.write.files import Content, Outputs, file_state
+
+_IS_INPUT = "is an input, and would be replaced"
+
+
+class Staging:
+    """Collects one task's files. Make it before the source is read."""
+
+    def __init__(self, job: Job, task: Task, outputs: Outputs) -> None:
+        self._job, self._task, self._outputs = job, task, outputs
+        self._source_state = file_state(task.source) if task.data is None else None
+        self.paths: list[str] = []
+        self.notes: list[str] = []
+        self._piped: bytes | None = None
+
+    def is_source(self, path: Path) -> bool:
+        """Say whether a picture at this path replaces the task's own input, as was asked."""
+        source = Path(self._task.source)
+        return self._job.in_place and (path == source or path.resolve() == source.resolve())
+
+    def _is_protected(self, path: Path) -> bool:
+        return path.name.casefold() in self._task.protected
+
+    def check_picture(self, path: Path) -> None:
+        if self._is_protected(path) and not self.is_source(path):
+            remedy = "choose another name"
+            if self._job.command == "quantize" and not self._job.in_place:
+                remedy += ", or pass --in-place"
+            raise OutputError(f"{path}: {_IS_INPUT}; {remedy}")
+
+    def add_picture(self, path: Path, content: Content) -> int:
+        """Stage the picture; return its size in bytes."""
+        self.check_picture(path)
+        self.paths.insert(0, str(path))
+        if self._task.file == STANDARD_STREAM:
+            assert isinstance(content, bytes)
+            self._piped = content
+            return len(content)
+        return self._outputs.add(path, content, force=self.is_source(path))
+
+    def add_side_file(self, path: Path, content: Content) -> None:
+        self.paths.append(str(path))
+        refusal = f"{_IS_INPUT}; move it away, or choose another -o"
+        self._outputs.add(path, content, refusal=refusal if self._is_protected(path) else "")
+
+    def readable(self, path: Path) -> Path:
+        return self._outputs.readable(path)
+
+    def outcome(self, record: Record) -> Outcome:
+        """Complete the record, and hand the files over with it."""
+        is_same = record.status == "written" and not (self._outputs.changed or self._piped)
+        record = replace(
+            record,
+            status="unchanged" if is_same else record.status,
+            outputs=tuple(dict.fromkeys([*filter(None, [record.output]), *self.paths])),
+            notes=(*record.notes, *self.notes),
+            data=self._piped,
+        )
+        source = Path(self._task.source)
+        real = str(source.resolve() if self._job.in_place else source.absolute())
+        # The source goes last, so that it is never replaced while a side file is still to come.
+        staged = sorted(self._outputs.hand_over(), key=lambda file: file.target == real)
+        return Outcome(record, tuple(staged), real, self._source_state)
