@@ -108,7 +108,7 @@ def test_text_as_people_type_it(name, text):
         ("x.hex", "fff\n".encode("utf-16"), "UTF-8"),
         ("x.gpl", "GIMP Palette\n1 2 256\n", "line 2"),
         ("x.pal", "JASC-PAL\n0100\n2\n1 2 3\n", "announces 2"),
-        ("x.pal", "RIFF....PAL ", "RIFF"),
+        ("x.pal", "RIFF....WAVE", "RIFF"),
         ("x.ase", bytes(200), "Aseprite"),
         ("x.json", '{"format": "imgcluster-palette", "version": 2}', "upgrade"),
         ("x.json", "[" * 100_000, "malformed"),

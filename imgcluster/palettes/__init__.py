@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import PurePath
 
 from imgcluster.errors import InputError, OptionError, OutputError
-from imgcluster.palettes import adobe, json_format, lists, web
+from imgcluster.palettes import adobe, binary, json_format, lists, web
 from imgcluster.types import Palette
 
 # By suffix: the writer, the most colours that the format holds, and whether it holds alpha.
@@ -26,7 +26,7 @@ _WRITERS: dict[str, tuple[Callable[[Palette, str], bytes], int, bool]] = {
 }
 _READERS: dict[str, Callable[[bytes], Palette]] = {
     ".gpl": lists.read,
-    ".pal": lists.read,
+    ".pal": binary.read_pal,
     ".hex": lists.read,
     ".txt": lists.read_paint_net,
     ".ase": adobe.read_ase,
@@ -50,7 +50,7 @@ def palette_suffix(name: str) -> str:
 def alpha_note(palette: Palette, name: str) -> list[str]:
     """Return a note if a file of this name cannot hold the palette's alpha."""
     is_lost = palette.colors.shape[1] == 4 and not _WRITERS[palette_suffix(name)][2]
-    return [f"{name} holds the colours without their alpha; .json keeps it"] * is_lost
+    return [f"{name} holds the colours without their alpha; .json keeps it"] if is_lost else []
 
 
 def encode_palette(palette: Palette, name: str) -> bytes:
@@ -72,7 +72,7 @@ def decode_palette(data: bytes, name: str) -> Palette:
     except UnicodeError:
         cause = (
             "a name is damaged; export it again"
-            if suffix[1] == "a"
+            if suffix in (".ase", ".aco")
             else "not UTF-8 text; save it as UTF-8"
         )
     except struct.error:

@@ -122,17 +122,20 @@ def _aco_entries(data: bytes) -> Iterator[Entry]:
 
 
 def write_act(palette: Palette, _: str) -> bytes:
-    clear = np.flatnonzero(with_alpha(palette.colors)[:, 3] == 0)
-    trailer = struct.pack(">HH", len(palette), clear[0] if len(clear) else _NOT_TRANSPARENT)
+    transparent = np.flatnonzero(with_alpha(palette.colors)[:, 3] == 0)
+    trailer = struct.pack(
+        ">HH", len(palette), transparent[0] if len(transparent) else _NOT_TRANSPARENT
+    )
     return palette.colors[:, :3].tobytes().ljust(768, b"\0") + trailer
 
 
 def read_act(data: bytes) -> Palette:
     if len(data) not in (768, 772):
         raise InputError(f"has {len(data)} bytes, not a colour table's 768 or 772; export it again")
-    count, clear = struct.unpack(">HH", data[768:]) if data[768:] else (256, _NOT_TRANSPARENT)
+    count, transparent = struct.unpack(">HH", data[768:]) if data[768:] else (256, _NOT_TRANSPARENT)
     if count > 256:
         raise InputError(f"announces {count} colours in a table of 256; export it again")
     return collect(
-        ((*data[3 * entry : 3 * entry + 3], 255 * (entry != clear)), "") for entry in range(count)
+        ((*data[3 * entry : 3 * entry + 3], 0 if entry == transparent else 255), "")
+        for entry in range(count)
     )

@@ -13,7 +13,7 @@ from imgcluster.types import MAX_COLORS, Palette
 Lines = list[tuple[int, str]]  # each with its number
 
 _HEX = re.compile(r"(?:#|0x)?([0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8})", re.IGNORECASE)
-_LIKE_A_COLOR = re.compile(r"#\w{6}|[0-9a-f]{6}", re.IGNORECASE)  # So not part of a name.
+_LIKE_A_COLOR = re.compile(r"#\w{6}|[0-9a-f]{6}", re.IGNORECASE)  # Such a word is no name.
 _GAP = r"[\s,;]+"
 
 
@@ -53,8 +53,6 @@ def read_paint_net(data: bytes) -> Palette:
 
 def read(data: bytes, alpha_first: bool = False) -> Palette:
     """Read any of the four; the first line tells them apart."""
-    if data.startswith(b"RIFF"):
-        raise InputError("is a binary RIFF palette; export it as JASC .pal or .gpl")
     text = data.decode("utf-8-sig")
     if "\0" in text:
         raise InputError("not UTF-8 text; save it as UTF-8")
@@ -65,7 +63,11 @@ def read(data: bytes, alpha_first: bool = False) -> Palette:
         return collect(_gpl_entries(lines[1:]))
     if heading == ["jasc-pal"]:
         return _jasc(lines[2:])
-    return collect(_hex_entries(lines, alpha_first))
+    words = list(islice(_hex_words(lines), MAX_COLORS + 1))
+    is_declared = alpha_first and any(re.match(r"(?i);\s*paint\.net", line) for _, line in lines)
+    if not is_declared:
+        _check_alpha_end([digits.lower() for digits, _ in words if len(digits) == 8], alpha_first)
+    return collect(_hex_entries(words, alpha_first))
 
 
 def _bad_line(number: int, line: str, expected: str) -> InputError:
@@ -114,7 +116,7 @@ def _hex_words(lines: Lines) -> Iterator[tuple[str, str]]:
         matches = [_HEX.fullmatch(word) for word in words]
         if len(words) > 1 and all(re.fullmatch(r"\d{1,3}", word) for word in words[:3]):
             raise _bad_line(number, line, "hex like #e4002b; decimal levels need a .gpl file")
-        # After a full code, a bare 310 or bee is a name.
+        # After a six-digit code, a word like 310 or bee is its name, not a three-digit code.
         is_named = len(words) > 1 and len(words[0]) > 5 and len(words[1]) == 3
         if all(matches) and not is_named:
             yield from ((match[1], "") for match in matches if match)
@@ -124,15 +126,19 @@ def _hex_words(lines: Lines) -> Iterator[tuple[str, str]]:
             raise _bad_line(number, line, "hex like #e4002b, or start a comment with ;")
 
 
-def _hex_entries(lines: Lines, alpha_first: bool) -> Iterator[Entry]:
-    words = list(islice(_hex_words(lines), MAX_COLORS + 1))
-    ends = [(digits[:2].lower(), digits[6:].lower()) for digits, _ in words if len(digits) == 8]
-    alphas, others = ({end[side] for end in ends} for side in (not alpha_first, alpha_first))
-    if len(alphas) > 1 and others == {"ff"}:
+def _check_alpha_end(codes: list[str], alpha_first: bool) -> None:
+    """Refuse eight-digit codes that vary where alpha belongs, and are all ff at the other end."""
+    starts, ends = {code[:2] for code in codes}, {code[6:] for code in codes}
+    alphas, others = (starts, ends) if alpha_first else (ends, starts)
+    is_white = all(code[2:6] == "ffff" for code in codes)
+    if len(alphas) > 1 and others == {"ff"} and not is_white:
         raise InputError(
             "its alpha seems to be at the wrong end: .txt holds AARRGGBB and .hex RRGGBBAA; "
             "rename the file, or write six digits"
         )
+
+
+def _hex_entries(words: list[tuple[str, str]], alpha_first: bool) -> Iterator[Entry]:
     for digits, name in words:
         is_turned = alpha_first and len(digits) == 8
         yield parse_color(digits[2:] + digits[:2] if is_turned else digits), name
