@@ -22,7 +22,7 @@ from sklearn.neural_network import MLPRegressor
 from imgcluster.api.regions import cluster_colors
 from imgcluster.kernels import regions as kernel
 from imgcluster.partition import merging
-from imgcluster.partition.cues import describe
+from imgcluster.partition.cues import NETWORK_INPUTS, describe
 from imgcluster.partition.levels import Level
 from imgcluster.partition.segments import region_graph
 from imgcluster.partition.superpixels import TUNED_K, TUNING, USUAL_COMPACTNESS, draft, superpixels
@@ -99,8 +99,8 @@ def examples_of(photos, pieces_of):
     return [[example(seed, *each) for seed, each in enumerate(group)] for group in groups]
 
 
-def lessons(graph, tables, network, k, rng):
-    """Return traits met while merging, the information each merge would lose, and its weight."""
+def training_rows(graph, tables, network, k, rng):
+    """Return inputs met while merging, the information each merge would lose, and its weight."""
     merges, trace = merging.merge_order(graph, network, k, trace_rows=20000)
     odds = np.exp(0.5 * trace[:, 3])  # Large merges are few, and matter most.
     chances = np.minimum(1, ROWS_A_GRAPH * odds / odds.sum())
@@ -110,8 +110,8 @@ def lessons(graph, tables, network, k, rng):
         return trace[:, 3:], weights, weights
     counts, sides, done = np.hstack(tables), [], 0
     for step, first, second in trace[:, :3].astype(int):
-        for kept, gone in merges[done:step, :2].astype(int):
-            counts[kept] += counts[gone]
+        for kept, absorbed in merges[done:step, :2].astype(int):
+            counts[kept] += counts[absorbed]
         done = step
         sides.append(counts[[first, second]])
     sides = np.array(sides)
@@ -119,8 +119,8 @@ def lessons(graph, tables, network, k, rng):
     return trace[:, 3:], 1 - lost, weights
 
 
-def fitted_layers(traits, losses, weights):
-    mean, spread = traits.mean(0), traits.std(0)
+def fitted_layers(inputs, losses, weights):
+    mean, spread = inputs.mean(0), inputs.std(0)
     model = MLPRegressor(
         hidden_layer_sizes=(kernel.HIDDEN_UNITS,) * 2,
         alpha=0.03,
@@ -128,9 +128,9 @@ def fitted_layers(traits, losses, weights):
         max_iter=20,
         random_state=0,
     )
-    model.fit((traits - mean) / spread, losses, sample_weight=weights / weights.mean())
+    model.fit((inputs - mean) / spread, losses, sample_weight=weights / weights.mean())
     model.set_params(learning_rate_init=1e-4, warm_start=True, max_iter=5)
-    model.fit((traits - mean) / spread, losses, sample_weight=weights / weights.mean())
+    model.fit((inputs - mean) / spread, losses, sample_weight=weights / weights.mean())
     (first, second, last), biases = model.coefs_, model.intercepts_
     first = first / spread[:, None]
     rows = [biases[0] - mean @ first, first, biases[1], second, last.T]
@@ -170,20 +170,19 @@ def with_best_constants(layers, examples):
 def fit_network(name, groups, k, finish):
     """Fit on the merges that the network itself leads to, a few times over."""
     rng, examples = np.random.default_rng(0), [each for group in groups for each in group]
-    traits = kernel.TRAITS_BESIDE_CUES + examples[0][0].borders.shape[1] - 1
-    # To begin with, the price is the colour histograms' difference (trait 8) alone.
-    layers = np.zeros((traits + kernel.HIDDEN_UNITS + 3, kernel.HIDDEN_UNITS), np.float32)
-    layers[[0, 1 + 8, traits + 2, -1], 0] = 20, 1, 1, 1
+    layers = np.zeros(merging.LAYERS_SHAPE, np.float32)
+    first = NETWORK_INPUTS.index("color_histogram_distance")  # At first, the cost is this alone.
+    layers[[0, 1 + first, len(NETWORK_INPUTS) + 2, -1], 0] = 20, 1, 1, 1
     network, seen = merging.Network(layers, 0.5, 0), []
     for _ in range(ROUNDS):
-        seen += [lessons(*each, network, k, rng) for each in examples]
+        seen += [training_rows(*each, network, k, rng) for each in examples]
         network = finish(fitted_layers(*map(np.concatenate, zip(*seen, strict=True))))
     rows = ",\n".join(
         json.dumps([float(f"{value:.5g}") for value in row]) for row in network.layers
     )
     merging.network_file(name).write_text(
-        f'{{"size_power": {network.size_power}, "stop_price": {network.stop_price:.4f}, '
-        f'"layers": [\n{rows}\n]}}\n'
+        f'{{"size_power": {network.size_power}, "stop_cost": {network.stop_cost:.4f},\n'
+        f'"inputs": {json.dumps(NETWORK_INPUTS)},\n"layers": [\n{rows}\n]}}\n'
     )
 
 
@@ -202,7 +201,7 @@ def tune_superpixels(photos):
         return pieces.labels, describe(pieces.planes, pieces.labels, pieces.count, cluster_colors)
 
     # This power keeps superpixels within a few times each other's size, at no cost in accuracy.
-    finish = partial(merging.Network, size_power=0.04, stop_price=0)
+    finish = partial(merging.Network, size_power=0.04, stop_cost=0)
     fit_network("superpixels", examples_of(photos, pieces_of), TUNED_K, finish)
 
 

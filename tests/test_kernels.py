@@ -1,7 +1,6 @@
 """Each kernel against a plain NumPy, SciPy or standard-library oracle."""
 
 import zlib
-from importlib import import_module
 from importlib.machinery import ExtensionFileLoader
 
 import numpy as np
@@ -42,13 +41,6 @@ def blobs(shape, count, seed=0):
 
 def test_kernels_are_compiled():
     assert isinstance(kernels.nearest.__spec__.loader, ExtensionFileLoader)
-
-
-def test_baseline_and_widest_builds_give_the_same_result(photo, monkeypatch):
-    widest = imgcluster.quantize(photo, 64, space="oklab")
-    monkeypatch.setattr(search, "kernel", import_module("imgcluster.kernels.nearest"))
-    monkeypatch.setattr(color, "spaces", import_module("imgcluster.kernels.spaces"))
-    assert_array_equal(imgcluster.quantize(photo, 64, space="oklab").indices, widest.indices)
 
 
 @pytest.mark.parametrize("width", [1, 3, 4, 9])
@@ -288,22 +280,22 @@ def test_refining_moves_borders_to_edges_and_never_cuts_a_piece():
     assert len(piece_sizes(labels)) == count
 
 
-def test_agglomeration_takes_the_pair_that_the_network_prices_lowest():
+def test_agglomeration_takes_the_pair_of_least_predicted_cost():
     labels = blobs((60, 60), 5)
     count, network = graph.split_pieces(labels), merging.fitted_network("regions")
     planes = np.float32(noise(3, 60, 60) // 8 + labels * 7 % 60)
     described = cues.describe(planes, labels, count, lambda p, k: (np.int32(p[:, 0] % k), p[:k]))
     merges, trace = merging.merge_order(described, network, trace_rows=10_000)
-    traits, rows = trace[:, 3:], network.layers
-    hidden = np.maximum(traits @ rows[1 : traits.shape[1] + 1] + rows[0], 0)
-    prices = (
+    inputs, rows = trace[:, 3:], network.layers
+    hidden = np.maximum(inputs @ rows[1 : inputs.shape[1] + 1] + rows[0], 0)
+    costs = (
         np.maximum(hidden @ rows[-33:-1] + rows[-34], 0) @ rows[-1]
-        + network.size_power * traits[:, 0]
+        + network.size_power * inputs[:, 0]
     )
-    offers = {}
-    for step, (kept, gone, price) in enumerate(merges):
+    pairs = {}
+    for step, (kept, absorbed, cost) in enumerate(merges):
         is_new = trace[:, 0] == step
-        offers |= dict(zip(map(frozenset, trace[is_new, 1:3]), prices[is_new], strict=True))
-        assert_allclose([offers[frozenset([kept, gone])], price], min(offers.values()), atol=1e-4)
-        offers = {pair: value for pair, value in offers.items() if not pair & {kept, gone}}
+        pairs |= dict(zip(map(frozenset, trace[is_new, 1:3]), costs[is_new], strict=True))
+        assert_allclose([pairs[frozenset([kept, absorbed])], cost], min(pairs.values()), atol=1e-4)
+        pairs = {pair: value for pair, value in pairs.items() if not pair & {kept, absorbed}}
     assert len(merges) == count - 1

@@ -11,7 +11,7 @@ from imgcluster.types import Method
 
 _SILHOUETTE_POINTS = 2000
 _FIT_POINTS = 16000
-# Distinct clusters show as a k that gains this many times more than the next ones do.
+# The clusters are distinct if one k lowers the error this many times more than the next two do.
 _SHARP_BEND = 3.0
 _SEPARATE_SILHOUETTE = 0.5
 

@@ -40,7 +40,8 @@ def kmeans(curve: Curve, centers: Centers, locked: int, method: Method) -> Clust
 def _move_or_trade(centers: Centers, found: Pass, locked: int) -> None:
     """Take Lloyd's step or, once that stalls, Hartigan's: move the one point that gains most.
 
-    Among few points each pulls its centre along, so the nearest is not always the best.
+    With few points, moving one shifts both centres so much that joining a cluster other than the
+    nearest can lower the error.
     """
     before = centers.copy()
     move(centers, found, locked)

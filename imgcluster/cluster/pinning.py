@@ -1,4 +1,8 @@
-"""K-Means in which points with a last coordinate of zero may only join centres that have it too."""
+"""K-Means that keeps opaque pixels opaque.
+
+The last axis is transparency. A point with zero there is strict: it may only join a pinned centre,
+one whose last coordinate is held at zero.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +15,7 @@ from imgcluster.types import Summary
 
 
 def pin(summary: Summary, centers: Centers, locked: int, passes: int) -> Centers:
-    """Zero the last axis of the centres that such points need, then refit under that rule."""
+    """Zero the last axis of the centres that strict points need, then refit under that rule."""
     is_strict = summary.points[:, -1] == 0
     if not is_strict.any():
         return centers

@@ -24,7 +24,8 @@ def all_used(
     ``locked`` entries stay, used or not. Order matters, as the first of equally near entries wins.
     Each round lowers the error, so the loop ends.
     """
-    step = max(1, len(summary) // (32 * k))  # A few of the points nearly always settle it.
+    # A sample nearly always shows that every entry is used; only if it does not are all tried.
+    step = max(1, len(summary) // (32 * k))
     while True:
         ranking = order(entries)
         labels, distances = assign(np.ascontiguousarray(summary.points[::step]), entries[ranking])

@@ -11,7 +11,7 @@ from imgcluster.cluster.summary import Curve
 from imgcluster.kernels import medoids as kernel
 from imgcluster.types import Clustering, Method, Summary
 
-_MEDOID_POINTS = 3000  # A pass costs their number squared.
+_MEDOID_POINTS = 3000  # A pass takes time in proportion to the square of this.
 
 
 def core(summary: Summary) -> Summary:
@@ -33,7 +33,8 @@ def medians(curve: Curve, centers: Centers, locked: int, method: Method) -> Clus
         loads = found.sums[:, -1]
         movable = locked + np.flatnonzero(loads[locked:])
         halfway = (np.cumsum(loads) - loads / 2)[movable]
-        labels = found.labels.astype(np.min_scalar_type(len(centers)))  # Small ones radix-sort.
+        # NumPy sorts small integer types by radix, which is several times faster.
+        labels = found.labels.astype(np.min_scalar_type(len(centers)))
         for axis, order in enumerate(ascending):
             order = order[np.argsort(labels[order], kind="stable")]
             totals = np.cumsum(summary.weights[order])

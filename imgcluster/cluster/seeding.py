@@ -28,13 +28,13 @@ def _drawn(sweep: Sweep, k: int, fixed: Centers, rule: str, rng: "np.random.Gene
     gaps = sweep.tiles.nearest(np.array(centers))[1]
     while len(centers) < k and gaps.any():
         if rule == "farthest":
-            offers = gaps.argmax(0, keepdims=True)
+            candidates = gaps.argmax(0, keepdims=True)
         else:
             odds = np.cumsum(weights * (gaps > 0 if rule == "random" else gaps))
             count = 1 if rule == "random" else 2 + int(np.log(k))
-            offers = np.searchsorted(odds, rng.random(count) * odds[-1], side="right")
-        outcomes = [np.minimum(gaps, sweep.tiles.nearest(points[[row]])[1]) for row in offers]
+            candidates = np.searchsorted(odds, rng.random(count) * odds[-1], side="right")
+        outcomes = [np.minimum(gaps, sweep.tiles.nearest(points[[row]])[1]) for row in candidates]
         best = int(np.argmin([(outcome * weights).sum() for outcome in outcomes]))
-        centers.append(points[offers[best]])
+        centers.append(points[candidates[best]])
         gaps = outcomes[best]
     return np.array(centers, np.float64)

@@ -12,9 +12,9 @@ from imgcluster.kernels import lloyd as kernel
 
 # Stepping past the mean converges in about half the passes; below 2 the error still only falls.
 OVER_RELAXATION = 1.9
-# For each round: the share of the centres to trade, and the fewest, which helps small palettes.
+# For each round: the share of the centres to trade, and a minimum number, for small palettes.
 _TRADES = ((0.15, 4), (0.08, 3), (0.05, 2), (0.1, 6), (0.04, 2))
-_MOST_SURPLUS = 256  # Merging costs the square of the centres.
+_MOST_SURPLUS = 256  # The time to merge grows with the square of the number of centres.
 _FAST_TRADES = 2
 
 
@@ -45,11 +45,11 @@ def _merge(centers: Centers, found: Pass, locked: int, k: int) -> Centers:
     """Merge the cheapest pairs of clusters until ``k`` remain."""
     move(centers, found, locked)
     weights = found.sums[:, -1]
-    lightness = 1 / (weights + 1e-12 * weights.max())
-    lightness[:locked] = 0
+    inverse_weights = 1 / (weights + 1e-12 * weights.max())
+    inverse_weights[:locked] = 0
     by_axis = centers.T.copy()
     kernel.merge(
-        by_axis, lightness, k, np.empty((2, len(centers))), np.empty(len(centers), np.int32)
+        by_axis, inverse_weights, k, np.empty((2, len(centers))), np.empty(len(centers), np.int32)
     )
     return by_axis[:, :k].T.copy()
 
@@ -59,7 +59,7 @@ def grow(sweep: Sweep, k: int, fixed: Centers) -> Centers:
     locked = len(fixed)
     centers = fixed.copy() if locked else sweep.summary.points[:1].astype(np.float64)
     # Splitting too far and merging back finds better places than stopping at k.
-    surplus = k + min(max(k // 2, 4), _MOST_SURPLUS) * (k > max(locked, 1))
+    surplus = k + min(max(k // 2, 4), _MOST_SURPLUS) if k > max(locked, 1) else k
     move(centers, sweep(centers), locked)
     while len(centers) < surplus:
         found = sweep(centers)

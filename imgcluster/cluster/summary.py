@@ -10,7 +10,7 @@ from imgcluster.kernels import curve, lloyd
 from imgcluster.types import Summary
 
 SUMMARY_POINTS = 1 << 16
-# Beyond this, a cell spans most of each axis, and its mean says little about its points.
+# With more axes than this, a cell spans most of each, so its mean says little about its points.
 _MAX_AVERAGED_WIDTH = 5
 
 
@@ -39,14 +39,18 @@ class Curve:
         keys = np.empty(len(summary), np.uint64)
         curve.keys(np.ascontiguousarray(points), same_scale, keys)
         keys.sort()
-        self._levels, census = np.empty(len(keys), np.uint8), np.zeros(41, np.int32)
-        curve.levels(keys, self._levels, census)
-        self._cells = len(keys) - np.cumsum(census)  # how many each grid has, finest first
+        self._levels, level_counts = np.empty(len(keys), np.uint8), np.zeros(41, np.int32)
+        curve.levels(keys, self._levels, level_counts)
+        self._cells = len(keys) - np.cumsum(level_counts)  # how many each grid has, finest first
         self.order = keys.view(np.int64) & (curve.MAX_POINTS - 1)
         self.summary = summary.take(self.order)
 
     def _strata(self, size: int) -> tuple[NDArray[np.int32], int]:
-        """Cut into about ``size`` runs: cells keep rare points apart, and heavy cells are split."""
+        """Cut the curve into about ``size`` runs; return each point's run, and their number.
+
+        Runs follow the cells of a grid, so that rare, distant points get their own. A cell with
+        much weight is cut into several.
+        """
         weights = self.summary.weights
         strata = np.empty(len(weights), np.int32)
         level, heaviest = (self._cells > size * 2 // 3).sum(), 2.5 * weights.sum() / size

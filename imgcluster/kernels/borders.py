@@ -9,7 +9,8 @@ _DOWN = cython.declare(cython.int[8])
 _ACROSS = cython.declare(cython.int[8])
 _DOWN[:] = [-1, -1, 0, 1, 1, 1, 0, -1]
 _ACROSS[:] = [0, 1, 1, 1, 0, -1, -1, -1]
-# By the neighbours that share a pixel's region: whether they stay joined without it.
+# For each set of neighbours in a pixel's own region, one bit each: whether they stay connected
+# when the pixel leaves.
 _CAN_LEAVE = cython.declare(cython.uchar[256])
 for _ring in range(256):
     _sides = [_side for _side in range(0, 8, 2) if _ring >> _side & 1]

@@ -38,7 +38,7 @@ def _level_at(place: cython.uint) -> cython.uchar:
 @cython.nogil
 @cython.exceptval(check=False)
 def _packed(pixel: cython.p_const_uchar, channels: cython.Py_ssize_t) -> cython.uint:
-    """RGBA with red in the low byte; 0 for every clear pixel."""
+    """RGBA with red in the low byte; 0 for every transparent pixel."""
     alpha: cython.uint = pixel[3] if channels == 4 else 255
     return (pixel[0] | pixel[1] << 8 | pixel[2] << 16 | alpha << 24) if alpha else 0
 
@@ -49,7 +49,7 @@ def smoothness(
     places: cython.const[cython.longlong][::1],
     out: cython.uchar[::1],
 ) -> None:
-    """Rate the pixels at ascending places from 32, if like both neighbours in the row, toward 1."""
+    """Rate pixels at ascending ``places``: 32 if like both neighbours in the row, down to 1."""
     i: cython.Py_ssize_t
     place: cython.longlong
     start: cython.longlong = places[0] // width * width if places.shape[0] else 0
@@ -62,7 +62,7 @@ def smoothness(
             place, steps = places[i], 0
             while place >= start + width:
                 start += width
-            green = pixels[place, 1]  # Most of lightness.
+            green = pixels[place, 1]  # Green carries most of the brightness.
             for side in range(2):
                 place = min(max(places[i] + 2 * side - 1, start), start + width - 1)
                 other = _packed(cython.address(pixels[place, 0]), pixels.shape[1])
@@ -115,8 +115,8 @@ def mark(
     place: cython.uint
     with cython.nogil:
         while left > 0:
-            # Writing only what is new keeps cores from fighting over cache lines; listing it
-            # first saves a branch that no processor could predict.
+            # Only new colours are written, as a write makes other cores reload that cache line.
+            # They are listed first, which avoids an unpredictable branch for each pixel.
             found = 0
             for _ in range(min(left, 256)):
                 fresh[found] = place = _place(pixel)
@@ -192,8 +192,8 @@ def tally(
 ) -> int:
     """Count each entry's uses and return the squared error, with a (k, 4) palette.
 
-    Only visible pixels count. ``counts`` is (k, 4), to be summed by row: taking turns among four
-    counters keeps a run of one entry from waiting on itself.
+    Only visible pixels count. ``counts`` is (k, 4), to be summed by row. With a single counter,
+    each increment in a run of one entry would wait for the one before.
     """
     shown = cython.declare(cython.uchar[1028])
     channels: cython.Py_ssize_t = pixels.shape[1]

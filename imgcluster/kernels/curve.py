@@ -55,11 +55,12 @@ def keys(
 def levels(
     sorted_keys: cython.const[cython.ulonglong][::1],
     out: cython.uchar[::1],
-    census: cython.int[::1],
+    counts: cython.int[::1],
 ) -> None:
-    """Write, and count in ``census`` (41), the coarsest grid that parts each point from the last.
+    """Write the level of the coarsest grid that separates each point from the one before.
 
     That is one more than the highest bit in which their places differ; 0 for the same place.
+    ``counts`` (41) gets the number of points at each level.
     """
     number = cython.declare(Bits)
     i: cython.Py_ssize_t
@@ -70,7 +71,7 @@ def levels(
                 cython.longlong, (sorted_keys[i - 1] ^ sorted_keys[i]) >> INDEX_BITS << 1 | 1
             )
             out[i] = (number.whole >> 52) - 1023
-            census[out[i]] += 1
+            counts[out[i]] += 1
 
 
 def strata(
@@ -80,9 +81,9 @@ def strata(
     heaviest: cython.double,
     out: cython.int[::1],
 ) -> int:
-    """Number the runs that grids above ``level`` part, cut again at each ``heaviest`` of weight.
+    """Number the runs of points, and return how many there are.
 
-    Returns how many there are.
+    A run ends at a border of a grid coarser than ``level``, and at each ``heaviest`` of weight.
     """
     i: cython.Py_ssize_t
     stratum: cython.int = 0

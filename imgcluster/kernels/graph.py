@@ -2,7 +2,7 @@
 
 import cython
 
-Offer = cython.struct(cost=cython.float, pair=cython.int)
+Candidate = cython.struct(cost=cython.float, pair=cython.int)
 
 
 @cython.cfunc
@@ -138,8 +138,8 @@ def borders(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _sink(heap: cython.pointer[Offer], size: cython.int, place: cython.int) -> cython.void:
-    moved: Offer = heap[place]
+def _sink(heap: cython.pointer[Candidate], size: cython.int, place: cython.int) -> cython.void:
+    moved: Candidate = heap[place]
     child: cython.int = 2 * place + 1
     while child < size:
         child += (child + 1 < size) & (heap[child + 1].cost < heap[child].cost)
@@ -175,7 +175,9 @@ def ward(
     Nodes under ``min_size`` go first. ``owners`` gets each node's group; returns their count,
     which is above ``k`` if no more touch. ``scratch`` holds one more value than there are pairs.
     """
-    heap: cython.pointer[Offer] = cython.cast(cython.pointer[Offer], cython.address(scratch[0]))
+    heap: cython.pointer[Candidate] = cython.cast(
+        cython.pointer[Candidate], cython.address(scratch[0])
+    )
     parents: cython.p_int = cython.address(owners[0])
     width: cython.int = nodes.shape[1]
     count: cython.int = nodes.shape[0]
@@ -186,7 +188,7 @@ def ward(
     axis: cython.int
     phase: cython.int
     kept: cython.p_double
-    gone: cython.p_double
+    absorbed: cython.p_double
     cost: cython.float
     limit: cython.double
     with cython.nogil:
@@ -196,27 +198,27 @@ def ward(
             limit, size = 1e300 if phase else min_size, 0
             for pair in range(pairs.shape[0]):
                 first, second = _root(parents, pairs[pair, 0]), _root(parents, pairs[pair, 1])
-                kept, gone = cython.address(nodes[first, 0]), cython.address(nodes[second, 0])
-                heap[size].cost, heap[size].pair = _ward_cost(kept, gone, width), pair
-                size += (first != second) & (min(kept[0], gone[0]) < limit)
+                kept, absorbed = cython.address(nodes[first, 0]), cython.address(nodes[second, 0])
+                heap[size].cost, heap[size].pair = _ward_cost(kept, absorbed, width), pair
+                size += (first != second) & (min(kept[0], absorbed[0]) < limit)
             for pair in range(size // 2 - 1, -1, -1):
                 _sink(heap, size, pair)
             while size and count > k:
                 pair = heap[0].pair
                 first, second = _root(parents, pairs[pair, 0]), _root(parents, pairs[pair, 1])
                 first, second = min(first, second), max(first, second)
-                kept, gone = cython.address(nodes[first, 0]), cython.address(nodes[second, 0])
-                if first != second and min(kept[0], gone[0]) < limit:
-                    # An offer is priced again only when it reaches the top. Slack keeps a large
-                    # neighbour's every small change from sending all its offers round again.
-                    cost = _ward_cost(kept, gone, width)
+                kept, absorbed = cython.address(nodes[first, 0]), cython.address(nodes[second, 0])
+                if first != second and min(kept[0], absorbed[0]) < limit:
+                    # A pair's cost is updated only when it reaches the top of the heap. A rise
+                    # under 2% is ignored, or a large node's pairs would sink after its every merge.
+                    cost = _ward_cost(kept, absorbed, width)
                     if cost > 1.02 * heap[0].cost:
                         heap[0].cost = cost
                         _sink(heap, size, 0)
                         continue
-                    kept[0] += gone[0]
+                    kept[0] += absorbed[0]
                     for axis in range(1, width):
-                        kept[axis] += (gone[axis] - kept[axis]) * gone[0] / kept[0]
+                        kept[axis] += (absorbed[axis] - kept[axis]) * absorbed[0] / kept[0]
                     parents[second] = first
                     count -= 1
                 size -= 1

@@ -14,7 +14,7 @@ def _add(
     weight: cython.double,
 ) -> cython.void:
     axis: cython.Py_ssize_t
-    if width == 3:  # Colours: worth a loop of known length.
+    if width == 3:  # A constant length lets the compiler unroll the loop for colours.
         for axis in range(3):
             row[axis] += weight * point[axis]
     else:
@@ -27,8 +27,11 @@ def _add(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _dealt(turn: cython.Py_ssize_t, count: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    """Visit four stretches by turns: neighbours share a label, and would wait on one sum."""
+def _interleaved(turn: cython.Py_ssize_t, count: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """Return the point to visit on this turn, taking from the four quarters in rotation.
+
+    Neighbouring points share a label, so in plain order each addition would wait for the last.
+    """
     return (turn & 3) * (count >> 2) + (turn >> 2) if turn < count & -4 else turn
 
 
@@ -43,7 +46,7 @@ def accumulate(
     i: cython.Py_ssize_t
     with cython.nogil:
         for turn in range(points.shape[0]):
-            i = _dealt(turn, points.shape[0])
+            i = _interleaved(turn, points.shape[0])
             _add(
                 cython.address(sums[labels[i], 0]),
                 cython.address(points[i, 0]),
@@ -127,10 +130,10 @@ def bisect(
         for _ in range(2):
             halves[:, :, :] = 0
             for turn in range(points.shape[0]):
-                i = _dealt(turn, points.shape[0])
+                i = _interleaved(turn, points.shape[0])
                 j = labels[i]
                 height = 0
-                for axis in range(3 if width == 3 else 0):  # Colours: worth a known length.
+                for axis in range(3 if width == 3 else 0):  # unrolled, as in `_add`
                     height += planes[j, axis] * points[i, axis]
                 for axis in range(0 if width == 3 else width):
                     height += planes[j, axis] * points[i, axis]
@@ -163,7 +166,7 @@ def bisect(
 @cython.exceptval(check=False)
 def _cheapest_partner(
     by_axis: cython.double[:, ::1],
-    lightness: cython.p_double,
+    inverse_weights: cython.p_double,
     count: cython.Py_ssize_t,
     j: cython.Py_ssize_t,
     gaps: cython.p_double,
@@ -182,53 +185,58 @@ def _cheapest_partner(
         for other in range(count):
             gaps[other] += (row[other] - value) * (row[other] - value)
     least: cython.double = 1e200
-    gaps[j], value = 1e308, lightness[j]
+    gaps[j], value = 1e308, inverse_weights[j]
     for other in range(count):
-        if gaps[other] < least * (lightness[other] + value):  # Dividing each would cost more.
-            least, partner = gaps[other] / (lightness[other] + value), other
+        # Multiplying saves a division for every centre but the best so far.
+        if gaps[other] < least * (inverse_weights[other] + value):
+            least, partner = gaps[other] / (inverse_weights[other] + value), other
     cost[0] = least
     return partner
 
 
 def merge(
     by_axis: cython.double[:, ::1],
-    lightness: cython.double[::1],
+    inverse_weights: cython.double[::1],
     k: cython.Py_ssize_t,
     scratch: cython.double[:, ::1],
     partners: cython.int[::1],
 ) -> None:
     """Merge the cheapest pairs (Ward, 1963) until the first ``k`` columns of ``by_axis`` remain.
 
-    ``lightness`` is one over each centre's weight; leading zeros lock centres in place.
+    Centres whose ``inverse_weights`` are zero, which must come first, are locked in place.
     ``scratch`` is (2, centres).
     """
     count: cython.Py_ssize_t = by_axis.shape[1]
     costs: cython.p_double = cython.address(scratch[0, 0])
     gaps: cython.p_double = cython.address(scratch[1, 0])
-    light: cython.p_double = cython.address(lightness[0])
+    inverses: cython.p_double = cython.address(inverse_weights[0])
     j: cython.Py_ssize_t
     axis: cython.Py_ssize_t
     kept: cython.int
-    gone: cython.int
+    absorbed: cython.int
     pull: cython.double
     with cython.nogil:
         for j in range(count):
-            partners[j] = _cheapest_partner(by_axis, light, count, j, gaps, costs + j)
+            partners[j] = _cheapest_partner(by_axis, inverses, count, j, gaps, costs + j)
         while count > k:
             kept = 0
             for j in range(count):
                 if costs[j] < costs[kept]:
                     kept = j
-            kept, gone = min(kept, partners[kept]), max(kept, partners[kept])
-            pull = light[kept] / (light[kept] + light[gone])
-            light[kept] = pull * light[gone]
+            kept, absorbed = min(kept, partners[kept]), max(kept, partners[kept])
+            pull = inverses[kept] / (inverses[kept] + inverses[absorbed])
+            inverses[kept] = pull * inverses[absorbed]
             count -= 1
             for axis in range(by_axis.shape[0]):
-                by_axis[axis, kept] += pull * (by_axis[axis, gone] - by_axis[axis, kept])
-                by_axis[axis, gone] = by_axis[axis, count]
-            light[gone], costs[gone], partners[gone] = light[count], costs[count], partners[count]
+                by_axis[axis, kept] += pull * (by_axis[axis, absorbed] - by_axis[axis, kept])
+                by_axis[axis, absorbed] = by_axis[axis, count]
+            inverses[absorbed], costs[absorbed], partners[absorbed] = (
+                inverses[count],
+                costs[count],
+                partners[count],
+            )
             for j in range(count):
-                if j == kept or partners[j] == kept or partners[j] == gone:
-                    partners[j] = _cheapest_partner(by_axis, light, count, j, gaps, costs + j)
+                if j == kept or partners[j] == kept or partners[j] == absorbed:
+                    partners[j] = _cheapest_partner(by_axis, inverses, count, j, gaps, costs + j)
                 elif partners[j] == count:
-                    partners[j] = gone
+                    partners[j] = absorbed

@@ -41,7 +41,7 @@ def pack(
                     row[lane] = points[tile * LANES + lane, axis]
                 for lane in range(count, LANES):
                     row[lane] = row[count - 1]
-                # Folding halves vectorises, where a running minimum does not.
+                # Compilers vectorise the minimum of two halves, but not a running minimum.
                 for lane in range(16):
                     lows[lane] = min(row[lane], row[lane + 16])
                     highs[lane] = max(row[lane], row[lane + 16])
@@ -74,7 +74,11 @@ def _filter(
     manhattan: cython.bint,
     scores: cython.p_float,
 ) -> cython.void:
-    """Copy to ``target`` the centres that the one nearest the box's middle does not shut out."""
+    """Copy to ``target`` the centres that may be nearest to some point in the box.
+
+    The leader is the centre nearest the box's middle. A centre is ruled out if the leader is
+    nearer even at the corner that most favours that centre.
+    """
     j: cython.int
     axis: cython.Py_ssize_t
     row: cython.p_float
@@ -82,15 +86,16 @@ def _filter(
     high: cython.float
     corner: cython.float
     best: cython.float
-    # Whole vectors run faster than a ragged end; what lies past the count is never used.
+    # Rounding up to whole vectors saves a scalar tail loop; scores past the count are ignored.
     padded: cython.int = (source.count + 7) & -8
     for axis in range(width):
         row = source.values + axis * source.stride
         corner = (box[axis] + box[width + axis]) / 2
         for j in range(padded):
             scores[j] = (scores[j] if axis else 0) + _cost(row[j] - corner, manhattan)
-    # Floats above zero order as their bits do, and the place rides in the lowest. Any leader is
-    # correct; a near one only shuts out more.
+    # Positive floats sort as their bits do. With the centre's place in the lowest bits, one integer
+    # minimum finds the leader. That loses precision, which is safe: any leader gives right labels,
+    # and a nearer one only rules out more centres.
     score = cython.declare(Bits)
     leader: cython.int = 0x7FFFFFFF
     place_bits: cython.int = 0xFFFF

@@ -165,7 +165,7 @@ def add_textures(
             above, below = row - width * (y > 0), row + width * (y + 1 < plane.shape[0])
             for x in range(1, width - 1):
                 down, across = below[x] - above[x], row[x + 1] - row[x - 1]
-                # Doubling the angle folds opposites together; its octant is then three signs.
+                # Doubling the angle makes opposite directions equal. Three signs give its octant.
                 cosine, sine = across * across - down * down, 2 * across * down
                 bins[x] = 16 * (cosine > 0) + 8 * (sine > 0) + 4 * (abs(cosine) > abs(sine))
                 bins[x] += (strength[x] > 1) + (strength[x] > 3) + (strength[x] > 9)

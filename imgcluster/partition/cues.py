@@ -16,6 +16,20 @@ ColorClusterer = Callable[[Plane, int], tuple[Labels, NDArray[np.float64]]]
 
 _BINS = regions.HISTOGRAM_BINS
 _COLOR_BLUR = 9.0  # Palette colours this close count partly as each other.
+_EDGE_MAPS = (
+    "lightness_edge",
+    "fine_lightness_edge",
+    "fine_chroma_edge",
+    "coarse_lightness_edge",
+    "coarse_chroma_edge",
+    "edge_over_busyness",
+    "busyness_edge",
+    "broad_edge",
+    "edge_weakness",
+)
+_CONTRASTS = ("color_histogram_contrast", "texture_histogram_contrast", "mean_color_contrast")
+# What the merging networks are told of two touching regions. Their weight files list the same.
+NETWORK_INPUTS = (*regions.NODE_INPUT_NAMES, *_EDGE_MAPS, *_CONTRASTS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,24 +51,29 @@ def _blurred(planes: Plane, *steps: int) -> Plane:
 
 
 def _edge_maps(planes: Plane) -> Plane:
-    """Gradients of lightness, colour and busyness at several scales; the sharpest comes first."""
+    """Return the planes that `_EDGE_MAPS` names. Busyness is the local mean of the gradient."""
     fine = _blurred(planes, 1)
     coarse = _blurred(fine, 2)
-    maps = np.empty((9, *planes.shape[1:]), np.float32)
-    for row, source in enumerate([planes[:1], fine[:1], fine[1:], coarse[:1], coarse[1:]]):
-        superpixels.gradient(source, maps[row])
-    busyness = _blurred(maps[:1], 1, 2)
+    stacked = np.empty((len(_EDGE_MAPS), *planes.shape[1:]), np.float32)
+    maps = dict(zip(_EDGE_MAPS, stacked, strict=True))
+    superpixels.gradient(planes[:1], maps["lightness_edge"])
+    superpixels.gradient(fine[:1], maps["fine_lightness_edge"])
+    superpixels.gradient(fine[1:], maps["fine_chroma_edge"])
+    superpixels.gradient(coarse[:1], maps["coarse_lightness_edge"])
+    superpixels.gradient(coarse[1:], maps["coarse_chroma_edge"])
+    superpixels.gradient(_blurred(coarse, 4), maps["broad_edge"])
+    busyness = _blurred(maps["lightness_edge"][None], 1, 2)
     busyness += 1
-    np.divide(maps[1], _blurred(busyness, 4)[0], out=maps[5])
-    superpixels.gradient(10 * np.log(busyness), maps[6])
-    superpixels.gradient(_blurred(coarse, 4), maps[7])
-    # Its mean along a border tells of the weakest stretch, through which a region may leak.
-    np.divide(1, maps[1] + maps[2] + 0.5, out=maps[8])
-    return maps
+    superpixels.gradient(10 * np.log(busyness), maps["busyness_edge"])
+    fine_edge = maps["fine_lightness_edge"]
+    np.divide(fine_edge, _blurred(busyness, 4)[0], out=maps["edge_over_busyness"])
+    # A reciprocal's mean along a border is dominated by the weakest stretch, where regions leak.
+    np.divide(1, fine_edge + maps["fine_chroma_edge"] + 0.5, out=maps["edge_weakness"])
+    return stacked
 
 
 def _color_histograms(planes: Plane, labels: Labels, count: int, cluster: ColorClusterer) -> Plane:
-    """Count each piece's pixels by a palette of the picture; every other one is enough."""
+    """Count each piece's pixels by a palette of the picture, fitted to every second pixel."""
     some = planes.reshape(3, -1)[:, ::2]
     bins, centers = cluster(np.stack([some[0], 2 * some[1], 2 * some[2]], axis=1), _BINS)
     cells = (labels.reshape(-1) + 1) * _BINS
@@ -72,14 +91,16 @@ def describe(planes: Plane, labels: Labels, count: int, cluster: ColorClusterer)
     maps = _edge_maps(planes)
     pairs, sums = borders(labels, count, maps)
     textures = np.zeros((count + 1, _BINS + 1), np.float32)
+    edges = maps[_EDGE_MAPS.index("lightness_edge")]
     superpixels.add_textures(
-        planes[0], maps[0], labels, np.zeros(labels.shape[1], np.int32), textures
+        planes[0], edges, labels, np.zeros(labels.shape[1], np.int32), textures
     )
     histograms = [_color_histograms(planes, labels, count, cluster), textures[1:, :_BINS]]
     plain, gradients = moments(planes, labels, count).astype(np.float32), textures[1:, _BINS]
     perimeters = np.bincount(pairs.ravel(), sums[:, 0].repeat(2), count)
 
-    # How unlike the two superpixels beside each stretch of border are stays a cue after merging.
+    # `_CONTRASTS` compare the two superpixels beside a border. They are stored times its length, so
+    # that a merged border keeps their mean.
     first, second = pairs.T
     roots = [np.sqrt(histogram / plain[:, :1]) for histogram in histograms]
     contrasts = [

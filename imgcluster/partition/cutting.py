@@ -25,7 +25,7 @@ def _half(mask: NDArray[np.bool_], min_size: int) -> NDArray[np.bool_] | None:
         totals = np.cumsum(mask.sum(1 - axis))
         first = mask.copy()
         np.moveaxis(first, axis, 0)[np.abs(totals[:-1] - totals[-1] / 2).argmin() + 1 :] = False
-        # Whatever else the cut sets adrift touches the first part, and stays with it.
+        # Any other fragments that the cut leaves touch the first part, and stay with it.
         second = _largest_piece(mask & ~_largest_piece(first))
         if min_size <= np.count_nonzero(second) <= totals[-1] - min_size:
             return second

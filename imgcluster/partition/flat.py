@@ -23,11 +23,11 @@ _MOST_AUTOMATIC = 255
 _FEW_COLORS = 16
 _ICON_PIXELS = 64 * 64
 _VISIBLE_STEP = 6  # Smaller steps between neighbours are a gradient or noise, not an outline.
-_SHAPE_WEIGHT = 1e4  # Lets the slivers of smoothed edges merge before any two shapes do.
+_SHAPE_WEIGHT = 1e4  # Makes the slivers of antialiased edges merge before any two shapes do.
 
 
 def _looks_flat(level: Level) -> bool:
-    """Judge by sample lines: colours change seldom, clearly, and not pixel after pixel."""
+    """Say whether, along sample lines, colour changes are rare, large and seldom adjacent."""
     changes = strong = pairs = 0
     busy_shares = []
     for axis in (0, 1):

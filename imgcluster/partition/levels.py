@@ -101,13 +101,13 @@ def moments(planes: NDArray[np.float32], labels: Labels, count: int) -> NDArray[
 def color_models(sums: NDArray[np.float64], noise: Any, tolerance: float) -> NDArray[np.float32]:
     """Return a Gaussian for each piece, with ``noise`` added to its variances.
 
-    ``tolerance`` scales the handicap that keeps a varied piece from claiming every pixel.
+    ``tolerance`` scales a penalty on variance, without which a varied piece would claim any pixel.
     """
     sizes = np.maximum(sums[:, :1], 1)
     means = sums[:, 3:6] / sizes
     variances = np.maximum(sums[:, 6:] / sizes - means**2, 0) + noise
-    handicap = tolerance * np.log(variances).sum(1)
-    return np.column_stack([means, handicap, 1 / variances, sizes]).astype(np.float32)
+    penalty = tolerance * np.log(variances).sum(1)
+    return np.column_stack([means, penalty, 1 / variances, sizes]).astype(np.float32)
 
 
 def refine(

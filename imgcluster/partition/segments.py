@@ -15,7 +15,7 @@ from imgcluster.partition.superpixels import (
     USUAL_COMPACTNESS,
     WORKING_PIXELS,
     draft,
-    settled,
+    refined,
     superpixels,
 )
 
@@ -70,11 +70,11 @@ def region_graph(
 ) -> tuple[Labels, Graph]:
     """Return the superpixels from which ``k`` regions are merged, and their graph."""
     wanted = max(min(_REGION_PIECES, level.area // 16), 2 * k)
-    if level.valid is not None:  # Each island takes one, and must not leave the rest too few.
+    if level.valid is not None:  # Each separate area of a mask needs a piece of its own.
         wanted += _islands(level) - 1
     pieces = draft(level, space, wanted, 3 * wanted, USUAL_COMPACTNESS, seed=seed)
     planes = level.planes(space)
-    labels = settled(level, planes, pieces, USUAL_COMPACTNESS, rounds=3)
+    labels = refined(level, planes, pieces, USUAL_COMPACTNESS, rounds=3)
     return labels, describe(planes, labels, pieces.count, cluster)
 
 

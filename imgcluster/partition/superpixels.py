@@ -1,4 +1,4 @@
-"""Superpixels: local K-Means makes too many, merging exactly enough, then their borders settle."""
+"""Superpixels: local K-Means makes too many, merging leaves k, and their borders are refined."""
 
 import math
 from dataclasses import dataclass, replace
@@ -21,9 +21,9 @@ class Tuning:
     """Found by ``benchmarks/tune_segments.py constants``."""
 
     seeds: float = 4.5  # for each superpixel
-    surplus: float = 1.1  # The share more than k that the network, not Ward's rule, merges away.
+    surplus: float = 1.1  # Ward merging stops this share above k; the network does the rest.
     chroma: float = 2.0  # how much more colour counts than lightness
-    seed_pull: float = 0.84  # of place against colour, per unit of compactness
+    seed_pull: float = 0.84  # the weight of position against colour, per unit of compactness
     merge_pull: float = 0.214
     speck: float = 0.14  # Pieces under this share of a superpixel merge first.
     noise: float = 20.0
@@ -34,7 +34,7 @@ class Tuning:
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    """Connected pieces of a level, before their borders have settled."""
+    """Connected pieces of a level, before their borders are refined."""
 
     planes: NDArray[np.float32]  # perhaps at half the level's size, as the labels then are
     labels: Labels
@@ -85,7 +85,7 @@ def draft(
 ) -> Draft:
     """Cut a level into ``k`` pieces, unless too few pixels or too many islands rule that out."""
     weights = np.array([1, tuning.chroma, tuning.chroma], np.float32)[:, None, None]
-    # Half the size is a quarter of the work, and the borders settle at full size anyway.
+    # Half the size is a quarter of the work, and the borders are refined at full size anyway.
     coarse = level.shrunk(2) if level.valid is None and level.area > 64 * k else level
     planes = coarse.planes(space)
     colors = weights * planes
@@ -101,7 +101,7 @@ def draft(
     return Draft(planes, relabel(labels, owners), int(owners.max()) + 1)
 
 
-def settled(
+def refined(
     level: Level,
     planes: NDArray[np.float32],
     pieces: Draft,
@@ -130,7 +130,7 @@ def superpixels(
     tuning: Tuning = TUNING,
 ) -> tuple[Labels, int]:
     """Return connected labels and their count: ``k``, where `draft` can reach it."""
-    # The network cares nothing for shape, so it gets less to do as compactness rises.
+    # The network ignores compactness, so it makes fewer of the merges as that rises.
     freedom = (USUAL_COMPACTNESS / max(compactness, USUAL_COMPACTNESS)) ** 2
     wanted = round(k * (1 + tuning.surplus * freedom))
     pieces = draft(
@@ -141,4 +141,4 @@ def superpixels(
     merges, _ = merge_order(graph, fitted_network("superpixels"), k, least, span=TUNED_K / k)
     labels = relabel(pieces.labels, owners_after(merges, pieces.count))
     pieces = replace(pieces, labels=labels, count=pieces.count - len(merges))
-    return settled(level, level.planes(space), pieces, compactness, 3, tuning), pieces.count
+    return refined(level, level.planes(space), pieces, compactness, 3, tuning), pieces.count

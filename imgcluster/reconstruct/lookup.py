@@ -20,7 +20,8 @@ _THREADED_PIXELS = 1 << 20  # Below these, starting a thread costs more than it 
 _THREADED_COLORS = 1 << 16
 
 
-# One finished table and its used pages. Mapping 16 MB afresh takes a third of a small photo's time.
+# The last table and its used pages, kept for the next picture: allocating 16 MB afresh would take
+# a third of a small photo's time.
 _spare: deque[tuple[NDArray[np.uint8], NDArray[np.int32]]] = deque(maxlen=1)
 
 
@@ -59,7 +60,7 @@ class ColorIndex:
         self._groups = [colors[part] for colors in groups for part in chunks(len(colors))]
 
     def table(self, label: Labeller, k: int) -> Labeller:
-        """Return a fast equal of ``label``, good until this is called again."""
+        """Return a lookup that gives the results of ``label``, until this is called again."""
         self._labels = self._table if k <= 256 else np.zeros(len(self._table), np.uint16)
 
         def fill(colors: NDArray[np.uint8]) -> None:
@@ -77,6 +78,6 @@ class ColorIndex:
 
 
 def level_table(dtype: np.dtype[Any], label: Labeller) -> Labeller:
-    """Return a fast equal of ``label`` for pixels whose one band is uint8 or uint16."""
+    """Return a lookup that gives the results of ``label``, for one band of uint8 or uint16."""
     labels = label(np.arange(np.iinfo(dtype).max + 1, dtype=dtype)[:, None])[:, None]
     return lambda pixels: take_rows(labels, pixels[:, 0])[:, 0]

@@ -41,7 +41,7 @@ def quality_score(
     totals, squares, peaks = np.array(thread_map(moments, parts, jobs)).T
     if not totals.sum():
         return 100.0
-    # Each block weighs as much as it errs, so a flat, exact background counts for nothing.
+    # Blocks are weighted by their own error, so a flat, exact background does not raise the score.
     typical = math.sqrt(squares.sum() / totals.sum())
     error = max(typical, math.sqrt(peaks.max()) / _WORST_BLOCK_ALLOWANCE)
     return 100 * math.exp(-error / _ERROR_AT_37)

@@ -16,8 +16,8 @@ def absorb_specks(
 ) -> int:
     """Join small pieces of (h, w) labels to their closest-coloured neighbours, in place.
 
-    ``colors`` holds a point for each label. Given each label's ``alpha``, clear pixels stay as
-    they are and opaque ones stay opaque. Returns how many small pieces had nothing to join.
+    ``colors`` holds a point for each label. Given each label's ``alpha``, transparent pixels
+    stay as they are and opaque ones stay opaque. Returns how many small pieces had nothing to join.
     """
     ranks = np.ones(len(colors), np.int32)
     if alpha is not None:
