@@ -89,6 +89,22 @@ def test_whatever_follows_the_picture_is_left_out(format):
         assert all_pixels(copy) == all_pixels(plain)
 
 
+def test_a_credit_is_known_by_its_namespace_however_that_is_declared():
+    owner = '<Owner xmlns="http://ns.adobe.com/xap/1.0/rights/">XMP owner</Owner>'
+    other = '<Owner xmlns="http://example.com/">SECRET</Owner>'
+    assert b"XMP owner" in copied("webp", encoded("WEBP", xmp=xmp_of("", owner + other)))
+
+
+def test_an_avif_loses_an_appended_film_and_the_properties_it_can_do_without():
+    plain = encoded("AVIF", speed=10)
+    start = plain.index(b"pixi")
+    original = plain[:start] + b"udes\0\0SECRET" + plain[start + 12 :]
+    film = encoded("AVIF", speed=10, **frames(True))
+    copy = copied("avif", original + film)
+    assert len(copy) == len(plain)
+    assert all_pixels(copy) == all_pixels(plain)
+
+
 def test_content_credentials_are_left_out():
     manifest = b"jumbc2pa SECRET 48.85N"
     jpeg, png = encoded("JPEG"), encoded("PNG")

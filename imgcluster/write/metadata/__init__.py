@@ -14,7 +14,7 @@ from imgcluster.errors import OutputError
 from imgcluster.write.metadata.formats import container
 from imgcluster.write.metadata.policy import CannotCarryError, Policy
 
-_DAMAGE = (ValueError, LookupError, OverflowError, RecursionError, struct.error, zlib.error)
+_DAMAGE = (ValueError, LookupError, ArithmeticError, RecursionError, struct.error, zlib.error)
 
 
 def stripped(name: str, format: str, data: bytes) -> bytes:

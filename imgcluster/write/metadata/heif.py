@@ -1,16 +1,17 @@
 """AVIF and HEIC. What is not kept is overwritten where it lies, so that every offset holds."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import product, takewhile
 from typing import NamedTuple
 
 from imgcluster.write.metadata.exif import filtered_exif
-from imgcluster.write.metadata.policy import COPY, Span, gaps
+from imgcluster.write.metadata.policy import COPY, Span, gaps, padding_only
 from imgcluster.write.metadata.xmp import filtered_xmp
 
 # The boxes that are kept inside each of these. Those that are not named here are kept whole.
 _LISTED = {
-    b"": b"ftyp etyp meta moov mdat mini".split(),
+    b"": b"ftyp etyp meta moov mdat".split(),
     b"meta": b"hdlr dinf pitm iloc iinf iref iprp idat grpl".split(),
     b"iprp": b"ipco ipma".split(),
     b"ipco": b"av1C hvcC lhvC avcC vvcC jpgC j2kH uncC cmpd cmpC icef oinf tols ispe pixi colr "
@@ -40,7 +41,7 @@ class _Cursor:
 
     def __init__(self, data: bytes, box: _Box) -> None:
         self._data, self.at, self._end = data, box.body, box.end
-        self.version = self.number(4) >> 24
+        self.version, self.flags = self.number(1), self.number(3)
 
     def number(self, size: int) -> int:
         self.at += size
@@ -74,46 +75,58 @@ def _find(data: bytes, box: _Box, *path: bytes) -> _Box:
 
 
 def stripped(data: bytes) -> bytes:
-    out = bytearray(data)
-    whole = _Box(b"", 0, 0, len(data))
-    kinds = [box.kind for box in _children(data, whole)]
-    if b"mini" in kinds or b"moof" in kinds or not {b"meta", b"moov"} & set(kinds):
+    # What follows the last box that is needed, such as a motion photo's video, can simply go.
+    first, *others = _boxes(data, 0, len(data))
+    own = [first, *takewhile(lambda box: box.kind != b"ftyp", others)]
+    kinds = {box.kind for box in own}
+    if kinds & {b"mini", b"moof"} or not kinds & {b"meta", b"moov"}:
         raise ValueError("it lacks the usual index of its contents")
+    size = max(box.end for box in own if box.kind in _LISTED[b""])
+    picture = data[:size]
+    out = bytearray(picture)
     used: list[Span] = []
     stores: list[_Box] = []  # the boxes that items and samples lie in
 
-    def visit(parent: _Box) -> None:
-        for box in _children(data, parent):
-            is_other_track = box.kind == b"trak" and not _is_picture_track(data, box)
-            if box.kind not in _LISTED[parent.kind] or is_other_track:
-                if box.kind != b"skip":
-                    out[box.start + 4 : box.start + 8] = b"free"
+    def visit(parent: _Box, essential: Collection[int] = ()) -> None:
+        for number, box in enumerate(_children(picture, parent), 1):
+            is_listed = box.kind in _LISTED[parent.kind] or number in essential
+            if not is_listed or (box.kind == b"trak" and not _is_picture_track(picture, box)):
+                out[box.start + 4 : box.start + 8] = b"free"
                 out[box.body : box.end] = bytes(box.end - box.body)
                 continue
             if box.kind in (b"mdat", b"idat"):
                 stores.append(box)
             elif box.kind == b"meta":
-                used.extend(_filter_items(data, box, out))
+                used.extend(_filter_items(picture, box, out))
             elif box.kind == b"trak":
-                used.extend(_samples(data, _find(data, box, b"mdia", b"minf", b"stbl")))
-            if box.kind in _LISTED:
+                used.extend(_samples(picture, _find(picture, box, b"mdia", b"minf", b"stbl")))
+            if box.kind == b"ipco":
+                visit(box, set(_essential_properties(picture, _find(picture, parent, b"ipma"))))
+            elif box.kind in _LISTED:
                 visit(box)
 
-    visit(whole)
-    for start, end in gaps(used, len(data)):
-        for store in stores:
-            first, last = max(start, store.body), min(end, store.end)
-            if first < last:
-                out[first:last] = bytes(last - first)
+    visit(_Box(b"", 0, 0, size))
     for start, end in used:
-        if start < len(data) and not any(
-            s.body <= start and min(end, len(data)) <= s.end for s in stores
-        ):
+        is_stored = any(store.body <= start and min(end, size) <= store.end for store in stores)
+        if start < len(data) and not (is_stored and start <= size):
             raise ValueError("an item lies outside the boxes for data")
-    if out == data:
-        return data
-    # What follows the last box that is needed, such as a motion photo's video, can simply go.
-    return bytes(out[: max(box.end for box in _children(data, whole) if box.kind in _LISTED[b""])])
+    for (start, end), store in product(gaps(used, size), stores):
+        start, end = max(start, store.body), min(end, store.end)
+        if start < end:
+            out[start:end] = bytes(end - start)
+    return bytes(out) + padding_only(data[size:])
+
+
+def _essential_properties(data: bytes, ipma: _Box) -> Iterator[int]:
+    """Yield the numbers of the properties that a decoder must understand."""
+    cursor = _Cursor(data, ipma)
+    size = 2 if cursor.flags & 1 else 1
+    for _ in range(cursor.number(4)):
+        cursor.number(4 if cursor.version else 2)
+        for _ in range(cursor.number(1)):
+            is_essential, number = divmod(cursor.number(size), 1 << 8 * size - 1)
+            if is_essential:
+                yield number
 
 
 def _filter_items(data: bytes, meta: _Box, out: bytearray) -> list[Span]:

@@ -2,6 +2,7 @@
 
 import io
 import math
+from tokenize import TokenError
 
 from numpy.lib import format as npy
 
@@ -13,7 +14,10 @@ def stripped(data: bytes) -> bytes:
     is_first_version = npy.read_magic(stream) == (1, 0)
     text_start = stream.tell() + (2 if is_first_version else 4)
     read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-    shape, _, dtype = read_header(stream)
+    try:
+        shape, _, dtype = read_header(stream)
+    except (ValueError, SyntaxError, TypeError, TokenError):
+        raise ValueError("its header is damaged") from None
     if dtype.hasobject or dtype.names:
         raise ValueError("it holds records or Python objects")
     start = stream.tell()

@@ -120,11 +120,12 @@ def carried(encoded: bytes, original: bytes, policy: Policy) -> bytes:
     kept = _filtered(source, old.order, policy, keeps_layout=False)
     size = _size(source, old.order)
     is_turned = not policy.same_samples and source.number(exif.ORIENTATION, old.order, 1) > 1
-    if is_turned and kept.fields.keys() & _GEOREFERENCING:
-        raise CannotCarryError("georeferencing for pixels that are stored turned")
-    if sorted(size) != sorted(_size(target, new.order)):
-        if kept.fields.keys() & _GEOREFERENCING or b"unit=" in _description(kept):
-            raise CannotCarryError("georeferencing or a calibration for its present size")
+    is_resized = sorted(size) != sorted(_size(target, new.order))
+    if (is_turned or is_resized) and kept.fields.keys() & _GEOREFERENCING:
+        raise CannotCarryError("georeferencing for its pixels as they are stored")
+    if is_resized:
+        if b"unit=" in _description(kept) and b"unit=" not in _description(target):
+            raise CannotCarryError("a calibration for its present size")
         for tag in _RESOLUTION:
             kept.fields.pop(tag, None)
     if old.order != new.order:

@@ -46,7 +46,8 @@ def _split(data: bytes) -> tuple[list[_Chunk], bytes]:
 def _joined(chunks: list[_Chunk]) -> bytes:
     """Frame a file, with the VP8X chunk that anything beyond one frame needs."""
     if chunks[0].kind != b"VP8X" and len(chunks) > 1:
-        chunks = [_header_for(next(chunk for chunk in chunks if chunk.kind in _FRAME)), *chunks]
+        frames = [chunk for chunk in chunks if chunk.kind in (b"VP8 ", b"VP8L")]
+        chunks = [_header_for(frames[0]), *chunks]
     if chunks[0].kind == b"VP8X":
         flags = chunks[0].body[0] & ~sum(_FLAGS.values())
         flags |= sum({_FLAGS.get(chunk.kind, 0) for chunk in chunks})

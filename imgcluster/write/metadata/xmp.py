@@ -66,6 +66,8 @@ def filtered_xmp(packet: bytes, policy: Policy) -> bytes:
 
     def name_of(node: Any) -> str:
         prefix, colon, local = node.nodeName.partition(":")
+        if not colon and node.nodeType == node.ELEMENT_NODE:
+            return f"{_PREFIXES.get(_default_namespace(node))}:{prefix}"
         return f"{usual(prefix)}{colon}{local}"
 
     def admits(node: Any) -> bool:
@@ -93,6 +95,14 @@ def filtered_xmp(packet: bytes, policy: Policy) -> bytes:
     if kept and kept != packet and b"<?xpacket" in packet:
         return _HEAD + kept + _TAIL
     return kept
+
+
+def _default_namespace(element: Any) -> str:
+    while element.nodeType == element.ELEMENT_NODE:
+        if element.hasAttribute("xmlns"):
+            return str(element.getAttribute("xmlns"))
+        element = element.parentNode
+    return ""
 
 
 def with_extension(packet: bytes, extension: bytes) -> bytes:
