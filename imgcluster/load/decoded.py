@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.calibration import Calibration, Stack
 from imgcluster.load.color_spaces import ColorSpace
 from imgcluster.load.refusals import TooLargeToShareError, UnsupportedError
 from imgcluster.types import Animation, Rows
@@ -28,10 +29,17 @@ class Reading:
     value_range: tuple[float, float] | None = None
     background: tuple[int, int, int] | None = None
     nodata: float | None = None
+    pixel_size: Calibration | None = None
+    takes_stacks: bool = False
     jobs: int | None = None
     may_stream: bool = False
     keeps_indices: bool = False  # Fill in `Picture.indices` for an indexed file.
     shared_pixels: int | None = None  # the most to decode while other processes decode too
+
+    @property
+    def expects_volume(self) -> bool:
+        """Whether a slice spacing is given, which says that pages or a first axis are slices."""
+        return bool(self.pixel_size and self.pixel_size.slice_spacing)
 
     def check_size(self, width: int, height: int, planes: float = 1) -> None:
         """Refuse, before decoding, more than may be held in memory."""
@@ -91,7 +99,9 @@ class Decoded:
     animation: Animation | None = None
     nodata: float | None = None  # a stored value
     band_names: tuple[str, ...] = ()
-    strip_rows: int | None = None
+    strip_rows: int | None = None  # of a stack, a whole number of planes
+    calibration: Calibration | None = None
+    stack: Stack | None = None
 
     @property
     def has_alpha(self) -> bool:

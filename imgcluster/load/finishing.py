@@ -15,6 +15,7 @@ from imgcluster.load.alpha import (
 from imgcluster.load.decoded import Decoded, LastChannel, Reading
 from imgcluster.load.indexed import looked_up
 from imgcluster.load.orientation import upright
+from imgcluster.load.pixel_size import with_pixel_size
 from imgcluster.load.refusals import UnsupportedError
 from imgcluster.load.samples import cast, in_native_type, with_black_at_zero, with_value_range
 from imgcluster.types import Picture
@@ -38,6 +39,8 @@ def finished(name: str, format: str | None, decoded: Decoded, reading: Reading) 
         animation=decoded.animation,
         format=format,
         strip_rows=decoded.strip_rows,
+        calibration=decoded.calibration,
+        stack=decoded.stack,
     )
     if decoded.pixels.dtype.kind == "b" and decoded.nodata:
         decoded, picture = replace(decoded, nodata=255), replace(picture, nodata=255)
@@ -47,7 +50,7 @@ def finished(name: str, format: str | None, decoded: Decoded, reading: Reading) 
     picture = upright(_as_shown(picture, decoded, reading), decoded.orientation, jobs)
     if reading.background and picture.has_alpha:
         picture = with_background(picture, reading.background, jobs)
-    return picture
+    return with_pixel_size(picture, reading.pixel_size) if reading.pixel_size else picture
 
 
 def _from_indices(
@@ -59,7 +62,9 @@ def _from_indices(
     if decoded.hidden is not None and decoded.orientation != 1:
         hidden = upright(Picture(name, decoded.hidden), decoded.orientation, reading.jobs).pixels
         decoded = replace(decoded, hidden=hidden)
-    indices = Picture(name, decoded.pixels, dpi=decoded.dpi)
+    indices = Picture(
+        name, decoded.pixels, dpi=decoded.dpi, calibration=decoded.calibration, stack=decoded.stack
+    )
     indices = upright(indices, decoded.orientation, reading.jobs)
     colors = looked_up(indices.pixels, table)
     plain = Decoded(
@@ -67,6 +72,8 @@ def _from_indices(
         last_channel=LastChannel.by_count(colors.shape[2]),
         hidden=decoded.hidden,
         dpi=indices.dpi,
+        calibration=indices.calibration,
+        stack=decoded.stack,
         strip_rows=decoded.strip_rows,
     )
     return replace(

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from imgcluster.calibration import Affine, composed
 from imgcluster.color import take_rows
 from imgcluster.parallel import spans, thread_map
 from imgcluster.types import Picture
@@ -33,9 +34,13 @@ def upright(picture: Picture, orientation: int, jobs: int | None) -> Picture:
     down = (np.arange(height) * width)[:: -1 if flips_rows else 1]
     across = np.arange(width)[:: -1 if flips_columns else 1]
     dpi = picture.dpi
+    to_x = (-1, 0, width) if flips_columns else (1, 0, 0)
+    to_y = (0, -1, height) if flips_rows else (0, 1, 0)
+    to_stored: Affine = (*to_x, *to_y)
     if swaps:
         down, across = across, down
         dpi = dpi and (dpi[1], dpi[0])
+        to_stored = composed(to_stored, (0, 1, 0, 1, 0, 0))
     down = (down + np.arange(frames)[:, None] * (height * width)).ravel()
     stored = np.ascontiguousarray(picture.pixels[:]).reshape(-1, channels)
     turned = np.empty((len(down), len(across), channels), stored.dtype)
@@ -44,4 +49,5 @@ def upright(picture: Picture, orientation: int, jobs: int | None) -> Picture:
         turned[rows] = take_rows(stored, down[rows, None] + across)
 
     thread_map(fill, spans(len(down), _ROWS_AT_ONCE), jobs)
-    return replace(picture, pixels=turned, dpi=dpi)
+    calibration = picture.calibration and picture.calibration.moved(to_stored)
+    return replace(picture, pixels=turned, dpi=dpi, calibration=calibration)

@@ -21,6 +21,7 @@ from imgcluster.load.decoded import (
 )
 from imgcluster.load.formats import ImageFile
 from imgcluster.load.refusals import NEEDLESS_CHANNEL_AXIS, UnsupportedError, stack_error
+from imgcluster.load.tiff.calibration import read_calibration
 from imgcluster.load.tiff.nodata import (
     nodata_color_flags,
     parse_nodata,
@@ -30,6 +31,7 @@ from imgcluster.load.tiff.nodata import (
 from imgcluster.load.tiff.pages import Contents, Plane, Role, contents, page_roles
 from imgcluster.load.tiff.raster import check_decodable, raster, rows_per_segment
 from imgcluster.load.tiff.samples import check_photometric, interpreted
+from imgcluster.load.tiff.stacks import channel_planes, declared_stack, stack_raster
 from imgcluster.types import LazyRows, Rows
 
 # By orientation: the axes that libtiff mirrors. It never turns a picture, so this is undone.
@@ -56,11 +58,17 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
         page = found.page
         check_decodable(page)
         check_photometric(page)
-        if found.depth > 1 or reading.channel_axis is not None:
-            return _saved_array(found, reading)
-        decoded = interpreted(tiff, found, _stored(file, found, reading), reading)
+        calibration = read_calibration(tiff, page)
+        found, stack = declared_stack(tiff, found, reading)
+        if not stack and (found.depth > 1 or reading.channel_axis is not None):
+            return replace(_saved_array(found, reading), calibration=calibration)
+        first = replace(found, planes=channel_planes(found)[0]) if stack else found
+        decoded = interpreted(tiff, first, _stored(file, found, reading), reading)
+    decoded = replace(decoded, calibration=calibration, stack=stack)
     height, width, channels = decoded.pixels.shape
     segment_rows = height if _is_plain_ycbcr(page) else rows_per_segment(page)
+    if stack:
+        segment_rows = page.imagelength
     can_stream = decoded.orientation == 1 and segment_rows * width <= reading.max_pixels
     if decoded.color_table is not None:
         channels = 3
@@ -76,7 +84,11 @@ def _stored(file: ImageFile, found: Contents, reading: Reading) -> Decoded:
     page, tags = found.page, found.page.tags
     nodata = stored_nodata(parse_nodata(tags.valueof("GDAL_NODATA")), page.dtype)
     if _is_plain_ycbcr(page):
+        if found.depth > 1:
+            raise UnsupportedError("a stack in YCbCr is not read; export it as RGB")
         rows = _through_libtiff(file, page)
+    elif found.depth > 1:
+        rows = stack_raster(file, found, nodata or 0, reading.jobs)
     else:
         rows = raster(file, found.planes, nodata or 0, reading.jobs)
     # As in GDAL, a mask overrides a nodata colour, which overrides a nodata value.
@@ -142,7 +154,10 @@ def _saved_array(found: Contents, reading: Reading) -> Decoded:
     if len(shape) != 3 or not (is_bands_last or reading.channel_axis is not None):
         if found.depth == 1:
             raise UnsupportedError(NEEDLESS_CHANNEL_AXIS)
-        raise stack_error(found.depth, "pages (if they are bands, pass --channel-axis 0)")
+        hint = "if they are bands, pass --channel-axis 0"
+        if reading.takes_stacks:
+            hint += "; if slices of a volume, give their spacing, like --pixel-size '1x1x2 um'"
+        raise stack_error(found.depth, f"pages ({hint})")
     reading.check_size(shape[1], shape[0], shape[2] / 4)
     decoded = arrays.from_array((series or found.page).asarray(), reading)
     nodata = parse_nodata(found.page.tags.valueof("GDAL_NODATA"))
