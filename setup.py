@@ -21,6 +21,7 @@ AVX2_KERNELS = {
     "regions",
     "spaces",
     "superpixels",
+    "teaching",
 }
 SHARED_RUNTIME = "imgcluster.kernels._runtime"
 DIRECTIVES = {
