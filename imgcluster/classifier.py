@@ -1,0 +1,52 @@
+"""What strokes teach: the part of a model that labels pixels by their neighbourhoods."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Channels:
+    """How a picture's bands become lightness and colour, on the scale that features expect."""
+
+    mixing: Floats  # (channels, bands); the first channel is lightness
+    mean: float  # of lightness, in the pictures that were drawn on
+    spread: float  # its standard deviation there
+    follows_exposure: bool  # whether each picture's own mean and spread replace those
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron:
+    """One layer of rectified units, and a score for each class."""
+
+    hidden: Floats  # (units, d)
+    hidden_bias: Floats  # (units,)
+    output: Floats  # (k, units)
+
+    def scores(self, points: Floats) -> Floats:
+        """Return (n, k) log odds for (n, d) points."""
+        return np.asarray(np.maximum(points @ self.hidden.T + self.hidden_bias, 0) @ self.output.T)
+
+
+@dataclass(frozen=True, eq=False)
+class DeepHead:
+    """A linear score for each class, on the tokens of a pretrained network."""
+
+    weights_sha256: str  # of the network that it needs
+    patch_side: float  # The picture's pixels along one patch: all are seen at one magnification.
+    coefficients: Floats  # (k, d)
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """A pixel takes the class with the highest sum of ``local``, ``deep`` and ``bias``."""
+
+    channels: Channels
+    local: Perceptron
+    deep: DeepHead | None
+    bias: Floats  # (k,)
+    # For each class, the share of its stroke pixels that were labelled right while left out.
+    held_out_accuracy: Floats

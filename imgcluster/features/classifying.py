@@ -1,0 +1,93 @@
+"""Labelling a scene's pixels with a `Classifier`."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.blas import single_threaded_blas
+from imgcluster.classifier import Classifier, Floats
+from imgcluster.cluster.supervised import softmax
+from imgcluster.features.neighborhoods import brackets
+from imgcluster.features.scene import Scene
+from imgcluster.parallel import thread_map
+from imgcluster.tiles import Window
+
+_BLOCK = 64, 256  # Its hidden units fit a core's cache.
+_CONFIDENCE_STEP = 8
+
+
+class LabelledStrip(NamedTuple):
+    pixels: NDArray[Any]  # (h, w, channels)
+    labels: NDArray[np.int32]  # (h, w)
+    confidence: Floats  # the chosen class's probability, at every `_CONFIDENCE_STEP`th pixel
+
+
+def _best(scores: Floats, out: NDArray[np.int32]) -> None:
+    """``scores.argmax(0)``, which NumPy is slow to do along a short axis."""
+    highest = scores[0].copy()
+    out[:] = 0
+    for label, plane in enumerate(scores[1:], 1):
+        np.copyto(out, label, where=plane > highest)
+        np.maximum(highest, plane, out=highest)
+
+
+def _resampled(planes: Floats, rows: NDArray[Any], columns: NDArray[Any]) -> Floats:
+    """Return (k, len(rows), len(columns)) values between the cells of (k, h, w) planes."""
+    top, bottom, down = brackets(rows, planes.shape[1])
+    left, right, across = brackets(columns, planes.shape[2])
+    near = planes[:, top[0] : bottom[-1] + 1]
+    wide = near[..., left] * (1 - across) + near[..., right] * across
+    upper = wide[:, top - top[0]]
+    return np.asarray(upper + down[:, None] * (wide[:, bottom - top[0]] - upper))
+
+
+def labelled_strips(
+    scene: Scene, classifier: Classifier, jobs: int | None
+) -> Iterator[LabelledStrip]:
+    """Yield the scene's labels from top to bottom, for every pixel, visible or not."""
+    head = classifier.deep
+    if head:
+        deep = scene.deep(head.patch_side)
+        with single_threaded_blas():
+            deep_scores = np.moveaxis(deep.grid(jobs, head.coefficients), 2, 0).copy()
+
+    def label_tile(threads: int | None, tile: Window) -> tuple[NDArray[np.int32], Floats]:
+        features = scene.neighborhoods(tile, classifier.channels)
+        labels = np.empty(tile.pixels.shape[:2], np.int32)
+        confidence = np.empty(labels[::_CONFIDENCE_STEP, ::_CONFIDENCE_STEP].shape, np.float32)
+
+        def label_block(box: tuple[slice, ...]) -> None:
+            scores = features.scores(classifier.local, *box)
+            scores += classifier.bias[:, None, None]
+            if head:
+                places = (
+                    deep.places(np.arange(span.start, span.stop) + tile.origin[axis], axis)
+                    for axis, span in enumerate(box)
+                )
+                scores += _resampled(deep_scores, *places)
+            _best(scores, labels[box])
+            some = scores[:, ::_CONFIDENCE_STEP, ::_CONFIDENCE_STEP]
+            chances = softmax(some.reshape(len(some), -1).T).max(1)
+            confidence[_sparse(box)] = chances.reshape(some.shape[1:])
+
+        cuts = (
+            [slice(start, min(start + side, span.stop)) for start in range(span.start, span.stop, side)]
+            for span, side in zip(tile.core, _BLOCK, strict=True)
+        )
+        thread_map(label_block, list(product(*cuts)), threads)
+        return labels[tile.core].copy(), confidence[_sparse(tile.core)]
+
+    for row in scene.rows_of_tiles():
+        with single_threaded_blas():
+            parts = thread_map(partial(label_tile, jobs if len(row) == 1 else 1), row, jobs)
+        pixels = np.hstack([tile.pixels[tile.core] for tile in row])
+        yield LabelledStrip(pixels, *map(np.hstack, zip(*parts, strict=True)))
+
+
+def _sparse(box: tuple[slice, ...]) -> tuple[slice, ...]:
+    step = _CONFIDENCE_STEP
+    return tuple(slice(span.start // step, -(-span.stop // step)) for span in box)
