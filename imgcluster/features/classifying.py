@@ -75,7 +75,10 @@ def labelled_strips(
             confidence[_sparse(box)] = chances.reshape(some.shape[1:])
 
         cuts = (
-            [slice(start, min(start + side, span.stop)) for start in range(span.start, span.stop, side)]
+            [
+                slice(start, min(start + side, span.stop))
+                for start in range(span.start, span.stop, side)
+            ]
             for span, side in zip(tile.core, _BLOCK, strict=True)
         )
         thread_map(label_block, list(product(*cuts)), threads)

@@ -34,7 +34,9 @@ def _feathered(length: int, side: int) -> list[tuple[slice, Floats]]:
     """Cover a length with spans, whose weights fade across each overlap and add up to 1."""
     side = min(side, length)
     count = 1 if side == length else math.ceil((length - _OVERLAP) / (side - _OVERLAP))
-    spans = [slice(start, start + side) for start in np.linspace(0, length - side, count, dtype=int)]
+    spans = [
+        slice(start, start + side) for start in np.linspace(0, length - side, count, dtype=int)
+    ]
     bump = np.minimum(np.arange(side) + 0.5, np.arange(side)[::-1] + 0.5).astype(np.float32) ** 2
     total = np.zeros(length, np.float32)
     for span in spans:

@@ -53,7 +53,7 @@ def lesson(
     seed: int,
     jobs: int | None,
 ) -> Lesson:
-    """Sample up to ``most`` visible pixels of each class. In ``marks``, n stands for label n - 1."""
+    """Sample up to ``most`` visible pixels of each class. In ``marks``, n is label n - 1."""
     rng = np.random.default_rng(seed)
     rows, columns, strokes = _drawn_pixels(marks, most, rng)
     places = np.hstack([[rows, columns], rng.integers(marks.shape, size=(_UNMARKED_POINTS, 2)).T])
@@ -80,9 +80,12 @@ def lesson(
     tokens, patches = np.empty((0, 0), np.float32), np.zeros(len(order), np.intp)
     if patch_side:
         deep = scene.deep(patch_side)
-        cells = [np.rint(deep.places(at, axis)).astype(np.intp) for axis, at in enumerate([rows, columns])]
+        cells = [
+            np.rint(deep.places(at, axis)).astype(np.intp)
+            for axis, at in enumerate([rows, columns])
+        ]
         used, patches = np.unique(np.ravel_multi_index(cells, deep.shape), return_inverse=True)
-        tokens = deep.at(*np.unravel_index(used, deep.shape), jobs)
+        tokens = deep.at(used // deep.shape[1], used % deep.shape[1], jobs)
     return Lesson(
         pooled[is_marked],
         marks[rows, columns].astype(np.int32) - 1,

@@ -17,11 +17,11 @@ from imgcluster.kernels import teaching as kernel
 HALO = 448  # No feature reads further. It is a multiple of the coarsest level's pixel.
 _LEVELS = 7
 _STORED_LEVELS = 3
-_ENERGY_FLOOR = 0.005  # in standard deviations of lightness
+_ENERGY_FLOOR = 0.01  # in standard deviations of lightness
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
 _MOST_CHANNELS = 8
 # A picture of one class has little contrast, and its noise must not be stretched to make it up.
-_CONTRAST_RANGE = (0.5, 2.0)
+_CONTRAST_RANGE = (0.8, 1.25)
 
 # How a feature answers to a change of contrast, and so how training disturbs it.
 PROPORTIONAL, LOGARITHMIC, UNCHANGED, STORED_LIGHTNESS, STORED_COLOR = range(5)
@@ -29,7 +29,7 @@ _NOISE = 0.5  # of each feature's spread
 _NOISE_A_LEVEL = 0.1  # Wide features have few independent samples, so they are trusted less.
 _STORED_NOISE = 0.6
 _CONTRAST_JITTER = 0.15
-_EXPOSURE_JITTER = 0.15
+_EXPOSURE_JITTER = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,9 @@ class Neighborhoods:
         return np.tensordot(perceptron.output, np.maximum(units, 0, out=units), 1)
 
 
-def brackets(places: NDArray[Any], length: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+def brackets(
+    places: NDArray[Any], length: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
     """Return the cells before and after each place, and how far it lies toward the second."""
     places = np.clip(places, 0, length - 1)
     before = places.astype(np.intp)
@@ -185,6 +187,12 @@ def disturbed(
     out += points
     if channels.follows_exposure:
         contrast, drift = rng.standard_normal((2, len(points), 1), np.float32)
-        out += _CONTRAST_JITTER * contrast * (points * (kinds == PROPORTIONAL) + (kinds == LOGARITHMIC))
-        out[:, kinds == STORED_LIGHTNESS] += _EXPOSURE_JITTER * abs(channels.mean) / channels.spread * drift
+        out += (
+            _CONTRAST_JITTER
+            * contrast
+            * (points * (kinds == PROPORTIONAL) + (kinds == LOGARITHMIC))
+        )
+        out[:, kinds == STORED_LIGHTNESS] += (
+            _EXPOSURE_JITTER * abs(channels.mean) / channels.spread * drift
+        )
     return out

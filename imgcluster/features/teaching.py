@@ -102,7 +102,7 @@ def teach(
     labels = np.concatenate([each.labels for each in lessons])
     folds, rng = _folds(lessons, labels), np.random.default_rng(seed)
     sizes = np.bincount(labels, minlength=k)
-    count = max(_TRAINING_POINTS, _POINTS_A_CLASS * np.count_nonzero(sizes))
+    count = max(_TRAINING_POINTS, _POINTS_A_CLASS * int(np.count_nonzero(sizes)))
     rows = balanced_draw(labels, count, rng)
     noisy = disturbed(points[rows], lessons[0].kinds, lessons[0].levels, channels, rng)
 
