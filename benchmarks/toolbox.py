@@ -10,13 +10,13 @@ from sklearn import cluster, datasets, metrics
 
 import imgcluster
 from imgcluster import estimators
-from imgcluster.api.rules import CHOICES, DENSITY_METHODS
+from imgcluster.methods import METHODS
 
 
 def methods(photos):
     plain = geomean(imgcluster.quantize(pixels, 8).mse for pixels in photos)
-    for method in CHOICES["method"]:
-        k = None if method in DENSITY_METHODS else 8
+    for method in METHODS:
+        k = None if METHODS[method].finds_k else 8
         work = (partial(imgcluster.quantize, pixels, k, method=method) for pixels in photos)
         times, results = zip(*(seconds(each, budget=0.2) for each in work), strict=True)
         counts = [len(result.palette) for result in results]

@@ -19,13 +19,13 @@ from scipy import ndimage
 from skimage import measure
 from sklearn.neural_network import MLPRegressor
 
-from imgcluster.api.regions import cluster_colors
 from imgcluster.kernels import regions as kernel
 from imgcluster.partition import merging
 from imgcluster.partition.cues import NETWORK_INPUTS, describe
 from imgcluster.partition.levels import Level
 from imgcluster.partition.segments import region_graph
 from imgcluster.partition.superpixels import TUNED_K, TUNING, USUAL_COMPACTNESS, draft, superpixels
+from imgcluster.pipeline.assign.regions import cluster_colors
 
 ROUNDS = 3
 ROWS_A_GRAPH = 400

@@ -18,7 +18,8 @@ from skimage import data
 from skimage.segmentation import felzenszwalb, slic
 
 import imgcluster
-from imgcluster.api.rules import CHOICES, DENSITY_METHODS, flag
+from imgcluster.methods import METHODS
+from imgcluster.options.table import TABLE
 
 SIZES = {"64": (64, 64), "0.4": (768, 512), "2.5": (1936, 1296), "24": (6000, 4000)}
 KINDS = ("photo", "screenshot", "flat", "noise", "rgba")
@@ -59,16 +60,19 @@ def features(plain_bytes):
     yield "quantize", {"quality": 40, "format": "same"}
     yield "quantize", {"max_bytes": plain_bytes * 3 // 2}
     for name in ("dither", "space", "method"):
-        for value in CHOICES[name]:
+        for value in TABLE[name].kind.choices:
             if value not in ("rgb", "kmeans"):
-                yield "quantize", {"k": None if value in DENSITY_METHODS else 16, name: value}
+                yield (
+                    "quantize",
+                    {"k": None if name == "method" and METHODS[value].finds_k else 16, name: value},
+                )
     for init in ("k-means++", "farthest", "random"):
         yield "quantize", {"k": 16, "init": init}
     for option in ({"min_region": 50}, {"accents": True}, {"dither": "atkinson", "linear": True}):
         yield "quantize", {"k": 16, **option}
     for format in ("gif", "webp", "tiff", "bmp", "jpeg"):
         yield "quantize", {"k": 16, "format": format, "background": "white"}
-    for mode in CHOICES["mode"]:
+    for mode in TABLE["mode"].kind.choices:
         yield "segment", {"mode": mode, "k": 16 if mode in ("color", "spatial") else None}
     yield "segment", {"min_region": 500}
     yield "palette", {"k": 16}
@@ -118,7 +122,7 @@ def measure(kind, size, photo, folder, only):
     for name, options in features((folder / "plain.png").stat().st_size):
         words = [name]
         for key, value in options.items():
-            words += [] if value is None else [flag(key)] + [str(value)] * (value is not True)
+            words += [] if value is None else [TABLE[key].flag] + [str(value)] * (value is not True)
         label = " ".join(words)
         if plain and only not in label:
             continue

@@ -13,18 +13,18 @@ from imgcluster.version import __version__ as __version__
 if TYPE_CHECKING:
     from imgcluster import estimators as estimators
     from imgcluster import transforms as transforms
-    from imgcluster.api.extraction import extract_palette as extract_palette
-    from imgcluster.api.fitting import choose_k as choose_k
-    from imgcluster.api.fitting import fit as fit
-    from imgcluster.api.inputs import load_model as load_model
-    from imgcluster.api.inputs import load_palette as load_palette
-    from imgcluster.api.points import cluster_points as cluster_points
-    from imgcluster.api.points import pixel_features as pixel_features
-    from imgcluster.api.quantizing import quantize as quantize
-    from imgcluster.api.saving import save as save
-    from imgcluster.api.segmenting import segment as segment
-    from imgcluster.api.streaming import quantize_to_tiff as quantize_to_tiff
-    from imgcluster.api.streaming import segment_to_tiff as segment_to_tiff
+    from imgcluster.api.choose_k import choose_k as choose_k
+    from imgcluster.api.cluster_points import cluster_points as cluster_points
+    from imgcluster.api.extract_palette import extract_palette as extract_palette
+    from imgcluster.api.fit import fit as fit
+    from imgcluster.api.load_model import load_model as load_model
+    from imgcluster.api.load_palette import load_palette as load_palette
+    from imgcluster.api.pixel_features import pixel_features as pixel_features
+    from imgcluster.api.quantize import quantize as quantize
+    from imgcluster.api.quantize_to_tiff import quantize_to_tiff as quantize_to_tiff
+    from imgcluster.api.save import save as save
+    from imgcluster.api.segment import segment as segment
+    from imgcluster.api.segment_to_tiff import segment_to_tiff as segment_to_tiff
     from imgcluster.batch.record.outcome import Record as Record
     from imgcluster.batch.runner import run as run
     from imgcluster.errors import ImgclusterError as ImgclusterError
@@ -33,11 +33,11 @@ if TYPE_CHECKING:
     from imgcluster.errors import OptionError as OptionError
     from imgcluster.errors import OutputError as OutputError
     from imgcluster.errors import QualityError as QualityError
+    from imgcluster.models import Model as Model
     from imgcluster.report.plots import plot as plot
     from imgcluster.report.plots import plot_k as plot_k
     from imgcluster.results import Clusters as Clusters
     from imgcluster.results import KChoice as KChoice
-    from imgcluster.results import Model as Model
     from imgcluster.results import Quantized as Quantized
     from imgcluster.results import Segment as Segment
     from imgcluster.results import Segmented as Segmented
@@ -45,20 +45,18 @@ if TYPE_CHECKING:
     from imgcluster.types import Palette as Palette
 
 # Names load on first use: the command must start fast, and set up NumPy before importing it.
+_FUNCTIONS = (
+    "choose_k cluster_points extract_palette fit load_model load_palette pixel_features quantize "
+    "quantize_to_tiff save segment segment_to_tiff"
+)
 _EXPORTS = {
-    "api.extraction": "extract_palette",
-    "api.fitting": "choose_k fit",
-    "api.inputs": "load_model load_palette",
-    "api.points": "cluster_points pixel_features",
-    "api.quantizing": "quantize",
-    "api.saving": "save",
-    "api.segmenting": "segment",
-    "api.streaming": "quantize_to_tiff segment_to_tiff",
+    **{f"api.{name}": name for name in _FUNCTIONS.split()},
     "batch.record.outcome": "Record",
     "batch.runner": "run",
     "errors": "ImgclusterError InputError MissingExtraError OptionError OutputError QualityError",
+    "models": "Model",
     "report.plots": "plot plot_k",
-    "results": "Clusters KChoice Model Quantized Segment Segmented Streamed",
+    "results": "Clusters KChoice Quantized Segment Segmented Streamed",
     "types": "Palette",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

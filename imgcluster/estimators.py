@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from imgcluster.api.fitting import fit
-from imgcluster.api.points import cluster_points
-from imgcluster.api.prediction import Predictor, remembered
-from imgcluster.api.rules import DENSITY_METHODS
+from imgcluster.api.cluster_points import cluster_points
+from imgcluster.api.fit import fit
 from imgcluster.errors import InputError, import_extra
+from imgcluster.methods import METHODS
+from imgcluster.pipeline.points.prediction import Predictor, remembered
 from imgcluster.results import Clusters
 from imgcluster.transforms import Quantize
 from imgcluster.types import Summary
@@ -271,7 +271,8 @@ class ColorQuantizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             "method": self.method,
             "seed": _seed(self.random_state),
         }
-        k = None if self.method in DENSITY_METHODS else self.n_colors
+        traits = METHODS.get(self.method)  # An unknown name is refused below.
+        k = None if traits and traits.finds_k else self.n_colors
         self.model_ = fit(_batch(X), k, **reading, **options) if self.shared else None
         self.palette_ = self.model_ and self.model_.palette
         source = {"model": self.model_} if self.shared else options

@@ -7,30 +7,23 @@ from numpy.typing import NDArray
 
 from imgcluster.color import SPACES
 from imgcluster.errors import InputError, OptionError
+from imgcluster.models import ClassModel, Model, PaletteModel
 from imgcluster.palettes import json_format
-from imgcluster.results import Model
 from imgcluster.types import NO_LABEL, Clustering, Encoding
 
 
 def encode_model(model: Model) -> bytes:
-    encoding, clustering = model.encoding, model.clustering
+    classes, clustering = model if isinstance(model, ClassModel) else None, model.clustering
     return json_format.dump(
         json_format.MODEL,
         model.palette,
         space=model.space,
         accepts=[{"bands": bands, "dtype": dtype} for bands, dtype in sorted(model.layouts)],
-        band_names=model.band_names,
-        extent=model.extent,
-        preview=model.is_preview,
+        band_names=classes.band_names if classes else (),
+        extent=classes.extent if classes else (0, 255),
+        preview=bool(classes and classes.is_preview),
         centers=model.centers.tolist(),
-        encoding=encoding
-        and {
-            "offset": encoding.offset.tolist(),
-            "scale": encoding.scale.tolist(),
-            "unit": encoding.unit,
-            "spatial_weight": encoding.spatial_weight,
-            "value_range": encoding.value_range,
-        },
+        encoding=_encoding_fields(classes.encoding) if classes else None,
         points=clustering.centers.tolist(),
         manhattan=clustering.manhattan,
         fuzziness=model.fuzziness,
@@ -39,6 +32,16 @@ def encode_model(model: Model) -> bytes:
         if clustering.sample_labels is None
         else clustering.sample_labels.tolist(),
     )
+
+
+def _encoding_fields(encoding: Encoding) -> dict[str, Any]:
+    return {
+        "offset": encoding.offset.tolist(),
+        "scale": encoding.scale.tolist(),
+        "unit": encoding.unit,
+        "spatial_weight": encoding.spatial_weight,
+        "value_range": encoding.value_range,
+    }
 
 
 def decode_model(data: bytes, name: str) -> Model:
@@ -63,54 +66,70 @@ def _numbers(document: Any, field: str, *shape: int | None) -> NDArray[np.float6
     return values
 
 
+def _as_written(document: Any, field: str, *shape: int) -> Any:
+    """Check numbers, but leave whole ones whole, so that saving again gives the same bytes."""
+    _numbers(document, field, *shape)
+    values = document[field] if shape else [document[field]]
+    _require(all(type(value) in (int, float) for value in values), field)
+    return document[field]
+
+
 def _range(document: Any, field: str) -> tuple[float, float]:
-    low, high = _numbers(document, field, 2).tolist()
+    low, high = _as_written(document, field, 2)
     _require(low <= high, field)
     return low, high
+
+
+def _encoding(fields: dict[str, Any], space: str, width: int) -> Encoding:
+    encoding = Encoding(
+        space,
+        _numbers(fields, "offset", width),
+        _numbers(fields, "scale", width),
+        _as_written(fields, "unit"),
+        _as_written(fields, "spatial_weight"),
+        fields["value_range"] and _range(fields, "value_range"),
+    )
+    _require(encoding.scale.all() and encoding.unit > 0, "scale")
+    _require(space == "rgb" or (encoding.value_range and encoding.bands in (1, 3)), "space")
+    return encoding
+
+
+def _clustering(document: dict[str, Any], k: int) -> Clustering:
+    points = _numbers(document, "points", k, None)
+    samples = labels = None
+    if document["samples"] is not None:
+        samples = _numbers(document, "samples", None, points.shape[1])
+        values = _numbers(document, "sample_labels", len(samples))
+        lowest = NO_LABEL if document["encoding"] else 0  # A palette has no entry for noise.
+        _require(lowest <= values.min() and values.max() < k, "sample_labels")
+        labels = values.astype(np.int32)
+    return Clustering(points, (), bool(document["manhattan"]), samples, labels)
 
 
 def _model(document: dict[str, Any]) -> Model:
     palette, space = json_format.palette_of(document, most=4097), document["space"]
     _require(space in SPACES, "space")
     layouts = frozenset((int(row["bands"]), str(row["dtype"])) for row in document["accepts"])
-    points = _numbers(document, "points", len(palette), None)
-    width, encoding = points.shape[1], None
-    if fields := document["encoding"]:
-        encoding = Encoding(
-            space,
-            _numbers(fields, "offset", width),
-            _numbers(fields, "scale", width),
-            float(_numbers(fields, "unit")),
-            float(_numbers(fields, "spatial_weight")),
-            fields["value_range"] and _range(fields, "value_range"),
-        )
-        _require(encoding.scale.all() and encoding.unit > 0, "scale")
-        _require(space == "rgb" or (encoding.value_range and encoding.bands in (1, 3)), "space")
-        _require(
-            layouts <= {(1, "uint8")} | {(encoding.bands, row[1]) for row in layouts}, "accepts"
-        )
-        _require(any(bands == encoding.bands for bands, _ in layouts), "accepts")
-    else:
-        _require(width == palette.colors.shape[1], "points")
-    samples = labels = None
-    if document["samples"] is not None:
-        samples = _numbers(document, "samples", None, width)
-        values = _numbers(document, "sample_labels", len(samples))
-        _require(values.min() >= (NO_LABEL if encoding else 0), "sample_labels")
-        _require(values.max() < len(palette), "sample_labels")
-        labels = values.astype(np.int32)
+    clustering = _clustering(document, len(palette))
+    width = clustering.centers.shape[1]
     fuzziness, names = document["fuzziness"], document["band_names"]
     _require(isinstance(names, list) and all(isinstance(name, str) for name in names), "band_names")
     _require(fuzziness is None or fuzziness > 1, "fuzziness")
-    return Model(
-        palette,
-        _numbers(document, "centers", len(palette), width),
-        space,
-        Clustering(points, (), bool(document["manhattan"]), samples, labels),
-        layouts,
-        encoding,
-        bool(document["preview"]),
-        _range(document, "extent"),
-        fuzziness,
-        tuple(names),
+    extent, is_preview = _range(document, "extent"), bool(document["preview"])
+    common: dict[str, Any] = {
+        "palette": palette,
+        "centers": _numbers(document, "centers", len(palette), width),
+        "space": space,
+        "clustering": clustering,
+        "layouts": layouts,
+        "fuzziness": fuzziness,
+    }
+    if not document["encoding"]:
+        _require(width == palette.colors.shape[1], "points")
+        return PaletteModel(**common)
+    encoding = _encoding(document["encoding"], space, width)
+    _require(layouts <= {(1, "uint8")} | {(encoding.bands, row[1]) for row in layouts}, "accepts")
+    _require(any(bands == encoding.bands for bands, _ in layouts), "accepts")
+    return ClassModel(
+        **common, encoding=encoding, is_preview=is_preview, extent=extent, band_names=tuple(names)
     )

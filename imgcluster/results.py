@@ -1,7 +1,6 @@
 """What the public functions return."""
 
 import io
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,36 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import take_rows, with_alpha
-from imgcluster.errors import OutputError
-from imgcluster.types import Animation, Clustering, Encoding, Palette, index_type
+from imgcluster.errors import InputError, OutputError
+from imgcluster.models import Model
+from imgcluster.types import NO_LABEL, Animation, Palette, index_type
 
 if TYPE_CHECKING:
     from PIL import Image
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    """Fitted classes that label any number of images alike."""
-
-    palette: Palette  # a colour for each class, dark to bright
-    centers: NDArray[np.float64]  # (k, bands) in the file's units; then x and y if spatial
-    space: str
-    clustering: Clustering
-    layouts: frozenset[tuple[int, str]]  # the (bands, dtype) pairs that it accepts
-    encoding: Encoding | None = None  # None: the classes are exactly the palette's colours.
-    is_preview: bool = False  # The palette is a stretched view of readings.
-    extent: tuple[float, float] = (0, 255)  # the lowest and highest value fitted
-    fuzziness: float | None = None  # set by the fuzzy method
-    band_names: tuple[str, ...] = ()
-
-    @property
-    def k(self) -> int:
-        return len(self.palette)
-
-    @property
-    def mode(self) -> str:
-        """``spatial`` if place counts as well as colour, else ``color``."""
-        return "spatial" if self.encoding and self.encoding.spatial_weight else "color"
 
 
 def indexed_image(indices: NDArray[Any], colors: NDArray[np.uint8]) -> "Image.Image":
@@ -59,8 +34,8 @@ class _Rendered:
     name: str  # of the image
     palette: Palette
     pixels: int  # how many are visible and labelled: the whole of which the shares are parts
-    centers: NDArray[np.float64]  # (k, bands): each label's colour, or readings in the file's units
-    mse: float  # mean over pixels of the squared error, summed over channels
+    centers: NDArray[np.float64]  # (k, bands): each label's colour, or values in the file's units
+    mse: float  # mean over those pixels of the squared error, summed over channels
     model: Model | None = None  # labels other images the same way; None for connected regions
     history: tuple[float, ...] = ()  # the fit's cost at each iteration
     notes: tuple[str, ...] = ()  # where a guarantee could not be met, and why
@@ -72,6 +47,16 @@ class _Rendered:
     def indexed(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
         """Return the picture as indices, and the colours that they index."""
         raise NotImplementedError
+
+    def _lowest(self, labels: NDArray[Any], floor: int) -> int:
+        """Return the lowest label. Users may edit labels, and the kernels check no bounds."""
+        low, high, last = labels.min(), labels.max(), len(self.palette) - 1
+        if low < floor or high > last:
+            raise InputError(
+                f"{self.name}: has labels from {low} to {high}, but its palette ends at {last}; "
+                f"keep them within {floor}..{last}"
+            )
+        return int(low)
 
     def to_array(self) -> NDArray[np.uint8]:
         """Return the picture as (h, w, 3) uint8, or (h, w, 4) if any of it is not opaque."""
@@ -102,21 +87,11 @@ class Quantized(_Rendered):
     indices: NDArray[Any]  # (h, w), or (frames, h, w); uint8, or uint16 past 256 entries
     animation: Animation | None = None
     quality: float | None = None  # the score reached, when a floor was asked for
-
-    @property
-    def psnr(self) -> float | None:
-        """Peak signal-to-noise ratio in dB, infinite if exact; None for readings."""
-        return psnr(self.mse, self.palette, self.model)
+    psnr: float | None = None  # decibels, infinite if exact; None for measurement data
 
     def indexed(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+        self._lowest(self.indices, 0)
         return self.indices, self.palette.colors
-
-
-def psnr(mse: float, palette: Palette, model: Model | None) -> float | None:
-    """Convert the error of an 8-bit picture to decibels. Readings have no peak to compare with."""
-    if model and model.encoding:
-        return None
-    return 10 * math.log10(255**2 * palette.colors.shape[1] / mse) if mse else math.inf
 
 
 @dataclass(frozen=True)
@@ -132,8 +107,12 @@ class Segment:
     mean: tuple[float, ...] | None  # of each band, in the file's units
 
 
-def with_gap(labels: NDArray[Any], colors: NDArray[np.uint8]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return labels as indices and colours, with a last, clear entry standing for no label."""
+def as_indexed(
+    labels: NDArray[Any], colors: NDArray[np.uint8], has_gaps: bool
+) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+    """Return labels as indices and colours. A last, transparent entry stands for no label."""
+    if not has_gaps:
+        return labels.astype(index_type(len(colors))), colors
     indices = labels.astype(index_type(len(colors) + 1))
     indices[labels < 0] = len(colors)
     return indices, np.vstack([with_alpha(colors), np.zeros(4, np.uint8)])
@@ -150,10 +129,11 @@ class Segmented(_Rendered):
     overlay: NDArray[np.uint8] | None = None  # with overlay: the borders drawn on the image
 
     def indexed(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
-        colors = self.palette.colors
-        if self.pixels < self.labels.size:
-            return with_gap(self.labels, colors)
-        return self.labels.astype(index_type(len(colors))), colors
+        return as_indexed(self.labels, self.palette.colors, self.has_gaps())
+
+    def has_gaps(self) -> bool:
+        """Say whether any pixel has no label, having checked that all others are in the palette."""
+        return self._lowest(self.labels, NO_LABEL) == NO_LABEL
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +145,7 @@ class Streamed:
     mse: float
     model: Model
     table: tuple[Segment, ...] = ()  # of a segmentation
+    psnr: float | None = None  # of a quantization
 
 
 @dataclass(frozen=True, eq=False)

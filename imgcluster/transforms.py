@@ -5,12 +5,13 @@ from typing import Any, TypeVar, Unpack, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.api.keywords import K, QuantizeKeywords
-from imgcluster.api.options import settle
-from imgcluster.api.quantizing import quantize_picture
-from imgcluster.api.surveying import read
 from imgcluster.color import take_rows, with_alpha
 from imgcluster.errors import InputError
+from imgcluster.models import ClassModel
+from imgcluster.options.keywords import K, QuantizeKeywords
+from imgcluster.options.resolve import resolve
+from imgcluster.pipeline.load import read
+from imgcluster.pipeline.path import quantize_picture
 from imgcluster.results import Quantized
 from imgcluster.types import Picture, full_alpha
 
@@ -33,7 +34,7 @@ class Quantize:
     """
 
     def __init__(self, k: K = None, **options: Unpack[QuantizeKeywords]) -> None:
-        self._options = settle("quantize", k, {"jobs": 1, **options})
+        self._options = resolve("quantize", k, {"jobs": 1, **options})
 
     def __repr__(self) -> str:
         return f"Quantize(k={self._options.k})"
@@ -52,7 +53,7 @@ class Quantize:
         return picture, quantize_picture(picture, self._options)
 
     def _array(self, array: NDArray[Any]) -> NDArray[Any]:
-        axis = self._options.reading.channel_axis
+        axis = self._options.channel_axis
         picture, result = self._quantized(array)
         given = np.atleast_3d(array if axis is None else np.moveaxis(array, axis, -1))
         out = _in_units(picture, result, given, given)
@@ -92,8 +93,7 @@ def _in_units(
     """
     bands, channels, dtype = min(picture.bands, like.shape[2]), like.shape[2], like.dtype
     colors = with_alpha(result.palette.colors)
-    is_readings = result.psnr is None
-    if is_readings:
+    if isinstance(result.model, ClassModel):
         table = np.resize(result.centers[:, :bands], (len(colors), bands))
     else:
         assert picture.value_range

@@ -17,6 +17,8 @@ NO_LABEL = -1
 # Below this, fitting a palette takes longer than applying it, so the fit is a fast one.
 SMALL_PICTURE = 1_000_000
 
+Layout = tuple[int, str]  # an image's number of bands, and its dtype; every float is "float"
+
 
 def index_type(k: int) -> np.dtype[Any]:
     """Return the smallest type that indexes ``k`` entries."""
@@ -69,7 +71,7 @@ class Picture:
     has_alpha: bool = False
     # The values shown as black and white; None unless the bands are grey or RGB on a known scale.
     value_range: tuple[float, float] | None = (0, 255)
-    # Readings rather than colours, so shown as a stretched preview. Always so without a range.
+    # Measurement data is shown as a stretched preview. A picture without a range always is such.
     is_measurement: bool = False
     nodata: float | None = None  # A pixel with this value in any band is missing.
     band_names: tuple[str, ...] = ()
@@ -92,6 +94,11 @@ class Picture:
     def bands(self) -> int:
         """The number of channels besides alpha."""
         return self.pixels.shape[2] - self.has_alpha
+
+    @property
+    def layout(self) -> Layout:
+        dtype = self.pixels.dtype
+        return self.bands, "float" if dtype.kind == "f" else dtype.name
 
     def strips(self) -> Iterator[tuple[int, NDArray[Any]]]:
         """Yield each strip's top row and pixels; a picture in memory is one strip."""
@@ -222,6 +229,11 @@ class Method:
     def traits(self) -> MethodTraits:
         return METHODS[self.name]
 
+    @property
+    def model_fuzziness(self) -> float | None:
+        """The exponent that a model keeps for memberships; None unless the method has them."""
+        return self.fuzziness if self.traits.is_fuzzy else None
+
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
@@ -240,12 +252,25 @@ class Encoding:
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Histogram:
     """A summary of pixels, with what is known of the images that they came from."""
 
-    summary: Summary  # 8-bit RGBA colours; or bands in the file's units, then any x and y
-    layouts: frozenset[tuple[int, str]]  # each (bands, dtype) seen
-    is_palette: bool  # whether the points are RGBA colours
-    value_range: tuple[float, float] | None = None
-    is_measurement: bool = False
-    band_names: tuple[str, ...] = ()
+    summary: Summary
+    layouts: frozenset[Layout]
+
+
+class ColorHistogram(Histogram):
+    """Its points are 8-bit RGBA colours."""
+
+    @property
+    def has_transparent(self) -> bool:
+        return not self.summary.points[:, 3].all()
+
+
+@dataclass(frozen=True, eq=False)
+class BandHistogram(Histogram):
+    """Its points are bands in the file's units, then x and y if place counts."""
+
+    value_range: tuple[float, float] | None
+    is_measurement: bool
+    band_names: tuple[str, ...]

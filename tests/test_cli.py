@@ -11,9 +11,6 @@ from pictures import COMMAND, shown, small_photo, tree, write
 from PIL import Image
 
 import imgcluster
-from imgcluster.api.keywords import KEYWORDS
-from imgcluster.batch.job import RUN_KEYWORDS
-from imgcluster.cli.main import cli as commands
 
 
 def test_the_main_command(cli, photo_file):
@@ -90,13 +87,13 @@ def test_a_different_file_needs_force_and_an_input_needs_in_place(cli):
     assert cli("palette", "a.png", "-o", "a.png", "--force").is_refusal(1, "is an input")
     assert tree(".") == {"a.png": original, "b.png": b"mine", "link.png": original}
     assert cli("quantize", "a.png", "-o", "b.png", "--force").status == 0
-    assert cli("quantize", "a.png", "--in-place").status == 0
+    assert cli("quantize", "a.png", "-k", 8, "--in-place").status == 0
     assert tree(".")["a.png"] == tree(".")["b.png"]
 
 
 def test_a_jpeg_is_not_spoiled_in_place(cli):
     original = write("a.jpg", small_photo()).read_bytes()
-    assert cli("quantize", "a.jpg", "--in-place").is_refusal(1, "-o")
+    assert cli("quantize", "a.jpg", "-k", 8, "--in-place").is_refusal(1, "-o")
     assert tree(".") == {"a.jpg": original}
 
 
@@ -161,13 +158,6 @@ def test_results_show_in_a_notebook():
     result = imgcluster.quantize(small_photo())
     assert_array_equal(shown(io.BytesIO(result._repr_png_())), result.to_array())
     assert Image.open(io.BytesIO(imgcluster.plot(small_photo(), result)._repr_png_())).width > 500
-
-
-@pytest.mark.parametrize("command", ["quantize", "segment", "palette"])
-def test_the_command_and_python_take_the_same_options(cli, command):
-    names = {parameter.name for parameter in commands.commands[command].params}
-    assert names - {"inputs", "k", "json", "quiet"} == KEYWORDS[command] | RUN_KEYWORDS[command]
-    assert cli(command, "--help").out.splitlines()[-1].startswith(f"  imgcluster {command} ")
 
 
 def test_shell_completion():

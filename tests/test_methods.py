@@ -14,7 +14,7 @@ from pictures import (
 from sklearn import cluster, datasets, metrics
 
 import imgcluster
-from imgcluster.api.rules import CHOICES, DENSITY_METHODS, INITS
+from imgcluster.methods import METHODS, STARTS
 
 
 def blobs(n, features=3, seed=0):
@@ -31,7 +31,7 @@ def test_plain_lloyd_matches_scikit_learn(n):
     assert (np.diff(ours.history) <= 1e-6 * ours.sse).all()
 
 
-@pytest.mark.parametrize("init", INITS)
+@pytest.mark.parametrize("init", STARTS)
 def test_iris_reaches_the_known_optimum(init):
     options = {"restarts": 20} if init != "split" else {}
     found = imgcluster.cluster_points(datasets.load_iris().data, 3, init=init, **options)
@@ -74,10 +74,10 @@ def test_bad_points_are_refused(points):
         imgcluster.cluster_points(points, 1)
 
 
-@pytest.mark.parametrize("method", CHOICES["method"])
+@pytest.mark.parametrize("method", METHODS)
 def test_every_method_recovers_five_noisy_colors(method):
     image, truth = noisy_stripes(FIVE_COLORS, 6)
-    k = None if method in DENSITY_METHODS else 5
+    k = None if METHODS[method].finds_k else 5
     for labels in (
         imgcluster.segment(image, k, method=method).labels,
         imgcluster.quantize(image, k, method=method).indices,
@@ -85,7 +85,7 @@ def test_every_method_recovers_five_noisy_colors(method):
         assert metrics.adjusted_rand_score(truth.ravel(), labels.ravel()) >= 0.95
 
 
-@pytest.mark.parametrize("method", CHOICES["method"])
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("colors", [1, 3])
 def test_every_method_copes_with_fewer_colors_than_k(method, colors):
     image = noisy_stripes(FIVE_COLORS[:colors], 0, shape=(6, 9))[0]
@@ -96,7 +96,7 @@ def test_every_method_copes_with_fewer_colors_than_k(method, colors):
     )
 
 
-@pytest.mark.parametrize("method", DENSITY_METHODS)
+@pytest.mark.parametrize("method", ["dbscan", "optics"])
 def test_density_methods_separate_two_moons_and_leave_noise(method):
     points, truth = datasets.make_moons(600, noise=0.05, random_state=0)
     found = imgcluster.cluster_points(np.vstack([points, [[5, 5]]]), method=method)

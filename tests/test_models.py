@@ -225,10 +225,10 @@ def test_memory_maps_stream_with_their_gaps(monkeypatch):
     assert [row.pixels for row in result.table] == [59 * 50] * 2
 
 
-def test_readings_are_neither_replaced_nor_shown_as_dark_colors(cli):
+def test_measurements_are_neither_replaced_nor_shown_as_dark_colors(cli):
     path = micrographs()[0]
     original = path.read_bytes()
-    assert cli("quantize", path, "--in-place").is_refusal(1, "readings")
+    assert cli("quantize", path, "-k", 8, "--in-place").is_refusal(1, "measurement data")
     assert cli("quantize", path, "--dither", "bayer").is_refusal(1, "--value-range")
     assert cli("quantize", path, "--dither", "bayer", "--value-range", 0, 4095).status == 0
     assert path.read_bytes() == original

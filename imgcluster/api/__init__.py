@@ -1,1 +1,1 @@
-"""The public functions: the only place that puts the stages in order."""
+"""The public functions, each in a file of its name."""

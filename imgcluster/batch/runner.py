@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import compress
 from typing import Any
 
-from imgcluster.api.keywords import K, PathLike
 from imgcluster.batch.job import Job, make_job
 from imgcluster.batch.plan.inputs import find_inputs
 from imgcluster.batch.plan.names import name_results
@@ -19,6 +18,7 @@ from imgcluster.batch.run.executor import Executor, outcome_of
 from imgcluster.batch.run.work import process
 from imgcluster.errors import ImgclusterError, OptionError, OutputError
 from imgcluster.load import ImageFile
+from imgcluster.options.keywords import K, PathLike
 from imgcluster.parallel import core_count
 from imgcluster.write.files import discard, remove_temporaries
 
@@ -54,7 +54,9 @@ class Run:
     def __init__(self, job: Job, inputs: Sequence[str | ImageFile]) -> None:
         self.plan = find_inputs(job, inputs)
         self.job = replace(job, is_single=self.plan.is_single)
-        self.on_surveyed: Callable[[int], object] = int  # told how many more files the fit has seen
+        self.on_described: Callable[[int], object] = (
+            int  # told how many more files the fit has seen
+        )
         self._has_replaced = False
 
     def __iter__(self) -> Iterator[Record]:
@@ -88,9 +90,8 @@ class Run:
         # Thumbnails shrink as they multiply, which keeps 1,000 images under 30 MB.
         side = max(200, min(900, int(5000 / max(len(self.plan.tasks), 1) ** 0.5)))
         self.job = replace(
-            job,
-            force=job.force or run_record.was_forced,
-            thumbnail_side=side if job.report else 0,
+            job.with_options(force=job.options.force or run_record.was_forced),
+            thumbnail_side=side if job.options.report else 0,
             mark=run_record.mark,
         )
         self.totals = Totals(self.job, self.plan, run_record)
@@ -99,17 +100,17 @@ class Run:
         job, tasks = self.job, self.plan.tasks
         for folder, error in self.plan.unreadable.items():
             yield self._commit(folder, failure(folder.source, error), run_record)
-        if job.shared and not run_record.model:
+        if job.options.shared and not run_record.model:
             from imgcluster.batch.run.shared_model import fit_shared
 
-            fitted = fit_shared(job, tasks, executor, self.on_surveyed)
+            fitted = fit_shared(job, tasks, executor, self.on_described)
             if isinstance(fitted, list):
                 for task, outcome in zip(tasks, fitted, strict=True):
                     yield self._commit(task, outcome, run_record)
                 return
             run_record.add_model(fitted)
-        if job.shared:
-            job = replace(job, options=replace(job.options, model=run_record.model))
+        if job.options.shared:
+            job = job.with_options(model=run_record.model)
         is_due = [not run_record.is_finished(task) for task in tasks]
         results = executor.map(process, job, compress(tasks, is_due))
         for task, is_run in zip(tasks, is_due, strict=True):
@@ -132,10 +133,10 @@ class Run:
 
 
 def _executor(job: Job, files: int) -> Executor:
-    if job.scheduler:
+    if job.options.scheduler:
         from imgcluster.batch.run.cluster import DaskExecutor
 
-        return DaskExecutor(job.scheduler)
+        return DaskExecutor(job.options.scheduler)
     if files < 2:
         return Executor()
     from imgcluster.batch.run.processes import ProcessExecutor, may_start_workers

@@ -9,13 +9,15 @@ from typing import Any
 
 import click
 
-from imgcluster.api.keywords import KEYWORDS
-from imgcluster.batch.job import RUN_KEYWORDS, STANDARD_STREAM, make_job
+from imgcluster.batch.job import make_job
 from imgcluster.batch.runner import Run
 from imgcluster.cli import printing
-from imgcluster.cli.options import GroupedCommand
+from imgcluster.cli.options import TableCommand
 from imgcluster.errors import ImgclusterError, OptionError
 from imgcluster.load import ImageFile
+from imgcluster.options.kinds import STANDARD_STREAM
+from imgcluster.options.resolve import resolve
+from imgcluster.options.table import Options
 from imgcluster.version import __version__
 
 _FAILED, _USAGE, _INTERRUPTED = 1, 2, 130
@@ -41,25 +43,20 @@ def cli() -> None:
 
 
 def _command(name: str, examples: str) -> Callable[[Callable[..., int]], click.Command]:
-    takes = {"k", "json", "quiet", *KEYWORDS[name], *RUN_KEYWORDS[name]}
-    return cli.command(name, cls=GroupedCommand, takes=takes, epilog=examples)
+    return cli.command(name, cls=TableCommand, epilog=examples)
 
 
 def _source(name: str) -> str | ImageFile:
     return ImageFile("stdin", sys.stdin.buffer.read()) if name == STANDARD_STREAM else name
 
 
-def _console(json: bool, quiet: bool, has_data: bool = False) -> printing.Console:
-    if json and quiet:
-        raise OptionError("--json prints and --quiet does not; give one of them")
-    return printing.Console(json, quiet, sys.stderr if has_data else sys.stdout)
+def _console(options: Options, has_data: bool = False) -> printing.Console:
+    return printing.Console(options.json, options.quiet, sys.stderr if has_data else sys.stdout)
 
 
-def _pictures(
-    command: str, inputs: Sequence[str], k: Any, json: bool, quiet: bool, **options: Any
-) -> int:
-    job = make_job(command, k, options)
-    console = _console(json, quiet, job.output == STANDARD_STREAM)
+def _pictures(command: str, inputs: Sequence[str], k: Any = None, **options: Any) -> int:
+    job = make_job(command, k, options, "cli")
+    console = _console(job.options, job.output == STANDARD_STREAM)
     if job.output == STANDARD_STREAM and sys.stdout.isatty():
         raise OptionError("-o - would send a picture to the terminal; redirect it, or name a file")
     run = Run(job, [_source(name) for name in inputs])
@@ -110,54 +107,41 @@ imgcluster palette photos/ -k 16 --sort hue -o brand.ase -o brand.css
 """,
 )
 @_inputs
-@click.option(
-    "-o",
-    "--output",
-    type=_PATH,
-    metavar="FILE",
-    multiple=True,
-    help="Write .gpl .ase .aco .act .pal .txt .hex .json .csv .css .tailwind.css .svg or .png; "
-    "- prints plain hex. Repeatable.",
-)
-def palette(inputs: Sequence[str], k: Any, json: bool, quiet: bool, **options: Any) -> int:
+def palette(inputs: Sequence[str], k: Any, **options: Any) -> int:
     """Show or export the main colours of one or more images."""
-    is_piped = STANDARD_STREAM in options["output"]
-    console = _console(json, quiet, is_piped)
-    run = Run(make_job("palette", k, options), [_source(name) for name in inputs])
+    job = make_job("palette", k, options, "cli")
+    is_piped = STANDARD_STREAM in job.palette_files
+    console = _console(job.options, is_piped)
+    run = Run(job, [_source(name) for name in inputs])
     failures = [record for record in console.tracked(run) if record.error]
     console.palette(run, failures, is_piped)
     return _FAILED if failures else 0
 
 
-@cli.command(
+@_command(
     "choose-k",
-    cls=GroupedCommand,
-    takes={"json", "quiet", "plot", "force", *KEYWORDS["choose_k"]} - {"eps", "min_share"},
-    epilog="""
+    """
 imgcluster choose-k photo.jpg
 imgcluster choose-k scan.tif --max-k 10 --plot curve.png
 """,
 )
 @click.argument("image", metavar="INPUT", type=_PATH)
-@click.option("--mode", type=click.Choice(["color", "spatial"]), help="What is clustered. [color]")
-def choose_k(
-    image: str, json: bool, quiet: bool, plot: str | None, force: bool, **options: Any
-) -> int:
+def choose_k(image: str, **keywords: Any) -> int:
     """Recommend a k from the elbow and the silhouette."""
-    from imgcluster.api import fitting
+    from imgcluster.batch.plan.claims import Claims
+    from imgcluster.pipeline.choose_k import recommend_k
 
-    console = _console(json, quiet)
-    source: Any = _source(image)
-    choice = fitting.choose_k(source, **options)
-    if plot:
-        from imgcluster.batch.plan import check_not_input
+    options = resolve("choose_k", None, keywords, "cli")
+    if options.plot:
+        Claims([image, *options.files_read]).take_named(options.plot)
+    choice = recommend_k(_source(image), options)
+    if options.plot:
         from imgcluster.report.plots import figure_bytes, plot_k
         from imgcluster.write.files import Outputs
 
-        check_not_input(Path(plot), [image], "choose another name")
-        with Outputs(force) as outputs:
-            outputs.add(Path(plot), figure_bytes(plot_k(choice), plot))
-    console.choice(choice)
+        with Outputs(options.force) as outputs:
+            outputs.add(Path(options.plot), figure_bytes(plot_k(choice), options.plot))
+    _console(options).choice(choice)
     return 0
 
 

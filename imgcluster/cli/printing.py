@@ -82,9 +82,9 @@ class Console:
         )
         total, was_quiet = len(run.plan.tasks), self.is_quiet
         with progress:
-            if run.job.shared:
+            if run.job.options.shared:
                 fitting = progress.add_task("fitting", total=total)
-                run.on_surveyed = lambda count: progress.update(
+                run.on_described = lambda count: progress.update(
                     fitting, advance=count, refresh=True
                 )
             bar, shown_at = progress.add_task(run.job.command, total=total), 0.0

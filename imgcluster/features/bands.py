@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from imgcluster.color import from_space, to_space
 from imgcluster.features.display import robust_range, to_levels
-from imgcluster.types import Encoding, Summary
+from imgcluster.types import Encoding, Picture, Summary
 
 
-def with_places(
-    values: NDArray[Any], places: NDArray[np.int64], size: tuple[int, int]
-) -> NDArray[Any]:
+def with_places(picture: Picture, values: NDArray[Any], places: NDArray[np.int64]) -> NDArray[Any]:
     """Append x and y, measured from the middle in diagonals: alike at any size and aspect."""
-    height, width = size
+    height, width = size = picture.frames()[0].stop, picture.size[1]
+    if height < picture.size[0]:  # A place is within its own frame.
+        places = places % (height * width)
     out = np.empty((len(values), values.shape[1] + 2), np.result_type(values.dtype, np.float32))
     out[:, :-2] = values
     rows = places // width
@@ -25,7 +25,7 @@ def with_places(
 
 
 def band_span(summary: Summary, value_range: tuple[float, float] | None) -> float:
-    """Return the length of a band's range: black to white, or what the readings cover."""
+    """Return the length of a band's range: black to white, or what the measurements cover."""
     if value_range:
         return value_range[1] - value_range[0]
     low, high = robust_range(summary)
@@ -39,7 +39,7 @@ def make_encoding(
     spatial_weight: float = 0.0,
     standardize: bool = False,
 ) -> Encoding:
-    """Choose an encoding for points like the summary's. Readings have no ``value_range``."""
+    """Choose an encoding for points like the summary's. Measurements have no ``value_range``."""
     bands = summary.points.shape[1] - 2 * bool(spatial_weight)
     values, weights = summary.points[:, :bands].astype(np.float64), summary.weights
     offset, scale, unit = np.zeros(bands), np.ones(bands), 1.0
@@ -56,7 +56,8 @@ def make_encoding(
             offset = np.median(values[:: len(values) // 1000 + 1], axis=0)
             gaps = np.abs(values - offset)
             typical = np.median(gaps[:: len(gaps) // 1000 + 1].max(1)) or gaps.max()
-            # A power of two loses nothing. It keeps squares within float32, even a far outlier's.
+            # Scaling by a power of two is exact. This one brings a typical gap near 64, unless the
+            # square of the farthest outlier's would then overflow float32.
             unit = 2.0 ** min(6 - math.frexp(typical)[1], 56 - math.frexp(gaps.max())[1])
     if spatial_weight:
         offset, scale = np.append(offset, [0, 0]), np.append(scale, [spatial_weight * span] * 2)
@@ -85,6 +86,17 @@ def encode(values: NDArray[Any], encoding: Encoding) -> NDArray[np.float32]:
     if (encoding.scale != 1).any():
         flat *= np.tile(encoding.scale.astype(working), len(points))
     return points.astype(np.float32, copy=False)
+
+
+def pixel_points(
+    picture: Picture, encoding: Encoding, pixels: NDArray[Any], first: int = 0
+) -> NDArray[np.float32]:
+    """Return the points of (n, channels) pixels, the first of which has the given flat place."""
+    values = pixels[:, : encoding.bands]
+    if encoding.spatial_weight:
+        values = with_places(picture, values, np.arange(first, first + len(pixels)))
+    with np.errstate(invalid="ignore", over="ignore"):  # Missing pixels are unlabelled later.
+        return encode(values, encoding)
 
 
 def decode(points: NDArray[Any], encoding: Encoding) -> NDArray[np.float64]:

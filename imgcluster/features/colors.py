@@ -14,7 +14,7 @@ from imgcluster.color import from_space, to_space
 
 
 @cache
-def _clear_point(space: str) -> NDArray[np.float32]:
+def _transparent_point(space: str) -> NDArray[np.float32]:
     black, white = to_space(np.array([[0] * 3, [255] * 3], np.uint8), space)
     return np.append((black + white) / 2, np.linalg.norm(white - black) / 2).astype(np.float32)
 
@@ -29,10 +29,10 @@ def color_points(colors: NDArray[np.uint8], space: str, width: int) -> NDArray[n
         out[:, :3] = points
         return out
     opacity = colors[:, 3] / np.float32(255)
-    clearness, clear = 1 - opacity, _clear_point(space)
+    transparency, transparent = 1 - opacity, _transparent_point(space)
     for axis in range(3):
-        out[:, axis] = points[:, axis] * opacity + clear[axis] * clearness
-    out[:, 3] = clear[3] * clearness
+        out[:, axis] = points[:, axis] * opacity + transparent[axis] * transparency
+    out[:, 3] = transparent[3] * transparency
     return out
 
 
@@ -40,7 +40,7 @@ def point_colors(points: NDArray[Any], space: str) -> NDArray[np.uint8]:
     """Return the nearest visible (n, 4) colours to (n, 3 or 4) points."""
     alpha = np.full((len(points), 1), 255.0)
     if points.shape[1] == 4:
-        clear = _clear_point(space)
-        alpha = np.clip(np.rint(255 * (1 - points[:, 3:] / clear[3])), 1, 255)
-        points = (points[:, :3] - clear[:3] * (1 - alpha / 255)) / (alpha / 255)
+        transparent = _transparent_point(space)
+        alpha = np.clip(np.rint(255 * (1 - points[:, 3:] / transparent[3])), 1, 255)
+        points = (points[:, :3] - transparent[:3] * (1 - alpha / 255)) / (alpha / 255)
     return np.hstack([np.rint(from_space(points, space)), alpha]).astype(np.uint8)

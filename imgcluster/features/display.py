@@ -22,7 +22,7 @@ def _in_any_band(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def visible(picture: Picture, pixels: NDArray[Any]) -> NDArray[np.bool_] | None:
-    """Flag the (n, channels) pixels that are not clear, NaN or nodata; None if all are so."""
+    """Flag the (n, channels) pixels that are not transparent, NaN or nodata; None if all are so."""
     hidden = np.zeros(len(pixels), bool)
     bands = pixels[:, : picture.bands]
     if picture.has_alpha:
@@ -51,18 +51,22 @@ def to_levels(values: NDArray[Any], low: Any, high: Any, dtype: Any = np.uint8) 
 
 
 def _has_gaps(picture: Picture) -> bool:
-    if picture.nodata is None and picture.pixels.dtype.kind != "f":
-        return False
     strips = (strip.reshape(-1, strip.shape[2]) for _, strip in picture.strips())
     return any(visible(picture, pixels) is not None for pixels in strips)
 
 
-def displayed(picture: Picture, jobs: int | None) -> Picture:
-    """Return a picture with a known range as 8-bit RGB or RGBA; missing pixels become clear."""
+def displayed(picture: Picture, jobs: int | None, has_gaps: bool | None = None) -> Picture:
+    """Return a picture with a known range as 8-bit RGB or RGBA; missing pixels become transparent.
+
+    ``has_gaps`` says whether to expect missing pixels, and spares the pass that looks for them.
+    """
     assert picture.value_range
     black, white = picture.value_range
     dtype, bands = picture.pixels.dtype, picture.bands
-    has_gaps = _has_gaps(picture)
+    if picture.nodata is None and dtype.kind != "f":
+        has_gaps = False
+    elif has_gaps is None:
+        has_gaps = _has_gaps(picture)
     if (dtype.name, bands, black, white) == ("uint8", 3, 0, 255) and not has_gaps:
         return picture
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.api.options import Options
-from imgcluster.api.saving import Result
-from imgcluster.api.viewing import small_result, small_view
+from imgcluster.options.table import Options
+from imgcluster.pipeline.view import small_result, small_view
+from imgcluster.pipeline.write.parts import Result
 from imgcluster.types import Picture
 
 

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.api.keywords import ImageLike, ReadKeywords
-from imgcluster.api.options import Options, settle
-from imgcluster.api.saving import Result
-from imgcluster.api.surveying import read
 from imgcluster.color import to_space, with_alpha
 from imgcluster.errors import OptionError
+from imgcluster.options.keywords import ImageLike, ReadKeywords
+from imgcluster.options.resolve import resolve
+from imgcluster.options.table import Options
+from imgcluster.pipeline.load import read
+from imgcluster.pipeline.write.parts import Result
 from imgcluster.report.pixels import small_pixels
 from imgcluster.results import KChoice
 from imgcluster.text import printable
@@ -65,8 +66,8 @@ def plot(image: ImageLike, result: Result, **options: Unpack[ReadKeywords]) -> "
     >>> len(plot("images/cat.jpg", imgcluster.quantize("images/cat.jpg")).axes)
     5
     """
-    settled = settle("pixel_features", None, options)
-    return result_figure(read(image, settled), result, settled)
+    resolved = resolve("pixel_features", None, options)
+    return result_figure(read(image, resolved), result, resolved)
 
 
 def result_figure(picture: Picture, result: Result, options: Options) -> "Figure":

@@ -5,8 +5,8 @@ import io
 
 from PIL import Image
 
-from imgcluster.api.options import Options
-from imgcluster.api.saving import Result
+from imgcluster.options.table import Options
+from imgcluster.pipeline.write.parts import Result
 from imgcluster.report.pixels import small_pixels
 from imgcluster.types import Picture
 

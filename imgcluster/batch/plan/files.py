@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from imgcluster.api.saving import PART_ENDINGS
-from imgcluster.batch.job import STANDARD_STREAM, Job, is_suffix
+from imgcluster.batch.job import Job, is_suffix
 from imgcluster.batch.plan.task import Plan, RunFile
+from imgcluster.options.kinds import STANDARD_STREAM
+from imgcluster.pipeline.write.parts import PART_ENDINGS
 from imgcluster.write.pictures import FORMATS
 
 _NUMBERED_PARTS = {"masks"}
@@ -34,13 +35,13 @@ def side_files(job: Job) -> Iterator[SideFile]:
         yield SideFile(part, PART_ENDINGS[part], is_numbered=part in _NUMBERED_PARTS)
     if "labels" in job.parts:
         yield SideFile("tiff labels", "-labels.tif")
-    if job.plot:
-        yield _beside_or_named("plot", job.plot)
+    if job.options.plot:
+        yield _beside_or_named("plot", job.options.plot)
     for name in job.palette_files:
         if _belongs_to_picture(job, name):
             yield _beside_or_named("palette", name)
-    if job.save_model and not job.shared:
-        yield SideFile("model", named=job.save_model)
+    if job.options.save_model and not job.options.shared:
+        yield SideFile("model", named=job.options.save_model)
 
 
 def run_files(job: Job, plan: Plan) -> Iterator[RunFile]:
@@ -50,10 +51,10 @@ def run_files(job: Job, plan: Plan) -> Iterator[RunFile]:
     for name in job.palette_files:
         if name != STANDARD_STREAM and not _belongs_to_picture(job, name):
             yield RunFile("palette", name)
-    if job.save_model and job.shared:
-        yield RunFile("model", job.save_model)
-    if job.report:
-        yield RunFile("report", job.report)
+    if job.options.save_model and job.options.shared:
+        yield RunFile("model", job.options.save_model)
+    if job.options.report:
+        yield RunFile("report", job.options.report)
 
 
 def _belongs_to_picture(job: Job, palette_file: str) -> bool:
@@ -68,8 +69,8 @@ def _table_path(plan: Plan, name: str) -> str:
 
 def may_stream(job: Job) -> bool:
     """Say whether the job allows a picture to be written as a TIFF, a strip at a time."""
-    is_plain = set(job.parts) <= {"labels"} and not (job.plot or job.skip_if_larger)
-    is_tiff = job.format in (None, "same", "tiff") and job.output != STANDARD_STREAM
+    is_plain = set(job.parts) <= {"labels"} and not (job.options.plot or job.options.skip_if_larger)
+    is_tiff = job.options.format in (None, "same", "tiff") and job.output != STANDARD_STREAM
     return is_plain and is_tiff and job.options.can_stream
 
 
@@ -79,14 +80,14 @@ def picture_format(
     """Return the format of a picture whose file the user did not name."""
     if is_streamed:
         return "tiff"
-    if job.format == "same" or (is_animated and not job.format):
+    if job.options.format == "same" or (is_animated and not job.options.format):
         return source_format if source_format in FORMATS else "png"
-    return job.format or "png"
+    return job.options.format or "png"
 
 
 def picture_suffix(job: Job, source_suffix: str, format: str) -> str:
     suffixes = FORMATS[format].suffixes
-    keeps_suffix = job.format == "same" and source_suffix.lower() in suffixes
+    keeps_suffix = job.options.format == "same" and source_suffix.lower() in suffixes
     return source_suffix if keeps_suffix else suffixes[0]
 
 
@@ -106,6 +107,6 @@ def possible_suffixes(job: Job, source_suffix: str, source_format: str | None) -
         picture_format(job, source_format, animates, streams),
     }
     suffixes = {picture_suffix(job, source_suffix, format) for format in formats}
-    if job.skip_if_larger or job.options.quality is not None:
+    if job.options.skip_if_larger or job.options.quality is not None:
         suffixes.add(kept_suffix(source_suffix, source_format))
     return suffixes

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from imgcluster.batch.job import DEFAULT_FOLDER, STANDARD_STREAM, Job, is_suffix
+from imgcluster.batch.job import DEFAULT_FOLDER, Job, is_suffix
 from imgcluster.batch.plan.claims import unnumbered
 from imgcluster.batch.plan.files import side_files
 from imgcluster.batch.plan.task import Plan, Task
 from imgcluster.errors import InputError, OptionError
 from imgcluster.load import ImageFile, find_images
 from imgcluster.load.formats import IMAGE_SUFFIXES
+from imgcluster.options.kinds import STANDARD_STREAM
 from imgcluster.write.pictures import FORMATS, format_of
 
 # With several inputs, -o is a folder even if it has a dot, as example.com does; but not with these.
@@ -31,7 +32,9 @@ def find_inputs(job: Job, inputs: Sequence[str | ImageFile]) -> Plan:
     file = _output_file(job, plan.is_single)
     if job.command != "palette" and not file and not job.replaces_inputs:
         plan.folder = Path(job.output or DEFAULT_FOLDER)
-        if not job.in_place and plan.folder.resolve() in (Path(name).resolve() for name in folders):
+        if not job.options.in_place and plan.folder.resolve() in (
+            Path(name).resolve() for name in folders
+        ):
             raise OptionError(
                 f"{plan.folder}: is both input and output, so results would be read again; "
                 "choose another -o"
@@ -75,25 +78,27 @@ def _output_file(job: Job, is_single: bool) -> str | None:
             f"{output}: cannot write this format; end the name in one of {known}, or in / for a "
             "folder"
         )
-    if job.format not in (None, "same", format_of(output)):
-        raise OptionError(f"--format {job.format} disagrees with -o {output}; give one of them")
+    if job.options.format not in (None, "same", format_of(output)):
+        raise OptionError(
+            f"--format {job.options.format} disagrees with -o {output}; give one of them"
+        )
     return output
 
 
 def _check_job_suits(job: Job, plan: Plan) -> None:
     """Refuse the options that do not go with this many inputs, or with a standard stream."""
     has_side_files = any(side.ending for side in side_files(job))
-    if job.output == STANDARD_STREAM and (has_side_files or job.in_place):
+    if job.output == STANDARD_STREAM and (has_side_files or job.options.in_place):
         raise OptionError("-o - carries one picture and nothing beside it; write to a file")
-    if job.in_place and any(task.data is not None for task in plan.tasks):
+    if job.options.in_place and any(task.data is not None for task in plan.tasks):
         raise OptionError("--in-place has no file to replace on standard input; use -o")
     if plan.is_single:
-        if job.resume:
+        if job.options.resume:
             raise OptionError("--resume has no effect on a single file; leave it out")
         return
-    if job.save_model and not job.shared:
+    if job.options.save_model and not job.options.shared:
         raise OptionError("--save-model needs one model for all the inputs; add --shared")
-    if job.plot and (job.command == "palette" or not is_suffix(job.plot)):
+    if job.options.plot and (job.command == "palette" or not is_suffix(job.options.plot)):
         raise OptionError("--plot FILE shows one image; with quantize or segment, give just .png")
     if not job.has_one_model and not all(map(is_suffix, job.palette_files)):
         raise OptionError(
@@ -105,7 +110,7 @@ def _check_job_suits(job: Job, plan: Plan) -> None:
 def _found(
     job: Job, inputs: Sequence[str | ImageFile], plan: Plan, keeps_folder_names: bool
 ) -> Iterator[Task]:
-    not_inputs = [plan.folder, job.plot, *job.palette_files, *job.option_files]
+    not_inputs = [plan.folder, job.options.plot, *job.palette_files, *job.options.files_read]
     skipped = {Path(name).resolve() for name in not_inputs if name}
 
     def under(root: Path) -> Iterator[Task]:
@@ -125,11 +130,11 @@ def _found(
             continue
         root = Path(given)
         for task in under(root) if root.is_dir() else [Task(given, root.name)]:
-            if len(inputs) > 1 or job.in_place:  # Otherwise no file can come twice.
+            if len(inputs) > 1 or job.options.in_place:  # Otherwise no file can come twice.
                 parent, name = os.path.split(task.source)
                 real = (
                     os.path.realpath(task.source)
-                    if job.in_place
+                    if job.options.in_place
                     else f"{os.path.realpath(parent)}{os.sep}{name}"
                 )
                 if real in seen:

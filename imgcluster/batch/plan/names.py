@@ -8,12 +8,13 @@ from functools import cache, partial
 from itertools import count, takewhile
 from pathlib import Path, PurePath
 
-from imgcluster.batch.job import DEFAULT_FOLDER, STANDARD_STREAM, Job
+from imgcluster.batch.job import DEFAULT_FOLDER, Job
 from imgcluster.batch.plan import files
 from imgcluster.batch.plan.claims import Claims, Place, identity
 from imgcluster.batch.plan.task import Plan, Task
-from imgcluster.load.decoded import UnsupportedError
 from imgcluster.load.formats import ImageFile, sniff
+from imgcluster.load.refusals import UnsupportedError
+from imgcluster.options.kinds import STANDARD_STREAM
 from imgcluster.write.pictures import FORMATS
 
 
@@ -23,7 +24,7 @@ def name_results(job: Job, plan: Plan, earlier_stems: Mapping[str, str]) -> None
     ``earlier_stems`` has the last part of each stem that an interrupted run gave, by task name.
     """
     sources = (task.source for task in plan.tasks if task.data is None)
-    claims = Claims([*sources, *job.option_files])
+    claims = Claims([*sources, *job.options.files_read])
     _Namer(job, plan, claims).name_all(earlier_stems)
     plan.run_files = list(files.run_files(job, plan))
     for path in [side.named for side in files.side_files(job) if side.named]:
@@ -102,7 +103,7 @@ class _Namer:
     def _stems(self, task: Task, earlier: str | None) -> Iterator[str]:
         """Yield x, x-jpg, x-jpg-2 and so on without end, each with the job's tag."""
         base, suffix = _split_suffix(task.file or str(self._folder / task.name))
-        tag = "" if task.file or self._job.output else self._job.tag
+        tag = "" if task.file or self._job.output else self._job.options.tag
         if earlier:
             yield str(Path(base).with_name(earlier))
         yield base + tag

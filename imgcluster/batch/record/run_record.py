@@ -5,43 +5,27 @@ import sys
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
-
-import numpy as np
 
 from imgcluster.batch.job import Job
 from imgcluster.batch.plan.task import Plan, Task
 from imgcluster.batch.record.outcome import Outcome, Record
 from imgcluster.errors import OptionError, OutputError
-from imgcluster.results import Model
+from imgcluster.models import Model
 from imgcluster.version import __version__
 from imgcluster.write.files import explained, file_state
 
 _PREFIX = ".imgcluster-run-"
 
 
-def _digest(value: Any) -> str:
-    import hashlib
-    import json
-
-    def digestible(part: Any) -> Any:
-        if is_dataclass(part):
-            return {field.name: getattr(part, field.name) for field in fields(part)}
-        if isinstance(part, np.ndarray):
-            return hashlib.sha256(part.tobytes()).hexdigest()
-        return sorted(part)
-
-    return hashlib.sha256(json.dumps(value, default=digestible).encode()).hexdigest()[:12]
-
-
 def _fingerprint(job: Job) -> str:
     """Digest what decides the results, which leaves out how and where they are computed."""
-    tag = "" if job.output else job.tag
-    neutral: Any = {"resume": False, "force": False, "scheduler": None, "output": None}
-    job = replace(job.with_reading(jobs=None), tag=tag, option_files=(), **neutral)
-    return _digest([__version__, job])
+    from imgcluster.options.digest import OF_RUN, digest, options_digest
+
+    tag = "" if job.output else job.options.tag
+    return digest([__version__, tag, options_digest(job.options, OF_RUN - {"output"})])
 
 
 class RunRecord:
@@ -58,12 +42,6 @@ class RunRecord:
 
     def add_model(self, model: Model) -> None:
         self.model = model
-
-    def model_file(self) -> bytes:
-        from imgcluster.model_file import encode_model
-
-        assert self.model
-        return encode_model(self.model)
 
     def is_finished(self, task: Task) -> bool:
         return False
@@ -136,11 +114,17 @@ class _ResumableRecord(_StoredRecord):
     """
 
     def __init__(self, job: Job, plan: Plan, folder: Path) -> None:
-        inputs = _digest([job.command, *map(os.path.realpath, plan.arguments)])
+        from imgcluster.options.digest import digest
+
+        inputs = digest([job.command, *map(os.path.realpath, plan.arguments)])
         mark = f"{inputs}-{_fingerprint(job)}"
         path = folder / (_PREFIX + mark)
         self.was_interrupted = path.exists()
-        if job.resume and not self.was_interrupted and any(folder.glob(f"{_PREFIX}{inputs}-*")):
+        if (
+            job.options.resume
+            and not self.was_interrupted
+            and any(folder.glob(f"{_PREFIX}{inputs}-*"))
+        ):
             raise OptionError(
                 f"{folder}: the interrupted run of these inputs had other options; repeat them, "
                 "or leave out --resume to start anew"
@@ -151,13 +135,12 @@ class _ResumableRecord(_StoredRecord):
             super().__init__(_opened_alone(path), path)
             self.mark = mark
             self._earlier: dict[str, int] = {}  # the offset of each task's last entry
-            self._model_text = ""
             # In place, starting anew would work on results as if they were the originals.
-            end = self._read_earlier() if job.resume or job.in_place else 0
+            end = self._read_earlier() if job.options.resume or job.options.in_place else 0
             self._file.truncate(end)
-        self.was_forced &= job.resume
+        self.was_forced &= job.options.resume
         if not end:
-            self._append({"force": job.force})
+            self._append({"force": job.options.force})
 
     def _read_earlier(self) -> int:
         """Index the entries, and return where the whole ones end."""
@@ -182,15 +165,12 @@ class _ResumableRecord(_StoredRecord):
 
         model = decode_model(text.encode(), str(self._path))
         self.model = replace(model, clustering=replace(model.clustering, history=tuple(history)))
-        self._model_text = text
 
     def add_model(self, model: Model) -> None:
-        self.model = model
-        self._model_text = super().model_file().decode()
-        self._append({"model": self._model_text, "history": model.clustering.history})
+        from imgcluster.model_file import encode_model
 
-    def model_file(self) -> bytes:
-        return self._model_text.encode()  # as first written: reading it turns 0 into 0.0
+        self.model = model
+        self._append({"model": encode_model(model).decode(), "history": model.clustering.history})
 
     def is_finished(self, task: Task) -> bool:
         if task.name not in self._earlier:

@@ -9,12 +9,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from imgcluster.api.saving import document_bytes
 from imgcluster.batch.job import Job
 from imgcluster.batch.plan.task import Plan, Task
 from imgcluster.batch.record.outcome import Record
 from imgcluster.batch.record.run_record import RunRecord
 from imgcluster.errors import OutputError
+from imgcluster.pipeline.write.parts import document_bytes
 from imgcluster.reconstruct.tally import shares_of
 from imgcluster.types import Palette
 from imgcluster.write.files import Content, Outputs
@@ -50,7 +50,7 @@ class Totals:
             return None
         if self._job.command != "palette":
             return replace(model.palette, shares=shares_of(self._counts))
-        from imgcluster.api.extraction import sorted_palette
+        from imgcluster.pipeline.shares import sorted_palette
 
         return sorted_palette(model, self._counts, self._job.options.sort)
 
@@ -66,7 +66,7 @@ class Totals:
         for kind, name in self._plan.run_files:
             try:
                 if content := contents[kind](path := Path(name)):
-                    with Outputs(self._job.force, self._job.mark) as outputs:
+                    with Outputs(self._job.options.force, self._job.mark) as outputs:
                         outputs.add(path, content)
                     self.written.append(path)
             except OutputError as problem:
@@ -96,8 +96,9 @@ class Totals:
         self.notes += alpha_note(palette, str(path))
         return document_bytes(palette, path)
 
-    def _model_file(self, _: Path) -> Content | None:
-        return self._run_record.model_file() if self._run_record.model else None
+    def _model_file(self, path: Path) -> Content | None:
+        model = self._run_record.model
+        return document_bytes(model, path) if model else None
 
     def _report(self, _: Path) -> Content:
         from imgcluster.report.page import write_page
@@ -120,7 +121,13 @@ def _without_locations(job: Job, task: Task, record: Record) -> Record:
     """Return a record fit to be passed around: its paths do not say where the folders are."""
     source = PurePath(record.input)  # A resumed run may spell it another way than the task.
     name = task.name if _reveals_location(source) else record.input
-    named = [task.stem, job.plot, job.save_model, *job.palette_files, *record.outputs[:1]]
+    named = [
+        task.stem,
+        job.options.plot,
+        job.options.save_model,
+        *job.palette_files,
+        *record.outputs[:1],
+    ]
     folders = {str(Path.cwd())}
     for path in map(Path, filter(None, named)):
         folders.add(str(path.resolve().parent))

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from imgcluster import version
-from imgcluster.batch.job import STANDARD_STREAM, Job, is_suffix
+from imgcluster.batch.job import Job, is_suffix
 from imgcluster.batch.plan.task import Task
 from imgcluster.batch.record.outcome import Outcome
 from imgcluster.batch.run.executor import Died, Executor, Work
 from imgcluster.errors import ImgclusterError, import_extra
+from imgcluster.options.kinds import STANDARD_STREAM
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
@@ -43,11 +44,11 @@ def _full_path(name: str) -> str:
 def _for_workers(item: Any) -> Any:
     """Give any job or tasks in an item full paths, as workers have other working directories."""
     if isinstance(item, Job):
-        return replace(
-            item.with_reading(jobs=item.options.jobs or 1),
-            palette_files=tuple(map(_full_path, item.palette_files)),
-            plot=item.plot and _full_path(item.plot),
-            save_model=item.save_model and _full_path(item.save_model),
+        return item.with_options(
+            jobs=item.options.jobs or 1,
+            export_palette=tuple(map(_full_path, item.options.export_palette)),
+            plot=item.options.plot and _full_path(item.options.plot),
+            save_model=item.options.save_model and _full_path(item.options.save_model),
         )
     if isinstance(item, Task):
         is_piped = item.file == STANDARD_STREAM

@@ -3,18 +3,19 @@
 from dataclasses import replace
 from pathlib import Path
 
-from imgcluster.api.quantizing import quantize_picture
-from imgcluster.api.saving import Result, picture_bytes
-from imgcluster.api.surveying import read
-from imgcluster.batch.job import STANDARD_STREAM, Job
+from imgcluster.batch.job import Job
 from imgcluster.batch.plan import files
 from imgcluster.batch.plan.task import Task
 from imgcluster.batch.record.outcome import Record
 from imgcluster.batch.run.side_files import add_side_files
 from imgcluster.batch.run.staging import Staging
 from imgcluster.errors import InputError, OutputError, QualityError
-from imgcluster.load import Reading
-from imgcluster.results import Quantized, Streamed, psnr
+from imgcluster.load import Reading, load
+from imgcluster.options.kinds import STANDARD_STREAM
+from imgcluster.pipeline.load import read
+from imgcluster.pipeline.path import quantize_picture, segment_picture
+from imgcluster.pipeline.write.parts import Result, picture_bytes
+from imgcluster.results import Quantized, Streamed
 from imgcluster.types import Picture
 from imgcluster.write.files import Content
 from imgcluster.write.pictures import FORMATS, JPEG_NOTE, check_fit, format_of
@@ -50,13 +51,17 @@ def _may_stream(job: Job, task: Task) -> bool:
 
 def _destination(job: Job, task: Task, picture: Picture) -> tuple[Path, str]:
     """Return the picture's path and format."""
-    if job.in_place and (picture.is_measurement or job.options.standardize):
+    if job.options.in_place and (picture.is_measurement or job.options.standardize):
         raise InputError(
             f"{picture.name}: a preview must not replace its measurement data; leave out --in-place"
         )
     if job.replaces_inputs:
         own = picture.format if picture.format in FORMATS else None
-        if not own or job.format not in (None, "same", own) or (own == "jpeg" and not job.format):
+        if (
+            not own
+            or job.options.format not in (None, "same", own)
+            or (own == "jpeg" and not job.options.format)
+        ):
             raise InputError(
                 f"{picture.name}: a {picture.format} file cannot be replaced by this result "
                 "without losing its palette or its format; write elsewhere with -o"
@@ -78,13 +83,11 @@ def _held(
     options = replace(job.options, format=format)
     result: Result
     if job.command == "segment":
-        from imgcluster.api.segmenting import segment_picture
-
         result = segment_picture(picture, options)
     else:
         result = quantize_picture(picture, options)
     data = picture_bytes(result, str(path), format, options.jobs)
-    if job.skip_if_larger and len(data) >= before:
+    if job.options.skip_if_larger and len(data) >= before:
         raise _NothingSavedError(f"{picture.name}: the result, {len(data):,} bytes, saves nothing")
     if options.max_bytes and len(data) > options.max_bytes:
         raise OutputError(f"{picture.name}: takes {len(data)} bytes; raise --max-bytes")
@@ -100,7 +103,7 @@ def _held(
 
 
 def _streamed(job: Job, task: Task, picture: Picture, path: Path, staging: Staging) -> Record:
-    from imgcluster.api.streaming import stream_picture
+    from imgcluster.pipeline.stream import stream_picture
 
     sizes = {}
 
@@ -115,7 +118,7 @@ def _streamed(job: Job, task: Task, picture: Picture, path: Path, staging: Stagi
     record = replace(_described(job, task, picture, result, path), bytes_after=sizes[path])
     if not job.thumbnail_side:
         return record
-    after = read(staging.readable(path), replace(job.options, reading=Reading()))
+    after = load(staging.readable(path), Reading(may_stream=True))
     return replace(record, thumbnails=thumbnails_of(job, picture, after))
 
 
@@ -131,8 +134,8 @@ def _described(
         pixels=result.pixels,
         mse=result.mse,
     )
-    if isinstance(result, Quantized) or job.command == "quantize":
-        return replace(record, psnr=psnr(result.mse, result.palette, result.model))
+    if isinstance(result, Quantized) or (isinstance(result, Streamed) and not result.table):
+        return replace(record, psnr=result.psnr)
     from imgcluster.write.labels import table_lines
 
     return replace(
@@ -149,7 +152,9 @@ def _kept(job: Job, task: Task, picture: Picture, staging: Staging, reason: str)
     )
     cause = reason.partition(";")[0]
     is_named = task.file not in (None, STANDARD_STREAM, task.source)
-    asked = format_of(str(path)) if is_named else task.file == STANDARD_STREAM and job.format
+    asked = (
+        format_of(str(path)) if is_named else task.file == STANDARD_STREAM and job.options.format
+    )
     if asked and asked not in ("same", picture.format):
         raise OutputError(
             f"{cause}, and the {picture.format} original cannot be kept as {asked}; use -o DIR"
@@ -161,7 +166,7 @@ def _kept(job: Job, task: Task, picture: Picture, staging: Staging, reason: str)
         size = staging.add_picture(path, data)
     if job.options.max_bytes and size > job.options.max_bytes:
         raise OutputError(f"{cause}, and the original is over --max-bytes; raise that")
-    if any(files.side_files(job)) or job.options.reading.background:
+    if any(files.side_files(job)) or job.options.background:
         staging.notes.append("the original is kept as it is, so other options had no effect on it")
     note = cause.removeprefix(f"{picture.name}: ")
     thumbnails = thumbnails_of(job, picture, picture)

@@ -121,7 +121,7 @@ class ProcessExecutor(Executor):
 
     def map(self, work: Work, job: Job, items: Iterable[Any]) -> Iterator[Any]:
         threads = core_count(job.options.jobs) // self._size
-        shared_job = job.with_reading(jobs=threads, shared_pixels=_SHARED_PIXELS)
+        shared_job = job.with_options(jobs=threads, shared_pixels=_SHARED_PIXELS)
         waiting, turn, sent = enumerate(items), 0, 0
         busy: dict[_Worker, tuple[int, Any]] = {}
         done: dict[int, tuple[Any, Any]] = {}

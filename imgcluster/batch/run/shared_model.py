@@ -1,22 +1,20 @@
 """Fitting one model to all of a run's inputs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import tee
 
-import numpy as np
-
-from imgcluster.api.extraction import fit_visible
-from imgcluster.api.fitting import fit_survey
-from imgcluster.api.quantizing import paints
-from imgcluster.api.surveying import merged, pooled, read, survey, survey_like
 from imgcluster.batch.job import Job
 from imgcluster.batch.plan.task import Task
 from imgcluster.batch.record.outcome import Outcome
 from imgcluster.batch.run.executor import Died, Executor, outcome_of
 from imgcluster.batch.run.work import attempt
-from imgcluster.results import Model
-from imgcluster.types import Survey
+from imgcluster.models import Model
+from imgcluster.pipeline.describe.histogram import describe, takes_palette
+from imgcluster.pipeline.describe.pooling import as_template, describe_like, merged, pooled
+from imgcluster.pipeline.fit.model import fit_model
+from imgcluster.pipeline.load import read
+from imgcluster.pipeline.shares import fit_visible
+from imgcluster.types import Histogram
 
 
 def fit_shared(
@@ -25,59 +23,58 @@ def fit_shared(
     """Fit to every file that can be read. If none can, return the failure of each."""
     remaining, failures = iter(tasks), []
     for task in remaining:
-        first = executor.call(_survey_first, job, task)
+        first = executor.call(_describe_first, job, task)
         on_read(1)
-        if isinstance(first, Survey):
+        if isinstance(first, Histogram):
             break
         failures.append(outcome_of(task, first))
     else:
         return failures
-    # Its largest point tells the other files the scale.
-    template = replace(
-        first, summary=first.summary.take(np.argsort(np.abs(first.summary.points).max(1))[-1:])
-    )
+    template = as_template(first)
 
-    def merge(surveys: Sequence[Survey]) -> Survey:
-        result = executor.call(_merge, job, surveys)
-        return result if isinstance(result, Survey) else _merge(job, surveys)
+    def merge(histograms: Sequence[Histogram]) -> Histogram:
+        result = executor.call(_merge, job, histograms)
+        return result if isinstance(result, Histogram) else _merge(job, histograms)
 
-    def survey_groups(groups: Iterable[list[Task]]) -> Iterator[Survey]:
+    def describe_groups(groups: Iterable[list[Task]]) -> Iterator[Histogram]:
         groups, sent = tee(groups)
-        results = list(executor.map(_survey_group, job, ((template, group) for group in sent)))
+        results = list(executor.map(_describe_group, job, ((template, group) for group in sent)))
         for group, result in zip(groups, results, strict=True):
             on_read(len(group))
             if isinstance(result, Died):  # Find the file to blame, and do without it alone.
-                alone = executor.map(_survey_group, job, [(template, [task]) for task in group])
-                surveys = [found for found in alone if isinstance(found, Survey)]
-                result = merge(surveys) if surveys else None
+                alone = executor.map(_describe_group, job, [(template, [task]) for task in group])
+                histograms = [found for found in alone if isinstance(found, Histogram)]
+                result = merge(histograms) if histograms else None
             if result:
                 yield result
 
-    total = pooled(first, remaining, survey_groups, merge)
+    total = pooled(first, remaining, describe_groups, merge)
     name = tasks[0].source if job.is_single else "the images"
-    return (fit_visible if job.command == "palette" else fit_survey)(name, total, job.options)
+    return (fit_visible if job.command == "palette" else fit_model)(name, total, job.options)
 
 
-def _survey_first(job: Job, task: Task) -> Survey | Outcome:
-    def work() -> Survey:
+def _describe_first(job: Job, task: Task) -> Histogram | Outcome:
+    def work() -> Histogram:
         picture = read(task.image(), job.options)
-        return survey(picture, job.options, paints(picture, job.options))
+        return describe(picture, job.options, takes_palette(picture, job.options))
 
     return attempt(task, work)
 
 
-def _survey_group(job: Job, first_and_tasks: tuple[Survey, Sequence[Task]]) -> Survey | None:
+def _describe_group(
+    job: Job, first_and_tasks: tuple[Histogram, Sequence[Task]]
+) -> Histogram | None:
     """Pool the files that can be read. The others are reported when they fail again later."""
     first, tasks = first_and_tasks
 
-    def work(task: Task) -> Survey | Outcome:
+    def work(task: Task) -> Histogram | Outcome:
         return attempt(
-            task, lambda: survey_like(read(task.image(), job.options), job.options, first)
+            task, lambda: describe_like(read(task.image(), job.options), job.options, first)
         )
 
-    surveys = [found for found in map(work, tasks) if isinstance(found, Survey)]
-    return merged(surveys) if surveys else None
+    histograms = [found for found in map(work, tasks) if isinstance(found, Histogram)]
+    return merged(histograms) if histograms else None
 
 
-def _merge(_: Job, surveys: Sequence[Survey]) -> Survey:
-    return merged(surveys)
+def _merge(_: Job, histograms: Sequence[Histogram]) -> Histogram:
+    return merged(histograms)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from imgcluster.api.saving import document_bytes, part_files
 from imgcluster.batch.job import Job
 from imgcluster.batch.plan.files import SideFile, side_files
 from imgcluster.batch.plan.task import Task
 from imgcluster.batch.run.staging import Staging
+from imgcluster.pipeline.write.parts import document_bytes, part_files
 from imgcluster.results import Streamed
 from imgcluster.types import Picture
 from imgcluster.write.files import Content

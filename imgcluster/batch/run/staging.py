@@ -3,10 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from imgcluster.batch.job import STANDARD_STREAM, Job
+from imgcluster.batch.job import Job
 from imgcluster.batch.plan.task import Task
 from imgcluster.batch.record.outcome import Outcome, Record
 from imgcluster.errors import OutputError
+from imgcluster.options.kinds import STANDARD_STREAM
 from imgcluster.write.files import Content, Outputs, file_state
 
 _IS_INPUT = "is an input, and would be replaced"
@@ -25,7 +26,7 @@ class Staging:
     def is_source(self, path: Path) -> bool:
         """Say whether a picture at this path replaces the task's own input, as was asked."""
         source = Path(self._task.source)
-        return self._job.in_place and (path == source or path.resolve() == source.resolve())
+        return self._job.options.in_place and (path == source or path.resolve() == source.resolve())
 
     def _is_protected(self, path: Path) -> bool:
         return path.name.casefold() in self._task.protected
@@ -33,7 +34,7 @@ class Staging:
     def check_picture(self, path: Path) -> None:
         if self._is_protected(path) and not self.is_source(path):
             remedy = "choose another name"
-            if self._job.command == "quantize" and not self._job.in_place:
+            if self._job.command == "quantize" and not self._job.options.in_place:
                 remedy += ", or pass --in-place"
             raise OutputError(f"{path}: {_IS_INPUT}; {remedy}")
 
@@ -66,7 +67,7 @@ class Staging:
             data=self._piped,
         )
         source = Path(self._task.source)
-        real = str(source.resolve() if self._job.in_place else source.absolute())
+        real = str(source.resolve() if self._job.options.in_place else source.absolute())
         # The source goes last, so that it is never replaced while a side file is still to come.
         staged = sorted(self._outputs.hand_over(), key=lambda file: file.target == real)
         return Outcome(record, tuple(staged), real, self._source_state)

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from imgcluster.api.quantizing import quantize_picture
-from imgcluster.api.surveying import read
 from imgcluster.batch.job import Job
 from imgcluster.batch.plan.task import Task
 from imgcluster.batch.record.outcome import Outcome, Record, failure
@@ -14,6 +12,8 @@ from imgcluster.batch.run.side_files import add_side_files
 from imgcluster.batch.run.staging import Staging
 from imgcluster.errors import ImgclusterError
 from imgcluster.load import TooLargeToShareError
+from imgcluster.pipeline.load import read
+from imgcluster.pipeline.path import quantize_picture
 from imgcluster.reconstruct.tally import shares_of
 from imgcluster.write.files import Outputs
 
@@ -21,7 +21,7 @@ Value = TypeVar("Value")
 
 
 def _count_colors(job: Job, task: Task, staging: Staging) -> Record:
-    from imgcluster.api.extraction import count_colors
+    from imgcluster.pipeline.shares import count_colors
 
     model, picture = job.options.model, read(task.image(), job.options)
     assert model
@@ -33,9 +33,9 @@ def _count_colors(job: Job, task: Task, staging: Staging) -> Record:
         shares=tuple(shares_of(counts).tolist()),
         pixels=int(counts.sum()),
     )
-    if not (job.plot or job.report):
+    if not (job.options.plot or job.options.report):
         return record
-    from imgcluster.api.viewing import subsampled
+    from imgcluster.pipeline.view import subsampled
 
     small = subsampled(picture, 1000)
     result = replace(quantize_picture(small, job.options), history=model.clustering.history)
@@ -53,7 +53,7 @@ _COMMANDS: dict[str, Callable[[Job, Task, Staging], Record]] = {
 
 def process(job: Job, task: Task) -> Outcome:
     def work() -> Outcome:
-        with Outputs(job.force, job.mark) as outputs:
+        with Outputs(job.options.force, job.mark) as outputs:
             staging = Staging(job, task, outputs)
             return staging.outcome(_COMMANDS[job.command](job, task, staging))
 

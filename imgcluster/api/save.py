@@ -1,0 +1,41 @@
+"""`save`."""
+
+from pathlib import Path
+
+from imgcluster.errors import OptionError
+from imgcluster.models import Model
+from imgcluster.options.keywords import PathLike
+from imgcluster.pipeline.write.parts import Result, document_bytes, part_files
+from imgcluster.results import Quantized, Segmented
+from imgcluster.types import Palette
+from imgcluster.write.files import Outputs
+from imgcluster.write.pictures import JPEG_NOTE
+
+
+def save(result: Result | Palette | Model, path: PathLike, *, part: str | None = None) -> None:
+    """Write a result, palette or model in the format of ``path``'s suffix, replacing it atomically.
+
+    A result is written as its picture, unless ``part`` is ``"labels"``, ``"table"``, ``"overlay"``,
+    ``"distances"``, ``"outliers"``, ``"memberships"`` or ``"masks"``. The last writes a file for
+    each label: ``mask.png`` stands for ``mask-0.png``, ``mask-1.png`` and so on.
+
+    >>> import imgcluster
+    >>> result = imgcluster.quantize("images/photo.jpg")
+    >>> save(result, "outputs/photo.png"), save(result.palette, "outputs/photo.gpl")
+    (None, None)
+    """
+    target = Path(path)
+    with Outputs() as outputs:
+        if isinstance(result, Quantized | Segmented):
+            for file, content in part_files(result, part or "picture", target, None):
+                outputs.add(file, content)
+        elif part or not isinstance(result, Palette | Model):
+            raise OptionError(
+                f"{path}: give a result, a palette or a model; only a result has parts"
+            )
+        else:
+            outputs.add(target, document_bytes(result, target))
+    if target.suffix.lower() in (".jpg", ".jpeg"):
+        import warnings
+
+        warnings.warn(f"{path}: {JPEG_NOTE}", stacklevel=2)

@@ -1,0 +1,29 @@
+"""`segment`."""
+
+from typing import Unpack
+
+from imgcluster.options.keywords import ImageLike, K, SegmentKeywords
+from imgcluster.options.resolve import resolve
+from imgcluster.pipeline.load import read
+from imgcluster.pipeline.path import segment_picture
+from imgcluster.results import Segmented
+
+
+def segment(image: ImageLike, k: K = None, **options: Unpack[SegmentKeywords]) -> Segmented:
+    """Divide an image into labelled parts, by ``mode``.
+
+    - ``"regions"`` (the default): exactly ``k`` connected regions, or an automatic count.
+    - ``"color"``: K-Means on colour or bands at full depth, labelled dark to bright.
+    - ``"spatial"``: K-Means on those and x, y, weighed by ``spatial_weight``.
+    - ``"superpixels"``: exactly ``k`` (400) connected superpixels, shaped by ``compactness``.
+
+    ``image`` is a path, a Pillow image, or an (h, w) or (h, w, channels) array in any units.
+    ``labels`` is (h, w) int32, with -1 for transparent, NaN, ``nodata`` and masked-out pixels.
+    The options are the command's, with underscores; docs/commands.md describes them.
+
+    >>> result = segment("images/photo.jpg", 5)
+    >>> [row.label for row in result.table]
+    [0, 1, 2, 3, 4]
+    """
+    resolved = resolve("segment", k, options)
+    return segment_picture(read(image, resolved, may_stream=False), resolved)

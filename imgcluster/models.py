@@ -1,0 +1,54 @@
+"""What a fit gives: a rule that labels any number of images alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.types import Clustering, Encoding, Layout, Palette
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model:
+    """Fitted classes: a `PaletteModel` or a `ClassModel`."""
+
+    palette: Palette  # a colour for each class, dark to bright
+    centers: NDArray[np.float64]  # (k, bands) in the file's units; then x and y if spatial
+    space: str
+    clustering: Clustering
+    layouts: frozenset[Layout]  # of the images that it accepts
+    fuzziness: float | None = None  # set by the fuzzy method
+
+    @property
+    def k(self) -> int:
+        return len(self.palette)
+
+    @property
+    def mode(self) -> str:
+        """The mode in which `segment` applies it."""
+        return "color"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PaletteModel(Model):
+    """Classes that are exactly the palette's 8-bit colours."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClassModel(Model):
+    """Classes of bands at their full depth, and perhaps of place. The palette only shows them."""
+
+    encoding: Encoding
+    is_preview: bool  # The palette is a stretched view of measurement data.
+    extent: tuple[float, float]  # the lowest and highest value fitted
+    band_names: tuple[str, ...] = ()
+
+    @property
+    def mode(self) -> str:
+        return "spatial" if self.encoding.spatial_weight else "color"
+
+    @property
+    def is_of_colors(self) -> bool:
+        """Whether a pixel takes the class whose colour is nearest, as with a palette."""
+        is_plain = not self.encoding.spatial_weight and not np.ptp(self.encoding.scale)
+        return is_plain and not self.is_preview and self.clustering.samples is None

@@ -1,0 +1,132 @@
+"""From the options that a caller gave to `Options`, refusing what is wrong or has no effect."""
+
+import math
+import os
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from imgcluster.errors import OptionError
+from imgcluster.options.conflicts import Request
+from imgcluster.options.kinds import check_number
+from imgcluster.options.modes import MODES, PALETTE
+from imgcluster.options.names import default_tag
+from imgcluster.options.row import Caller, Option
+from imgcluster.options.table import TABLE, Options, rows_of
+
+_SEARCHED_K = 256  # the most colours that a quality or byte limit tries, unless -k says
+
+
+def resolve(
+    command: str,
+    k: Any,
+    keywords: Mapping[str, Any],
+    caller: Caller = "function",
+    needs_model: bool = False,
+) -> Options:
+    """Check a command's options, read the files that they name, and fill in the defaults.
+
+    With ``needs_model``, the mode must be one that has a model, as it must under ``shared``.
+    """
+    rows = rows_of(command, caller)
+    if unknown := sorted(keywords.keys() - rows.keys()):
+        known = ", ".join(sorted(rows.keys() - {"k"}))
+        raise OptionError(f"{command} has no option {unknown[0]!r}; it takes {known}")
+    asked = {"k": k, **keywords}
+    written = {name: asked[name] for name, row in rows.items() if row.is_given(asked.get(name))}
+    given: dict[str, Any] = {}
+    for name, value in written.items():
+        plain = value.item() if isinstance(value, np.generic) else value
+        given[name] = rows[name].kind.parse(rows[name].flag, plain, given)
+
+    needs_model = needs_model or "shared" in given or "save_model" in given
+    request = Request(given, _mode(command, given, needs_model))
+    for name in given:
+        _check_effect(rows[name], request)
+
+    defaults = _defaults(rows, request)
+    values: dict[str, Any] = defaults | given | {"mode": request.mode, "k": _k(command, request)}
+    if caller != "function":
+        values["tag"] = default_tag(rows, written, values, defaults)
+        values["files_read"] = tuple(
+            str(os.fspath(value))
+            for name, value in written.items()
+            if rows[name].kind.is_read and isinstance(value, str | os.PathLike)
+        )
+    return Options(command=command, chooses_k=isinstance(k, str), **values)
+
+
+def _mode(command: str, given: Mapping[str, Any], needs_model: bool) -> str:
+    if model := given.get("model"):
+        for name in ("k", "space", "mode"):
+            if given.get(name, getattr(model, name)) != getattr(model, name):
+                raise OptionError(
+                    f"{TABLE[name].flag} differs from the model's, {getattr(model, name)}; "
+                    "leave it out"
+                )
+        return str(model.mode) if command == "segment" else PALETTE
+    if mode := given.get("mode"):
+        if MODES[mode].is_connected and (needs_model or command != "segment"):
+            raise OptionError(
+                f"{mode} belong to one image and make no model; use --mode color or spatial"
+            )
+        return str(mode)
+    if command == "pixel_features":
+        return "spatial" if "spatial_weight" in given else "color"
+    if command == "segment":
+        return "color" if needs_model or "method" in given else "regions"
+    return "color" if "mask" in given else PALETTE
+
+
+def _check_effect(row: Option, request: Request) -> None:
+    for conflict in row.conflicts:
+        if conflict.applies(request):
+            raise OptionError(conflict.message.format(flag=row.flag, method=request.method_name))
+    if row.modes is None or request.mode in row.modes:
+        return
+    if offered := [mode for mode in row.modes if mode != PALETTE]:
+        when = f"without --mode {' or '.join(offered)}"
+    else:
+        when = "on classes, only on a palette"
+    raise OptionError(f"{row.flag} has no effect {when}; leave it out")
+
+
+def _defaults(rows: Mapping[str, Option], request: Request) -> dict[str, Any]:
+    """Return the defaults that depend on the command, the mode or other options."""
+    mode, model = MODES[request.mode], request.given.get("model")
+    defaults = {name: row.default for name, row in rows.items() if row.variants}
+    defaults["space"] = model.space if model else mode.default_space
+    defaults["spatial_weight"] = mode.default_spatial_weight
+    if request.has("palette"):
+        defaults["dither_strength"] = 1.0
+    return defaults
+
+
+def _k(command: str, request: Request) -> int | None:
+    given, mode = request.given, MODES[request.mode]
+    k = given.get("k")
+    starts = len(given["init"]) if request.has_start_centers else 0
+    locks = len(given.get("lock", ()))
+    if isinstance(k, str) and k == "auto":
+        if starts or (mode.is_connected and mode.default_k):
+            raise OptionError(
+                "-k auto does not go with superpixels or given centres; give a number"
+            )
+        return None
+    if k is not None:
+        check_number("-k", k, Integral, 1, math.inf if command == "cluster_points" else mode.max_k)
+    elif request.searches_k:
+        k = _SEARCHED_K
+    elif request.has("model", "palette") or request.method.finds_k or starts or not mode.default_k:
+        return None
+    else:
+        k = mode.default_k
+    if locks > k:
+        raise OptionError(f"{locks} locked colours do not fit in k = {k}; raise -k")
+    if starts and starts + locks != k:
+        raise OptionError(f"--init gives {starts} centres, not {k - locks}; leave out -k")
+    if "palette" in given and "k" in given and k > len(given["palette"]):
+        raise OptionError(f"the palette has only {len(given['palette'])} colours; lower -k")
+    return int(k)

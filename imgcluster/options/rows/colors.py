@@ -1,0 +1,71 @@
+"""Shaping a palette, and dithering to it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.options import kinds
+from imgcluster.options.conflicts import (
+    METHOD_HOLDS_NO_CENTER,
+    WITH_MODEL,
+    WITH_STANDARDIZE,
+    WITH_WHOLE_PALETTE,
+    WITHOUT_DITHER,
+    WITHOUT_FIT,
+)
+from imgcluster.options.modes import PALETTE
+from imgcluster.options.row import COLORS, FITS_PALETTE, MAIN, option
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class ColorRows:
+    dither: str | None = option(
+        kinds.choice(("floyd-steinberg", "atkinson", "bayer", "blue-noise")),
+        COLORS,
+        "",
+        ("quantize",),
+        default_text="none",
+        conflicts=(WITH_STANDARDIZE,),
+        word="",
+    )
+    # Full diffusion is needed to mix a given palette; with a fitted one it mostly adds grain.
+    dither_strength: float = option(
+        kinds.number("0..1", 0, 1),
+        COLORS,
+        "",
+        ("quantize",),
+        default=0.7,
+        default_text="0.7; 1 with --palette",
+        conflicts=(WITHOUT_DITHER,),
+        word="s",
+    )
+    linear: bool = option(
+        kinds.FLAG,
+        COLORS,
+        "Dither in linear light, which keeps brightness true.",
+        ("quantize",),
+        conflicts=(WITHOUT_DITHER,),
+        word="linear",
+    )
+    accents: bool = option(
+        kinds.FLAG,
+        COLORS,
+        "Favour small, distinct colours.",
+        FITS_PALETTE,
+        modes=(PALETTE,),
+        conflicts=(WITH_MODEL, WITH_WHOLE_PALETTE, WITH_STANDARDIZE),
+        word="accents",
+    )
+    lock: NDArray[np.uint8] | None = option(
+        kinds.COLORS,
+        COLORS,
+        "Keep this colour in the palette.",
+        FITS_PALETTE,
+        modes=(PALETTE,),
+        conflicts=(*WITHOUT_FIT, WITH_STANDARDIZE, METHOD_HOLDS_NO_CENTER),
+        word="lock",
+    )
+    sort: str = option(
+        kinds.choice(("share", "lightness", "hue")), MAIN, "", ("palette",), default="share"
+    )

@@ -1,0 +1,76 @@
+"""How a run proceeds, over one image or many."""
+
+from dataclasses import dataclass
+
+from imgcluster.options import kinds
+from imgcluster.options.conflicts import WITH_MODEL, WITH_WHOLE_PALETTE, no_effect
+from imgcluster.options.row import (
+    BATCH_COMMANDS,
+    CLUSTERING,
+    FITS,
+    MANY,
+    PICTURE_COMMANDS,
+    option,
+)
+from imgcluster.types import Method
+
+_WITH_LIMIT = no_effect(
+    "when a quality or byte limit gives each image its own palette",
+    lambda request: request.searches_k,
+)
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class RunningRows:
+    seed: int = option(
+        kinds.whole(0, 2**32 - 1),
+        CLUSTERING,
+        "Seed for sampling and random starts.",
+        FITS,
+        default=Method.seed,
+        may_repeat_default=True,
+        conflicts=(WITH_MODEL, WITH_WHOLE_PALETTE),
+        word="seed",
+    )
+    shared: bool = option(
+        kinds.FLAG,
+        MANY,
+        "Fit one model to all inputs, so labels mean the same in each.",
+        BATCH_COMMANDS,
+        caller="run",
+        conflicts=(WITH_MODEL, _WITH_LIMIT),
+        word="shared",
+    )
+    save_model: str | None = option(
+        kinds.output_path("FILE.json", ".json"),
+        MANY,
+        "Save the fitted model.",
+        BATCH_COMMANDS,
+        caller="run",
+        conflicts=(WITH_MODEL,),
+    )
+    resume: bool = option(
+        kinds.FLAG,
+        MANY,
+        "Finish an interrupted run.",
+        PICTURE_COMMANDS,
+        caller="run",
+        is_operational=True,
+    )
+    jobs: int | None = option(
+        kinds.whole(1, 1024),
+        MANY,
+        "Cores to use.",
+        (*FITS, "pixel_features"),
+        default_text="all",
+        short_flag="-j",
+        is_operational=True,
+    )
+    scheduler: str | None = option(
+        kinds.ADDRESS,
+        MANY,
+        "Run on this Dask cluster.",
+        BATCH_COMMANDS,
+        caller="run",
+        is_operational=True,
+    )

@@ -1,0 +1,72 @@
+"""Which pixels are labelled, by what, and into what shapes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.options import kinds
+from imgcluster.options.conflicts import WITH_MODEL, WITHOUT_FIT, Conflict
+from imgcluster.options.row import (
+    CLUSTERING,
+    FITS,
+    FITS_CLASSES,
+    MAIN,
+    PICTURE_COMMANDS,
+    SEGMENTS,
+    option,
+)
+
+_WITH_QUALITY = Conflict(
+    "{flag} would undo the --quality floor; give -k in its place",
+    lambda request: request.has("quality"),
+)
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class SegmentRows:
+    spatial_weight: float = option(
+        kinds.number("W", 0, 1000),
+        SEGMENTS,
+        "How much place counts in spatial mode.",
+        (*FITS_CLASSES, "pixel_features"),
+        default=0.0,
+        default_text="1",
+        modes=("spatial",),
+        conflicts=(WITH_MODEL,),
+        word="w",
+    )
+    compactness: float = option(
+        kinds.number("C", 0, 1000),
+        SEGMENTS,
+        "How regular superpixels are.",
+        ("segment",),
+        default=10.0,
+        modes=("superpixels",),
+        word="c",
+    )
+    standardize: bool = option(
+        kinds.FLAG,
+        CLUSTERING,
+        "Give every band the same spread.",
+        (*FITS, "pixel_features"),
+        conflicts=WITHOUT_FIT,
+        word="standardize",
+    )
+    min_region: int = option(
+        kinds.whole(1),
+        MAIN,
+        "Join pieces of fewer pixels to their closest neighbour.",
+        PICTURE_COMMANDS,
+        default=1,
+        default_text="none",
+        conflicts=(_WITH_QUALITY,),
+        word="min",
+    )
+    mask: NDArray[np.bool_] | None = option(
+        kinds.MASK,
+        SEGMENTS,
+        "Use only the pixels where this image is not black.",
+        FITS_CLASSES,
+        word="",
+    )

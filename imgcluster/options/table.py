@@ -1,0 +1,96 @@
+"""The table of all options, and `Options`, which holds a value for each of its rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.errors import InputError
+from imgcluster.load import Reading
+from imgcluster.options.modes import MODES, ModeTraits
+from imgcluster.options.row import CALLERS, Caller, Option
+from imgcluster.options.rows.clustering import ClusteringRows
+from imgcluster.options.rows.colors import ColorRows
+from imgcluster.options.rows.goal import GoalRows
+from imgcluster.options.rows.output import OutputRows
+from imgcluster.options.rows.reading import ReadingRows
+from imgcluster.options.rows.running import RunningRows
+from imgcluster.options.rows.segments import SegmentRows
+from imgcluster.types import Method, Picture
+
+
+# A dataclass lists the fields of its last base first.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Options(
+    OutputRows, RunningRows, SegmentRows, ReadingRows, ColorRows, ClusteringRows, GoalRows
+):
+    """Every option's value: checked, parsed, and completed with the defaults."""
+
+    command: str
+    chooses_k: bool = False  # -k auto
+    tag: str = ""  # what a run's default names say of the options, such as "-k8-oklab"
+    files_read: tuple[str, ...] = ()  # for a run's options, so never to be replaced
+    shared_pixels: int | None = None  # set for workers; see `Reading`
+
+    def _values_for(self, kind: Any) -> dict[str, Any]:
+        return {
+            part.name: vars(self)[part.name] for part in fields(kind) if part.name in vars(self)
+        }
+
+    @cached_property
+    def reading(self) -> Reading:
+        """The options that the loader takes."""
+        return Reading(**self._values_for(Reading))
+
+    @cached_property
+    def fitting(self) -> Method:
+        """The options that the clustering takes."""
+        return Method(name=self.method, **self._values_for(Method))
+
+    @property
+    def mode_traits(self) -> ModeTraits:
+        return MODES[self.mode]
+
+    @property
+    def searches_k(self) -> bool:
+        return self.quality is not None or self.max_bytes is not None
+
+    @property
+    def wants_maps(self) -> bool:
+        return self.distance_map or self.outliers is not None or self.memberships
+
+    @property
+    def can_stream(self) -> bool:
+        """Whether a picture can be labelled and written a strip at a time."""
+        needs_whole = self.searches_k or self.wants_maps or self.overlay or self.min_region > 1
+        return not needs_whole and not self.mode_traits.is_connected
+
+    def mask_for(self, picture: Picture) -> NDArray[np.bool_] | None:
+        if self.mask is not None and self.mask.shape != picture.size:
+            sizes = ["{1}x{0}".format(*size) for size in (picture.size, self.mask.shape)]
+            raise InputError(
+                f"{picture.name}: is {sizes[0]}, but the mask {sizes[1]}; make them match"
+            )
+        return self.mask
+
+
+TABLE: Mapping[str, Option] = {
+    part.name: part.metadata["row"]._replace(name=part.name)
+    for part in fields(Options)
+    if "row" in part.metadata
+}
+
+
+@cache
+def rows_of(command: str, caller: Caller = "function") -> Mapping[str, Option]:
+    """Return the options that a command takes from this caller, by name."""
+    rows = {}
+    for name, row in TABLE.items():
+        if row.variants:
+            row = row._replace(**{**row.variants.get(caller, {}), **row.variants.get(command, {})})
+        if command in row.commands and CALLERS.index(row.caller) <= CALLERS.index(caller):
+            rows[name] = row
+    return rows

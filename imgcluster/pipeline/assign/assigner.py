@@ -1,0 +1,66 @@
+"""What every way of labelling a picture has in common."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.models import Model
+from imgcluster.options.table import Options
+from imgcluster.results import Segment
+from imgcluster.types import Palette, Picture
+
+
+class Outcome(NamedTuple):
+    """What is known once every pixel has its label."""
+
+    palette: Palette  # with the shares
+    centers: NDArray[np.float64]
+    pixels: int  # how many are visible and labelled
+    mse: float  # over those pixels
+    psnr: float | None = None
+    table: tuple[Segment, ...] = ()
+
+
+def psnr(mse: float, span: float, channels: int) -> float:
+    """Return decibels for an error summed over ``channels``, each with a range of ``span``."""
+    return 10 * math.log10(span**2 * channels / mse) if mse else math.inf
+
+
+class Assigner(ABC):
+    """Labels one picture, once, from top to bottom. A picture in memory is one strip."""
+
+    model: Model | None = None
+    notes: tuple[str, ...] = ()  # where a guarantee could not be met, and why
+    # The colours that the labels index, if they are known beforehand and every pixel gets one.
+    colors: NDArray[np.uint8] | None = None
+
+    def __init__(self, picture: Picture, options: Options) -> None:
+        self.picture, self.options = picture, options
+
+    @abstractmethod
+    def label(self, pixels: NDArray[Any], top: int) -> NDArray[Any]:
+        """Return the final labels of the strip that starts at row ``top``, and count them."""
+
+    @abstractmethod
+    def outcome(self) -> Outcome: ...
+
+    def maps(self, labels: NDArray[Any]) -> dict[str, Any]:
+        """Return the per-pixel result fields that the options ask for."""
+        return {}
+
+    def strips(self) -> Iterator[NDArray[Any]]:
+        return (self.label(pixels, top) for top, pixels in self.picture.strips())
+
+    def _absorb_specks(
+        self, labels: NDArray[Any], points: NDArray[Any], alpha: NDArray[np.uint8] | None = None
+    ) -> None:
+        """Apply ``min_region`` in place. A picture that needs it is never read in strips."""
+        from imgcluster.reconstruct.specks import absorb_specks, stuck_note
+
+        least, frames = self.options.min_region, self.picture.frames()
+        stuck = sum(absorb_specks(labels[rows], least, points, alpha) for rows in frames)
+        self.notes = stuck_note(stuck, least)

@@ -1,0 +1,132 @@
+"""Remapping an 8-bit picture to a palette."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.color import with_alpha
+from imgcluster.errors import InputError
+from imgcluster.features.colors import color_points
+from imgcluster.models import PaletteModel
+from imgcluster.options.table import Options
+from imgcluster.parallel import chunks, started, thread_map
+from imgcluster.pipeline.assign.assigner import Assigner, Outcome, psnr
+from imgcluster.pipeline.nearest_entry import HALF_ALPHA, NearestEntry
+from imgcluster.reconstruct.lookup import TABLE_PIXELS, ColorIndex, Labeller
+from imgcluster.reconstruct.tally import ColorTally, shares_of
+from imgcluster.types import SMALL_PICTURE, Palette, Picture
+
+if TYPE_CHECKING:
+    from imgcluster.reconstruct.dither import Ditherer
+
+IndexSource = Callable[[], ColorIndex] | None
+
+
+def early_index(picture: Picture, jobs: int | None) -> IndexSource:
+    """Start indexing a picture's colours, so that it is done while its palette is fitted."""
+    if picture.strip_rows or picture.size[0] * picture.size[1] < TABLE_PIXELS:
+        return None
+    pixels = picture.pixels[:].reshape(-1, picture.pixels.shape[2])
+    return started(partial(ColorIndex, pixels, jobs), jobs)
+
+
+def _hardened(to_points: Labeller, colors: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """Return the points of colours whose alpha is rounded to on or off, as `NearestEntry` does."""
+    colors = with_alpha(colors).copy()
+    colors[:, 3] = np.where(colors[:, 3] < HALF_ALPHA, 0, 255)
+    return to_points(colors)
+
+
+class PaletteAssigner(Assigner):
+    """Gives every pixel an index of `palette`; transparent pixels have an entry too."""
+
+    model: PaletteModel
+
+    def __init__(
+        self, picture: Picture, model: PaletteModel, options: Options, index: IndexSource = None
+    ) -> None:
+        super().__init__(picture, options)
+        self.model, self.palette, self._index = model, model.palette, index
+        colors = with_alpha(model.palette.colors)
+        is_given = options.palette or options.model
+        if picture.has_alpha and is_given and colors[:, 3].all():
+            colors = np.vstack([colors, np.zeros(4, np.uint8)])
+            self.palette = Palette(colors, names=(*model.palette.names, ""))
+        self.colors = self.palette.colors
+        self.width = 4 if picture.has_alpha else self.palette.colors.shape[1]
+        self.to_points = partial(color_points, space=model.space, width=self.width)
+        self._entries = NearestEntry(colors, model.space, model.clustering)
+        self._alpha = colors[:, 3]
+        self._tally = ColorTally(colors, options.jobs)
+
+    def label(self, pixels: NDArray[np.uint8], top: int) -> NDArray[Any]:
+        options = self.options
+        dithers = options.dither and options.dither_strength
+        if not dithers and options.min_region == 1:
+            return self.nearest(pixels, is_final=True)
+        indices = self.nearest(pixels)
+        if dithers and self.picture.animation:
+            self._ditherer.frames(pixels, indices, self.picture.frames())
+        elif dithers:
+            self._ditherer(pixels, indices, top)
+        if options.min_region > 1:
+            self._absorb_specks(indices, self.to_points(self.palette.colors), self._alpha)
+        self._tally.add(pixels, indices)
+        return indices
+
+    def nearest(self, strip: NDArray[np.uint8], is_final: bool = False) -> NDArray[Any]:
+        """Return the (h, w) undithered indices; if they are final, count them too."""
+        pixels, entries, jobs = strip.reshape(-1, strip.shape[2]), self._entries, self.options.jobs
+        if self._alpha.max() < 255 and (not self.picture.has_alpha or pixels[:, 3].max() == 255):
+            raise InputError(
+                f"{self.picture.name}: has opaque pixels, but the palette no opaque colour; add one"
+            )
+        label: Labeller = entries.label_opaque
+        if len(pixels) >= TABLE_PIXELS:
+            index = self._index() if self._index else ColorIndex(pixels, jobs)
+            label = index.table(label, len(self.palette))
+        indices = np.empty(len(pixels), entries.dtype)
+
+        def fill(part: slice) -> None:
+            indices[part] = label(pixels[part])
+            if self.picture.has_alpha:
+                entries.relabel_translucent(pixels[part], indices[part])
+            if is_final:  # Counting now finds the chunk still in the cache.
+                self._tally.add(pixels[part], indices[part])
+
+        scale = 2 if len(pixels) > SMALL_PICTURE else 1
+        thread_map(fill, chunks(len(pixels), scale=scale), jobs)
+        return indices.reshape(strip.shape[:2])
+
+    @cached_property
+    def _ditherer(self) -> "Ditherer":
+        from imgcluster.reconstruct.dither import Ditherer
+
+        options = self.options
+        assert options.dither
+        to_points = partial(self.to_points, space="linear") if options.linear else self.to_points
+        if self.picture.has_alpha and self._entries.is_hard:
+            to_points = partial(_hardened, to_points)
+        return Ditherer(
+            options.dither, options.dither_strength, self.palette.colors, to_points, options.jobs
+        )
+
+    def maps(self, labels: NDArray[Any]) -> dict[str, Any]:
+        from imgcluster.pipeline.assign.maps import pixel_maps
+
+        centers = self.to_points(self.palette.colors)
+        arguments = labels, centers, self.model, self.options
+        return pixel_maps(self.picture, lambda pixels, _: self.to_points(pixels), *arguments)
+
+    def outcome(self) -> Outcome:
+        counts = self._tally.counts
+        pixels = int(counts.sum())
+        mse = self._tally.error / max(pixels, 1)
+        # Alpha that is only on or off is no fourth channel, or mere padding would raise the PSNR.
+        channels = 4 if (self._alpha % 255).any() else 3
+        palette = replace(self.palette, shares=shares_of(counts))
+        return Outcome(palette, palette.colors.astype(float), pixels, mse, psnr(mse, 255, channels))

@@ -1,0 +1,63 @@
+"""Gathering an assigner's labels into a result held in memory."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.pipeline.assign.assigner import Assigner, Outcome
+from imgcluster.results import Quantized, Segmented, as_indexed
+from imgcluster.types import Palette, Picture
+
+
+def _assigned(assigner: Assigner) -> tuple[NDArray[Any], Outcome, dict[str, Any]]:
+    """Return all the labels, their outcome, and the fields that both kinds of result have."""
+    picture, model = assigner.picture, assigner.model
+    (labels,) = assigner.strips()
+    if picture.animation:
+        labels = labels.reshape(len(picture.frames()), -1, picture.size[1])
+    outcome = assigner.outcome()
+    fields = {
+        "name": picture.name,
+        "pixels": outcome.pixels,
+        "centers": outcome.centers,
+        "mse": outcome.mse,
+        "model": model,
+        "history": model.clustering.history if model else (),
+        "notes": assigner.notes,
+        "dpi": picture.dpi,
+    }
+    if assigner.options.wants_maps:
+        fields |= assigner.maps(labels)
+    return labels, outcome, fields
+
+
+def quantized(assigner: Assigner) -> Quantized:
+    indices, outcome, fields = _assigned(assigner)
+    palette = outcome.palette
+    if assigner.colors is None:  # Classes become entries, and no label a transparent one.
+        indices, colors = as_indexed(indices, palette.colors, outcome.pixels < indices.size)
+        palette = Palette(colors, np.pad(palette.shares, (0, len(colors) - len(palette))))
+    animation = assigner.picture.animation
+    return Quantized(
+        indices=indices, palette=palette, animation=animation, psnr=outcome.psnr, **fields
+    )
+
+
+def segmented(assigner: Assigner, original: Picture) -> Segmented:
+    labels, outcome, fields = _assigned(assigner)
+    options = assigner.options
+    if options.overlay:
+        from imgcluster.pipeline.view import viewable
+        from imgcluster.reconstruct.overlay import draw_borders
+
+        pixels = viewable(original, options).pixels[:]
+        fields["overlay"] = draw_borders(pixels, labels, options.jobs)
+    return Segmented(
+        labels=labels,
+        palette=outcome.palette,
+        table=outcome.table,
+        mode=options.mode,
+        band_names=original.band_names,
+        **fields,
+    )

@@ -1,0 +1,1 @@
+"""From a histogram to a model."""

@@ -1,0 +1,218 @@
+"""From a histogram of colours to a palette."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.cluster.methods import cluster, coarse_size
+from imgcluster.cluster.pinning import pin
+from imgcluster.cluster.repair import all_used
+from imgcluster.cluster.search import nearest
+from imgcluster.cluster.summary import Curve
+from imgcluster.color import LUMA, take_rows, with_alpha, without_needless_alpha
+from imgcluster.errors import InputError
+from imgcluster.features.colors import color_points, point_colors
+from imgcluster.models import PaletteModel
+from imgcluster.options.table import Options
+from imgcluster.pipeline.nearest_entry import NearestEntry
+from imgcluster.types import (
+    SMALL_PICTURE,
+    Clustering,
+    Histogram,
+    Layout,
+    Method,
+    Palette,
+    Picture,
+    Summary,
+)
+
+Colors = NDArray[np.uint8]  # (n, 4)
+
+# A colour far from the plain palette counts for up to this many times its pixels.
+_ACCENT_BOOST = 60
+_PINNING_PASSES = 6
+_LARGE_PALETTE = 512  # Past this, rounding to whole levels costs more error than a fast fit does.
+
+
+def _palette_model(
+    palette: Palette,
+    space: str,
+    layouts: frozenset[Layout],
+    fit: Clustering | None = None,
+    fuzziness: float | None = None,
+) -> PaletteModel:
+    points = color_points(palette.colors, space, palette.colors.shape[1]).astype(float)
+    return PaletteModel(
+        palette=palette,
+        centers=palette.colors.astype(float),
+        space=space,
+        clustering=replace(fit, centers=points) if fit else Clustering(points),
+        layouts=layouts,
+        fuzziness=fuzziness,
+    )
+
+
+def given_palette_model(picture: Picture, options: Options) -> PaletteModel | None:
+    """Return the palette that the options give whole; None if one has to be fitted."""
+    model, layouts = options.model, frozenset([picture.layout])
+    if isinstance(model, PaletteModel):
+        return model
+    if model:
+        return _palette_model(
+            model.palette, model.space, layouts, model.clustering, model.fuzziness
+        )
+    if options.palette and options.k is None and not options.chooses_k:
+        return _palette_model(options.palette, options.space, layouts)
+    return None
+
+
+def fit_palette(name: str, histogram: Histogram, options: Options) -> PaletteModel:
+    return PaletteFitter(name, histogram, options)(options.k)
+
+
+def _dark_to_bright(colors: Colors) -> NDArray[np.intp]:
+    """Order colours by luma, the transparent entry last."""
+    return np.lexsort([*colors.T, colors[:, :3] @ LUMA, colors[:, 3] == 0])
+
+
+class PaletteFitter:
+    """Fits palettes of any size to one histogram."""
+
+    def __init__(self, name: str, histogram: Histogram, options: Options) -> None:
+        self._name, self._options, self._layouts = name, options, histogram.layouts
+        summary, alpha = histogram.summary, histogram.summary.points[:, 3]
+        self._fixed = np.empty((0, 4), np.uint8) if options.lock is None else options.lock
+        lowest = alpha.min(initial=255)
+        if lowest == 0:
+            self._fixed = np.unique(np.vstack([self._fixed, np.zeros(4, np.uint8)]), axis=0)
+            summary = summary.take(np.flatnonzero(alpha))
+        self._visible, self._is_small = summary, bool(summary.weights.sum() < SMALL_PICTURE)
+        self._width = 4 if min(lowest, self._fixed[:, 3].min(initial=255)) < 255 else 3
+        # Opaque pixels need an opaque entry, and others at least one that is not transparent.
+        need = alpha.max(initial=0)
+        is_met = (self._fixed[:, 3] >= (255 if need == 255 else min(need, 1))).any()
+        needed = len(self._fixed) if is_met else len(self._fixed) + 1
+        self.fewest = 1 if options.palette else max(1, needed)
+
+    def _points(self, colors: Colors) -> NDArray[np.float32]:
+        return color_points(colors, self._options.space, self._width)
+
+    @cached_property
+    def curve(self) -> Curve:
+        return Curve(Summary(self._points(self._visible.points), self._visible.weights))
+
+    def __call__(self, k: int | None) -> PaletteModel:
+        """Return a model of ``k`` entries; of as many as suit the colours if that is None."""
+        options = self._options
+        if options.chooses_k and len(self._visible):
+            from imgcluster.cluster.choosing import choose
+
+            chosen = choose(self.curve, options.max_k, options.fitting).k
+            k = max(chosen + (self._fixed[:, 3] == 0).sum(), self.fewest)
+        if options.palette:
+            return _palette_model(
+                self._best_entries(options.palette, k), options.space, self._layouts
+            )
+        if not len(self._visible):
+            k = k or len(self._fixed)
+        if k is not None and k < self.fewest:
+            raise InputError(
+                f"{self._name}: needs {self.fewest} colours to keep its transparency and any "
+                "locked colours; raise -k, or flatten it with --background"
+            )
+        colors, fit = self._all_colors(k), None
+        if colors is None:
+            colors, fit = self._fitted(k or 1)
+        palette = Palette(without_needless_alpha(colors))
+        fuzziness = options.fitting.model_fuzziness
+        return _palette_model(palette, options.space, self._layouts, fit, fuzziness)
+
+    def _all_colors(self, k: int | None) -> Colors | None:
+        """Return every colour, fixed or seen, in order; None if there are more than ``k``."""
+        if len(self._visible) > (k or 0):
+            return None
+        colors = np.unique(np.vstack([self._fixed, self._visible.points]), axis=0)
+        return colors[_dark_to_bright(colors)] if len(colors) <= (k or 1) else None
+
+    def _weighted_curve(self, k: int) -> Curve:
+        if not self._options.accents:
+            return self.curve
+        points, weights = self.curve.summary.points, self.curve.summary.weights
+        errors = nearest(points, cluster(self.curve, k, Method()).centers)[1]
+        rarity = errors / (np.average(errors, weights=weights) + 1e-12)
+        return Curve(Summary(points, weights * np.clip((rarity / 3) ** 3, 1, _ACCENT_BOOST)))
+
+    def _fitted(self, k: int) -> tuple[Colors, Clustering]:
+        space, locked = self._options.space, len(self._fixed)
+        method = replace(self._options.fitting, is_fast=self._is_small or k > _LARGE_PALETTE)
+        if not isinstance(method.init, str):
+            method = replace(method, init=self._start(method.init))
+            if self._options.k and k != locked + len(method.init):
+                raise InputError(
+                    f"{self._name}: its transparency takes one of the {k} colours; leave out -k"
+                )
+            k = locked + len(method.init)
+        curve, fixed = self._weighted_curve(k), self._points(self._fixed).astype(float)
+        if method.traits.uses_sklearn:
+            fit = cluster(curve, k - locked, method)
+            centers = np.vstack([fixed, fit.centers])
+        else:
+            fit = cluster(curve, k, method, fixed)
+            centers = fit.centers
+        if self._width == 4:
+            passes = _PINNING_PASSES if method.traits.is_lloyd else 0
+            centers = pin(curve.coarsened(2 * coarse_size(k)), centers, locked, passes)
+        colors = np.vstack([self._fixed, point_colors(centers[locked:], space)])
+        if fit.samples is not None and fit.sample_labels is not None:
+            order = _dark_to_bright(colors)
+            # A picture has no place for noise, which takes its nearest centre.
+            labels = np.where(
+                fit.sample_labels < 0, nearest(fit.samples, fit.centers)[0], fit.sample_labels
+            )
+            labels = np.argsort(order).astype(np.int32)[locked + labels]
+            return colors[order], replace(fit, sample_labels=labels)
+        real = Summary(
+            take_rows(self._visible.points, self.curve.order), self.curve.summary.weights
+        )
+        if method.traits.centers_are_points:  # Pinning alpha may have moved one off its pixel.
+            colors[locked:] = real.points[nearest(centers[locked:], self.curve.summary.points)[0]]
+            if real.points[:, 3].max() == 255 > colors[:, 3].max():
+                colors[-1] = real.points[real.points[:, 3].argmax()]
+        return all_used(
+            colors,
+            k,
+            locked,
+            real,
+            lambda points, entries: NearestEntry(entries, space, fit).assign(points),
+            _dark_to_bright,
+        ), fit
+
+    def _start(self, centers: NDArray[np.float64]) -> NDArray[np.float64]:
+        if centers.shape[1] not in (1, 3, 4) or centers.min() < 0 or centers.max() > 255:
+            raise InputError(f"{self._name}: --init centres must be its colours, in 0..255")
+        levels = np.repeat(centers, 3, axis=1) if centers.shape[1] == 1 else centers
+        if self._options.space == "rgb" and self._width == 3:
+            return levels[:, :3]
+        return self._points(np.rint(levels).astype(np.uint8)).astype(float)
+
+    def _best_entries(self, palette: Palette, k: int | None) -> Palette:
+        """Return the ``k`` entries with the least squared error, in their order."""
+        from imgcluster.cluster.robust import best_candidates
+
+        if k is None or k >= len(palette) or not len(self._visible):
+            return palette.take(np.arange(len(palette))[:k])
+        curve, colors = self._weighted_curve(k), with_alpha(palette.colors)
+        usable = np.flatnonzero(colors[:, 3] == 255 if self._width == 3 else colors[:, 3])
+        if not len(usable):
+            return palette
+        start = np.resize(cluster(curve, k, Method()).centers, (k, self._width))
+        points = curve.coarsened(coarse_size(k))
+        chosen, _ = best_candidates(points, self._points(colors[usable]), start, 0, Method(), True)
+        opaque, alpha = np.flatnonzero(colors[usable, 3] == 255), self._visible.points[:, 3]
+        if len(opaque) and not np.isin(chosen, opaque).any() and alpha.max() == 255:
+            pixel = self._points(self._visible.points[alpha.argmax(), None])
+            closest = nearest(pixel, self._points(colors[usable[opaque]]))[0]
+            chosen[colors[usable[chosen], 3].argmax()] = opaque[closest[0]]
+        return palette.take(np.sort(usable[chosen]))

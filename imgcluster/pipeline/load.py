@@ -1,0 +1,30 @@
+"""From what a caller gave to pictures."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from imgcluster.load import find_images, load
+from imgcluster.options.table import Options
+from imgcluster.types import Picture
+
+
+def read(image: Any, options: Options, may_stream: bool = True) -> Picture:
+    if isinstance(image, Picture):
+        return image
+    picture = load(image, replace(options.reading, may_stream=may_stream))
+    if picture.strip_rows and not may_stream:  # A memory map, which the job needs whole.
+        return replace(picture, pixels=picture.pixels[:], strip_rows=None)
+    return picture
+
+
+def each_image(images: Any) -> Iterator[Any]:
+    """Yield one image, those of a collection or batch, and those in any folders."""
+    is_one = isinstance(images, str | os.PathLike) or not isinstance(images, Iterable)
+    for image in [images] if is_one or getattr(images, "ndim", 4) != 4 else images:
+        if isinstance(image, str | os.PathLike) and Path(image).is_dir():
+            yield from (Path(image, name) for name in find_images(Path(image)))
+        else:
+            yield image

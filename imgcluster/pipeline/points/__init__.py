@@ -1,0 +1,1 @@
+"""The same steps for plain arrays of points, which need no loading."""

@@ -1,0 +1,55 @@
+"""Any picture as 8-bit colour, for overlays, plots and reports."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.color import take_rows
+from imgcluster.features.display import displayed, visible
+from imgcluster.options.table import Options
+from imgcluster.pipeline.describe.histogram import describe_range
+from imgcluster.pipeline.fit.classes import class_colors
+from imgcluster.results import Quantized, Segmented
+from imgcluster.types import Picture
+
+
+def viewable(picture: Picture, options: Options) -> Picture:
+    """Return the picture as a viewer shows it, or measurement data as a stretched RGBA preview."""
+    if picture.value_range and not picture.is_measurement:
+        return displayed(picture, options.jobs)
+    colors_of = class_colors(describe_range(picture, options))
+
+    def convert(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+        shown = visible(picture, pixels)
+        alpha = np.full(len(pixels), 255, np.uint8)
+        if shown is not None:
+            alpha[~shown] = 0
+        return np.column_stack([colors_of(pixels[:, : picture.bands]), alpha])
+
+    plain = {"value_range": (0, 255), "is_measurement": False, "nodata": None, "has_alpha": True}
+    return picture.mapped(convert, options.jobs, 1, **plain)
+
+
+def subsampled(picture: Picture, side: int) -> Picture:
+    """Return every nth pixel of the first frame, leaving at least ``side`` on the longer side."""
+    height = picture.frames()[0].stop
+    step = max(1, max(height, picture.size[1]) // side)
+    parts = [
+        strip[-top % step : height - top : step, ::step].copy() for top, strip in picture.strips()
+    ]
+    return replace(picture, pixels=np.concatenate(parts), strip_rows=None, animation=None)
+
+
+def small_view(picture: Picture, side: int, options: Options) -> NDArray[np.uint8]:
+    """Return `subsampled` pixels as they look."""
+    return viewable(subsampled(picture, side), replace(options, mask=None)).pixels[:]
+
+
+def small_result(result: Quantized | Segmented, side: int) -> NDArray[np.uint8]:
+    """Return the pixels of a result that `small_view` takes from its image."""
+    indices, colors = result.indexed()
+    frame = indices[0] if indices.ndim == 3 else indices
+    step = max(1, max(frame.shape) // side)
+    return take_rows(colors, frame[::step, ::step])

@@ -1,0 +1,1 @@
+"""From results to the contents of their files."""

@@ -1,0 +1,119 @@
+"""The contents of the files of a result held in memory, of a palette and of a model."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.errors import OptionError
+from imgcluster.models import Model
+from imgcluster.results import Quantized, Segmented
+from imgcluster.types import Palette
+from imgcluster.write.files import Content
+from imgcluster.write.pictures import encode_picture, format_of
+
+Result = Quantized | Segmented
+
+# What the command appends to a picture's name for each part.
+PART_ENDINGS = {
+    "labels": "-labels.png",
+    "overlay": "-overlay.png",
+    "masks": "-mask.png",
+    "svg": ".svg",
+    "distances": "-distances.tif",
+    "outliers": "-outliers.png",
+    "memberships": "-memberships.tif",
+}
+
+
+def document_bytes(document: Palette | Model, path: Path) -> bytes:
+    if isinstance(document, Palette):
+        from imgcluster.palettes import encode_palette
+
+        return encode_palette(document, str(path))
+    from imgcluster.model_file import encode_model
+
+    return encode_model(document)
+
+
+def picture_bytes(result: Result, name: str, format: str, jobs: int | None) -> bytes:
+    animation = result.animation if isinstance(result, Quantized) else None
+    return encode_picture(name, format, *result.indexed(), result.dpi, animation, jobs)
+
+
+def part_files(
+    result: Result, part: str, path: Path, jobs: int | None
+) -> Iterator[tuple[Path, Content]]:
+    """Yield the files that hold one part of a result."""
+    if part in ("picture", "svg"):
+        yield path, picture_bytes(result, str(path), format_of(str(path)), jobs)
+    elif isinstance(result, Quantized) and result.animation:
+        raise OptionError(f"{path}: an animation is written only as a picture; leave out {part}")
+    elif part == "masks":
+        indices, k = result.indexed()[0], len(result.palette)
+        for label in range(k):
+            file = path.with_stem(f"{path.stem}-{label:0{len(str(k - 1))}}")
+            yield file, _mask_bytes(indices == label, file, result, jobs)
+    elif part not in (*PART_ENDINGS, "table"):
+        raise OptionError(f"a result has no part {part!r}; give table or {', '.join(PART_ENDINGS)}")
+    elif getattr(result, part, None) is None:
+        raise OptionError(f"{path}: this result has no {part}; ask for that when making it")
+    else:
+        yield path, _part_content(result, part, path, jobs)
+
+
+def _mask_bytes(mask: NDArray[np.bool_], path: Path, result: Result, jobs: int | None) -> bytes:
+    from imgcluster.write.labels import MASK_COLORS
+
+    format = _format_among(path, "png", "tiff", "gif", "bmp", "webp")
+    return encode_picture(
+        str(path), format, mask.view(np.uint8), MASK_COLORS, result.dpi, None, jobs
+    )
+
+
+def _format_among(path: Path, *formats: str) -> str:
+    if (format := format_of(str(path))) not in formats:
+        raise OptionError(
+            f"{path}: this part is written as {' or '.join(formats).upper()}; rename it"
+        )
+    return format
+
+
+def _part_content(result: Result, part: str, path: Path, jobs: int | None) -> Content:
+    from imgcluster.write import labels, png
+
+    values = getattr(result, part)
+    if part == "outliers":
+        return _mask_bytes(values, path, result, jobs)
+    if part == "table":
+        from imgcluster.text import csv_bytes
+
+        assert isinstance(result, Segmented)
+        return csv_bytes(labels.table_lines(result.name, values, result.mse, result.band_names))
+    if part == "overlay":
+        _format_among(path, "png")
+        return png.encode_photo(values, result.dpi, jobs)
+    if part == "labels":
+        assert isinstance(result, Segmented)
+        return _label_bytes(result, path, jobs)
+    from imgcluster.write import tiff
+
+    _format_among(path, "tiff")
+    return partial(tiff.write_maps, maps=values)
+
+
+def _label_bytes(result: Segmented, path: Path, jobs: int | None) -> bytes:
+    from imgcluster.write.labels import label_colors
+
+    format, has_gaps = _format_among(path, "png", "tiff"), result.has_gaps()
+    # A TIFF's colour table always has all 256 entries.
+    colors = label_colors(str(path), len(result.palette), has_gaps or format == "tiff")
+    if format == "png":
+        from imgcluster.write.png import encode_png
+
+        return encode_png(result.labels, colors, result.dpi, None, jobs)
+    from imgcluster.write.tiff import encode_tiff
+
+    return encode_tiff(result.labels, colors, result.dpi, jobs)
