@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.cluster.lloyd import Centers
-from imgcluster.cluster.search import squared_distances
+from imgcluster.cluster.reachability import valley_labels
+from imgcluster.cluster.search import nearest, squared_distances
 from imgcluster.cluster.summary import Curve, distinct, label_means
 from imgcluster.errors import InputError, import_extra
 from imgcluster.parallel import chunks
@@ -19,7 +20,9 @@ _OPTICS_POINTS = 2000  # scikit-learn's OPTICS takes a Python step for each.
 _MIN_SHARE = 0.005
 # Radii to try, widest first: each makes this share of the weight dense enough to seed a cluster.
 _CORE_SHARES = (0.97, 0.93, 0.88, 0.82, 0.75, 0.68, 0.6, 0.5)
-_FEW_POINTS = 32  # No density can be told from fewer.
+_FEW_POINTS = 32  # No density can be estimated from fewer.
+_OPTICS_NEIGHBORS = 20  # Densities from fewer are so noisy that they split clusters.
+_MIN_VALLEY = 5
 
 
 Start = Callable[[], Centers]
@@ -149,40 +152,42 @@ def _dbscan(library: Any, sample: Summary, method: Method) -> NDArray[Any]:
     def at(radius: float) -> Any:
         return library.DBSCAN(radius, min_samples=1).fit_predict(sample.points, None, weights)
 
-    return _best_radius(at, sample, share, method)
+    if method.eps:
+        return np.asarray(at(method.eps))
+    return np.arange(len(sample)) if len(sample) <= _FEW_POINTS else _best_radius(at, sample, share)
 
 
 def _optics(library: Any, sample: Summary, method: Method) -> NDArray[Any]:
-    if len(sample) < 2:
-        return np.zeros(1, int)
+    unique = distinct(sample)
+    rows = nearest(sample.points, unique.points)[0]
+    if len(sample) < 2 or (len(unique) <= _FEW_POINTS and not method.eps):
+        return rows
     share = _min_share(sample, method)
     neighbors = min(len(sample), max(2, round(share * len(sample))))
-    ordering = library.OPTICS(min_samples=neighbors, cluster_method="dbscan", algorithm="kd_tree")
-    ordering.fit(sample.points.astype(np.float64))
-
-    def at(radius: float) -> Any:
-        return library.cluster_optics_dbscan(
-            reachability=ordering.reachability_,
-            core_distances=ordering.core_distances_,
-            ordering=ordering.ordering_,
-            eps=radius,
-        )
-
-    return _best_radius(at, sample, share, method)
-
-
-def _best_radius(
-    labels_at: Callable[[float], Any], sample: Summary, share: float, method: Method
-) -> NDArray[Any]:
-    """Shrink the radius until no cluster holds most of the weight; failing that, split best."""
+    if not (method.min_share or method.eps):
+        neighbors = max(neighbors, min(_OPTICS_NEIGHBORS, len(sample) // 12))
+    found = library.OPTICS(
+        min_samples=neighbors,
+        cluster_method="dbscan",
+        eps=method.eps or np.inf,
+        algorithm="kd_tree",
+    ).fit(sample.points.astype(np.float64))
     if method.eps:
-        return np.asarray(labels_at(method.eps))
-    unique = distinct(sample)
-    if len(unique) <= _FEW_POINTS:
-        return np.asarray(squared_distances(sample.points, unique.points).argmin(0))
-    reaches = _core_distances(unique, share)
+        return np.asarray(found.labels_)
+    # Copies of a point are no distance apart, and would be a valley of infinite density.
+    reachability = np.maximum(found.reachability_, _core_distances(unique, share)[rows] + 1e-30)
+    labels = np.empty(len(sample), np.int32)
+    labels[found.ordering_] = valley_labels(
+        reachability[found.ordering_], max(neighbors, _MIN_VALLEY), sample.points.shape[1]
+    )
+    return labels
+
+
+def _best_radius(labels_at: Callable[[float], Any], sample: Summary, share: float) -> NDArray[Any]:
+    """Shrink the radius until no cluster holds most of the weight; failing that, split best."""
+    reaches = _core_distances(sample, share)
     outcomes = []
-    for radius in np.quantile(reaches, _CORE_SHARES, weights=unique.weights, method="inverted_cdf"):
+    for radius in np.quantile(reaches, _CORE_SHARES, weights=sample.weights, method="inverted_cdf"):
         labels = np.asarray(labels_at(max(float(radius) * 1.001, 1e-30)))
         shares = np.bincount(labels + 1, sample.weights)[1:] / sample.weights.sum()
         beside_largest = shares.sum() - shares.max(initial=0)
