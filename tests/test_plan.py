@@ -113,6 +113,7 @@ def test_two_results_of_one_name_are_refused(cli, line):
         "palette a.png --palette p.gpl -o p.gpl",
         "palette a.png --plot hard.png",
         "choose-k a.png --plot hard.png",
+        "choose-k a.png --mask m.png --plot m.png",
     ],
 )
 def test_no_file_that_is_read_is_replaced(cli, line):
@@ -174,6 +175,26 @@ def test_a_folder_may_have_a_dot(cli, words):
     write("a.png", small_photo())
     assert cli("quantize", *words.split()).status == 0
     assert list(tree(words.split()[-1])) == ["a.png"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "quantize a.png -k 2 -k 4",
+        "quantize a.png -o x.png --output=y.png",
+        "segment a.png --alpha --no-alpha",
+        "palette a.png --sort hue --sort share",
+        "choose-k a.png --max-k 3 --max-k 4",
+    ],
+)
+def test_an_option_given_twice_is_refused(cli, line):
+    write("a.png", small_photo())
+    assert cli(*line.split()).is_refusal(2, "give it once")
+
+
+def test_a_flag_or_a_repeatable_option_may_come_twice(cli):
+    write("a.png", small_photo())
+    assert cli("quantize", "a.png", "--force", "--force", "--lock=red", "--lock=blue").status == 0
 
 
 def test_a_file_that_is_kept_in_place_is_not_touched(cli):
