@@ -88,7 +88,7 @@ def test_a_different_file_needs_force_and_an_input_needs_in_place(cli):
     assert tree(".") == {"a.png": original, "b.png": b"mine", "link.png": original}
     assert cli("quantize", "a.png", "-o", "b.png", "--force").status == 0
     assert cli("quantize", "a.png", "-k", 8, "--in-place").status == 0
-    assert tree(".")["a.png"] == tree(".")["b.png"]
+    assert (shown("a.png") == shown("b.png")).all()
 
 
 def test_a_jpeg_is_not_spoiled_in_place(cli):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
 from imgcluster.errors import OutputError
+from imgcluster.write.attributes import copy_attributes
 
 Content = bytes | Callable[[BinaryIO], object]
 FileState = tuple[int, int]  # size and time of change, which moving a file keeps
@@ -85,10 +86,11 @@ class Outputs:
     def __enter__(self) -> Self:
         return self
 
-    def add(self, path: Path, content: Content, force: bool = False, refusal: str = "") -> int:
+    def add(self, path: Path, content: Content, is_input: bool = False, refusal: str = "") -> int:
         """Write beside ``path`` for now; return the size in bytes.
 
         With a ``refusal``, that is the error if the file differs, and no force replaces it.
+        An input is replaced unforced, and passes on its owner and attributes.
         """
         with explained(path):
             exists = path.exists()
@@ -101,18 +103,23 @@ class Outputs:
             target.parent.mkdir(parents=True, exist_ok=True)
             temporary = target.with_name(_temporary_name(self._mark, os.urandom(6).hex()))
             self._staged[str(target)] = Staged(str(target), str(temporary))
+            if exists:  # Until it has the old file's permissions, no one else may read it.
+                temporary.touch(0o600)
             size = _fill(temporary, content)
             if exists and _same_bytes(temporary, target):
                 temporary.unlink()
                 self._staged[str(target)] = Staged(str(target), None)
                 return size
             if exists:
-                if refusal or not (self._force or force):
+                if refusal or not (self._force or is_input):
                     cause = refusal or "exists and differs; pass --force to replace it"
                     raise OutputError(f"{path}: {cause}")
                 with temporary.open("rb+") as stream:
                     os.fsync(stream.fileno())  # A power cut must leave the old file or the new.
-                temporary.chmod(target.stat().st_mode & 0o777)
+                if is_input:
+                    copy_attributes(target, temporary)
+                else:
+                    temporary.chmod(target.stat().st_mode & 0o777)
             self.changed = True
             return size
 

@@ -64,6 +64,9 @@ class Totals:
         }
         problems = []
         for kind, name in self._plan.run_files:
+            if self._is_from_earlier_run(kind, Path(name)):
+                self.notes.append(f"{name} is left as it is, since no picture has changed")
+                continue
             try:
                 if content := contents[kind](path := Path(name)):
                     with Outputs(self._job.options.force, self._job.mark) as outputs:
@@ -73,6 +76,12 @@ class Totals:
                 problems.append(problem)
         if problems:
             raise problems[0]
+
+    def _is_from_earlier_run(self, kind: str, path: Path) -> bool:
+        """Say whether a file was made from originals that this repeated in-place run cannot see."""
+        options = self._job.options
+        is_repeat = options.in_place and self.statuses["unchanged"] and not self.statuses["written"]
+        return bool(is_repeat and path.is_file() and not (kind == "report" and options.force))
 
     def _table(self, _: Path) -> Content | None:
         from imgcluster.text import csv_bytes

@@ -33,6 +33,12 @@ def convert(job: Job, task: Task, staging: Staging) -> Record:
         str(path), format, (picture.frames()[0].stop, picture.size[1]), bool(picture.animation)
     )
     before = len(task.data) if task.data is not None else Path(task.source).stat().st_size
+    if staging.is_source(path):
+        from imgcluster.batch.run.in_place import Replacement, as_it_stands
+
+        staging.replacement = Replacement(path, picture, format, job.options)
+        if staging.replacement.is_done:
+            job = replace(job, options=as_it_stands(job.options))
     try:
         if picture.strip_rows:
             record = _streamed(job, task, picture, path, staging)
@@ -40,6 +46,8 @@ def convert(job: Job, task: Task, staging: Staging) -> Record:
             record = _held(job, task, picture, (path, format), staging, before)
     except (QualityError, _NothingSavedError) as miss:
         record = _kept(job, task, picture, staging, str(miss))
+    if staging.replacement:
+        record = staging.replacement.described(record)
     return replace(record, bytes_before=before)
 
 
@@ -81,21 +89,29 @@ def _held(
 ) -> Record:
     path, format = target
     options = replace(job.options, format=format)
-    result: Result
-    if job.command == "segment":
-        result = segment_picture(picture, options)
-    else:
-        result = quantize_picture(picture, options)
-    data = picture_bytes(result, str(path), format, options.jobs)
+
+    def encoded(max_bytes: int | None) -> tuple[Result, bytes, int]:
+        """Return the result, its file, and how many of those bytes are the input's metadata."""
+        make = segment_picture if job.command == "segment" else quantize_picture
+        result = make(picture, replace(options, max_bytes=max_bytes))
+        plain = picture_bytes(result, str(path), format, options.jobs)
+        if not staging.replacement:
+            return result, plain, 0
+        data = staging.replacement.completed(plain, len(result.palette))
+        return result, data, len(data) - len(plain)
+
+    result, data, added = encoded(options.max_bytes)
+    if added and options.max_bytes and added < options.max_bytes < len(data):
+        result, data, _ = encoded(options.max_bytes - added)
     if job.options.skip_if_larger and len(data) >= before:
         raise _NothingSavedError(f"{picture.name}: the result, {len(data):,} bytes, saves nothing")
     if options.max_bytes and len(data) > options.max_bytes:
         raise OutputError(f"{picture.name}: takes {len(data)} bytes; raise --max-bytes")
-    staging.add_picture(path, data)
+    size = staging.add_picture(path, data)
     add_side_files(job, task, picture, result, staging)
     return replace(
         _described(job, task, picture, result, path),
-        bytes_after=len(data),
+        bytes_after=size,
         notes=(*result.notes, JPEG_NOTE) if format == "jpeg" else result.notes,
         quality=result.quality if isinstance(result, Quantized) else None,
         thumbnails=thumbnails_of(job, picture, result),
@@ -109,6 +125,8 @@ def _streamed(job: Job, task: Task, picture: Picture, path: Path, staging: Stagi
 
     def add(file: Path, content: Content) -> None:
         if file == path:
+            if staging.replacement:
+                content = staging.replacement.completed(content)
             sizes[file] = staging.add_picture(file, content)
         else:
             staging.add_side_file(file, content)
@@ -145,7 +163,7 @@ def _described(
 
 def _kept(job: Job, task: Task, picture: Picture, staging: Staging, reason: str) -> Record:
     """Pass the original on, so that the output tree has no hole."""
-    from imgcluster.write.original import without_location
+    from imgcluster.write.metadata import stripped
 
     path = Path(
         task.file or task.stem + files.kept_suffix(Path(task.source).suffix, picture.format)
@@ -162,8 +180,9 @@ def _kept(job: Job, task: Task, picture: Picture, staging: Staging, reason: str)
     if staging.is_source(path):
         size = path.stat().st_size
     else:
-        data = without_location(task.data or Path(task.source).read_bytes())
-        size = staging.add_picture(path, data)
+        assert picture.format
+        original = task.data or Path(task.source).read_bytes()
+        size = staging.add_picture(path, stripped(picture.name, picture.format, original))
     if job.options.max_bytes and size > job.options.max_bytes:
         raise OutputError(f"{cause}, and the original is over --max-bytes; raise that")
     if any(files.side_files(job)) or job.options.background:

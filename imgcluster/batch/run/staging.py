@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from imgcluster.batch.job import Job
 from imgcluster.batch.plan.task import Task
@@ -9,6 +10,9 @@ from imgcluster.batch.record.outcome import Outcome, Record
 from imgcluster.errors import OutputError
 from imgcluster.options.kinds import STANDARD_STREAM
 from imgcluster.write.files import Content, Outputs, file_state
+
+if TYPE_CHECKING:
+    from imgcluster.batch.run.in_place import Replacement
 
 _IS_INPUT = "is an input, and would be replaced"
 
@@ -22,6 +26,7 @@ class Staging:
         self.paths: list[str] = []
         self.notes: list[str] = []
         self._piped: bytes | None = None
+        self.replacement: Replacement | None = None  # set when the picture replaces the input
 
     def is_source(self, path: Path) -> bool:
         """Say whether a picture at this path replaces the task's own input, as was asked."""
@@ -46,10 +51,18 @@ class Staging:
             assert isinstance(content, bytes)
             self._piped = content
             return len(content)
-        return self._outputs.add(path, content, force=self.is_source(path))
+        if self._is_finished(path):
+            return path.stat().st_size
+        return self._outputs.add(path, content, is_input=self.is_source(path))
+
+    def _is_finished(self, path: Path) -> bool:
+        """Say whether an earlier in-place run made this file, from an original that is gone."""
+        return bool(self.replacement and self.replacement.is_done and path.is_file())
 
     def add_side_file(self, path: Path, content: Content) -> None:
         self.paths.append(str(path))
+        if self._is_finished(path):
+            return
         refusal = f"{_IS_INPUT}; move it away, or choose another -o"
         self._outputs.add(path, content, refusal=refusal if self._is_protected(path) else "")
 

@@ -18,6 +18,7 @@ from imgcluster.write.metadata.directories import (
 )
 from imgcluster.write.metadata.policy import (
     COPY,
+    STAMP_BYTES,
     STAMP_NAME,
     CannotCarryError,
     Policy,
@@ -177,7 +178,7 @@ def coded_pixels(data: bytes) -> Iterator[memoryview]:
 
 
 def read_stamp(data: bytes) -> bytes:
-    return split_stamp(data)[1].removeprefix(STAMP_NAME)
+    return split_stamp(data[-len(STAMP_NAME) - STAMP_BYTES :])[1].removeprefix(STAMP_NAME)
 
 
 def with_stamp(data: bytes, stamp: bytes) -> bytes:
