@@ -25,10 +25,10 @@ _CONTRAST_RANGE = (0.8, 1.25)
 
 # How a feature answers to a change of contrast, and so how training disturbs it.
 PROPORTIONAL, LOGARITHMIC, UNCHANGED, STORED_LIGHTNESS, STORED_COLOR = range(5)
-_NOISE = 0.5  # of each feature's spread
-_NOISE_A_LEVEL = 0.1  # Wide features have few independent samples, so they are trusted less.
+_NOISE = 0.6  # of each feature's spread
+_NOISE_A_LEVEL = 0.2  # Wide features have few independent samples, so they are trusted less.
 _STORED_NOISE = 0.6
-_CONTRAST_JITTER = 0.15
+_CONTRAST_JITTER = 0.1
 _EXPOSURE_JITTER = 0.25
 
 

@@ -28,6 +28,8 @@ _TRAINING_POINTS = 12_000
 _POINTS_A_CLASS = 1000  # at least
 _JUDGED_POINTS = 3000
 _MOST_PATCHES = 2500  # The regression's cost grows with their cube.
+# Strokes avoid borders, so a small class spreads past its own unless its rarity counts more.
+_RARITY_WEIGHT = 1.2
 _LOCAL_WEIGHTS = (0.1, 0.2, 0.35, 0.6, 1.0)
 _DEEP_WEIGHTS = (1, 2, 3, 5, 8, 12)
 
@@ -116,7 +118,8 @@ def teach(
     held_out = np.empty((len(labels), k), np.float32)
     for fold, perceptron in enumerate(others):
         held_out[folds == fold] = perceptron.scores(points[folds == fold])
-    bias = log_shares(local.scores(np.concatenate([each.unmarked for each in lessons])))
+    unmarked = np.concatenate([each.unmarked for each in lessons])
+    bias = _RARITY_WEIGHT * log_shares(local.scores(unmarked))
     head = None
     if patch_side:
         coefficients, intercepts, deep = _deep_heads(lessons, labels, folds, k, rng)
