@@ -107,7 +107,9 @@ def terrain(
     if len(resistance):
         resistance -= walk.leniency * np.median(resistance)
     conductances = graph.borders[:, 0] / 10 * (np.exp(-resistance) + _LEAST_CONDUCTANCE)
-    return Terrain(levels, whole.planes(space), pieces, graph, conductances, np.exp(exponents), walk)
+    return Terrain(
+        levels, whole.planes(space), pieces, graph, conductances, np.exp(exponents), walk
+    )
 
 
 def _backdrop(places: NDArray[np.intp], labels: Labels) -> int | None:
@@ -157,7 +159,11 @@ def _walk(ground: Terrain, counts: NDArray[np.intp], backdrop: int | None) -> La
 
 
 def _split_contested(
-    ground: Terrain, owners: Labels, counts: NDArray[np.intp], places: NDArray[np.intp], labels: Labels
+    ground: Terrain,
+    owners: Labels,
+    counts: NDArray[np.intp],
+    places: NDArray[np.intp],
+    labels: Labels,
 ) -> tuple[Labels, Labels]:
     """Share each piece that holds strokes of several labels among them, by colour and place."""
     pieces, added = ground.pieces.copy(), []

@@ -51,7 +51,9 @@ def cutout(
         slice(max(used[0] - width - reach, 0), used[-1] + width + reach + 1)
         for used in (np.flatnonzero(is_own.any(1)), np.flatnonzero(is_own.any(0)))
     )
-    out[box] = _softened(np.ascontiguousarray(pixels[box]), is_own[box], labels[box] >= 0, width, reach, jobs)
+    out[box] = _softened(
+        np.ascontiguousarray(pixels[box]), is_own[box], labels[box] >= 0, width, reach, jobs
+    )
     return out
 
 

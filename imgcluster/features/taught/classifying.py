@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from imgcluster.blas import single_threaded_blas
 from imgcluster.classifier import Classifier, Floats
 from imgcluster.cluster.supervised import softmax
-from imgcluster.features.neighborhoods import brackets
-from imgcluster.features.scene import Scene
+from imgcluster.features.taught.bank import brackets
+from imgcluster.features.taught.scene import Scene
 from imgcluster.parallel import thread_map
 from imgcluster.tiles import Window
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from imgcluster.classifier import Channels, Floats
 from imgcluster.features.display import preview, visible
-from imgcluster.features.neighborhoods import HALO, Neighborhoods, describe, exposure
+from imgcluster.features.taught.bank import HALO, Neighborhoods, describe, exposure
 from imgcluster.filters import filled
 from imgcluster.tiles import Window, tiles, windows
 from imgcluster.types import Picture, Rows

@@ -18,8 +18,8 @@ from imgcluster.cluster.supervised import (
     ridge_duals,
     softmax,
 )
-from imgcluster.features.lessons import Lesson
-from imgcluster.features.neighborhoods import disturbed
+from imgcluster.features.taught.bank import disturbed
+from imgcluster.features.taught.lessons import Lesson
 from imgcluster.features.weights import SHA256
 from imgcluster.parallel import thread_map
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from imgcluster.classifier import Channels, Floats
 from imgcluster.features.display import visible
-from imgcluster.features.scene import Scene
+from imgcluster.features.taught.scene import Scene
 from imgcluster.runs import encode_runs, find_pieces
 
 _UNMARKED_POINTS = 2000

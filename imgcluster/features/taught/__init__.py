@@ -1,0 +1,1 @@
+"""Classes that strokes teach: features of each pixel, lessons drawn from them, and labelling."""
