@@ -17,7 +17,7 @@ from imgcluster.write.metadata import with_own_metadata
 from imgcluster.write.metadata.stamp import Stamp, is_stamped, stamped
 
 # Only a lower limit should take effect, so limits are compared apart from the other options.
-_RECIPE = OF_RESULT - {"k", "quality", "max_bytes", "format"}
+_RECIPE = OF_RESULT - {"k", "quality", "max_bytes", "format", "skip_if_larger"}
 
 
 class Replacement:
