@@ -14,11 +14,31 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
+from imgcluster.features.deep import whole_picture_tokens
 from imgcluster.partition import deep_merging, merging
+from imgcluster.partition.levels import Level
+from imgcluster.partition.segments import region_graph
+from imgcluster.pipeline.assign.regions import cluster_colors
 
 ROUNDS = 2
 ROWS_A_GRAPH = 500
 UNITS = 48, 24
+
+
+def variants(pixels, truths):
+    """Return the graph of a photo and of two mirror images, with their overlaps with people's."""
+    source, found = whole_picture_tokens(pixels, None), []
+    for seed, signs in enumerate([(1, 1), (1, -1), (-1, 1)]):
+        flip = np.s_[:: signs[0], :: signs[1]]
+        level = Level(np.ascontiguousarray(pixels[flip]), None)
+        pieces, graph = region_graph(level, "lab", 2, cluster_colors, seed)
+        tokens = deep_merging.piece_tokens(
+            graph, level.size, lambda places, signs=signs: source((places - 0.5) * signs + 0.5)
+        )
+        owners = deep_merging.first_regions(graph, 1)
+        deep = deep_merging.contracted(deep_merging.deep_graph(graph, tokens), owners)
+        found.append((deep, [bsds.overlaps(owners[pieces], truth[flip]) for truth in truths]))
+    return found
 
 
 def summed(tables, owners):
@@ -106,3 +126,14 @@ def save(network):
         f'{{"size_power": {network.size_power}, "stop_cost": {network.stop_cost:.2f}, '
         f'"layers": [[\n{layers}\n]]}}\n'
     )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", help="holds images/train and groundTruth/train")
+    photos = bsds.photos(parser.parse_args().folder, "train")
+    save(fit_network([variants(*photo) for photo in photos]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,7 +1,7 @@
 """What a pretrained network sees in each patch of a picture, in overlapping tiles if need be."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -12,6 +12,7 @@ from PIL import Image
 from imgcluster.blas import single_threaded_blas
 from imgcluster.classifier import Floats
 from imgcluster.features.dinov2 import PATCH, WIDTH, forward
+from imgcluster.features.grids import interpolated
 from imgcluster.types import Rows
 
 LAYERS = (6, 9, 12)  # Earlier ones know textures, and later ones things.
@@ -20,6 +21,7 @@ _MOST_AT_ONCE = 1600  # patches; the cost of attention grows with their square
 _TILE = 37  # patches a side, as the network was trained
 _OVERLAP = 9
 _MOST_KEPT_TILES = 12  # 6 MB each
+_WHOLE_PICTURE_PATCHES = 900
 _LEAST_PATCH_SIDE = 3.5  # Enlarging a picture more than four times shows the network only blur.
 
 Box = tuple[slice, slice]
@@ -113,3 +115,19 @@ class DeepFeatures:
         size = (box[1].stop - box[1].start) * PATCH, (box[0].stop - box[0].start) * PATCH
         area = left % 1, top % 1, right - int(left), bottom - int(top)
         return np.asarray(crop.resize(size, Image.Resampling.BICUBIC, area))
+
+
+def whole_picture_tokens(
+    pixels: NDArray[np.uint8], jobs: int | None
+) -> Callable[[NDArray[np.float64]], Floats]:
+    """Return a function from (n, 2) shares of the height and width to (n, layers, WIDTH) tokens.
+
+    The network sees the whole picture at once, whatever its size, and only when first asked.
+    """
+    deep = DeepFeatures(pixels, patch_side((len(pixels), pixels.shape[1]), _WHOLE_PICTURE_PATCHES))
+
+    def tokens_at(places: NDArray[np.float64]) -> Floats:
+        tokens = interpolated(deep.grid(jobs), *(places * deep.shape - 0.5).T)
+        return tokens.reshape(len(places), len(LAYERS), WIDTH)
+
+    return tokens_at

@@ -166,7 +166,7 @@ def _split_contested(
     labels: Labels,
 ) -> tuple[Labels, Labels]:
     """Share each piece that holds strokes of several labels among them, by colour and place."""
-    pieces, added = ground.pieces.copy(), []
+    pieces, added = ground.pieces.copy(), list[int]()
     marked = ground.pieces[*places]
 
     def points(at: NDArray[np.intp]) -> NDArray[np.float64]:

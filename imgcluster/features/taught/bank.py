@@ -5,12 +5,12 @@ over a bank of filters at full size. ``benchmarks/examples.py classes`` set the 
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.classifier import Channels, Floats, Perceptron
+from imgcluster.features.grids import interpolated
 from imgcluster.filters import enlarged, gaussian, halved
 from imgcluster.kernels import teaching as kernel
 
@@ -70,26 +70,6 @@ class Neighborhoods:
 
         units = summed(0, (rows, columns))
         return np.tensordot(perceptron.output, np.maximum(units, 0, out=units), 1)
-
-
-def brackets(
-    places: NDArray[Any], length: int
-) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
-    """Return the cells before and after each place, and how far it lies toward the second."""
-    places = np.clip(places, 0, length - 1)
-    before = places.astype(np.intp)
-    return before, np.minimum(before + 1, length - 1), (places - before).astype(np.float32)
-
-
-def interpolated(grid: Floats, rows: NDArray[Any], columns: NDArray[Any]) -> Floats:
-    """Return the (n, d) values of an (h, w, d) grid between its cells."""
-    top, bottom, down = brackets(rows, grid.shape[0])
-    left, right, across = brackets(columns, grid.shape[1])
-    upper, lower = (
-        grid[row, left] * (1 - across[:, None]) + grid[row, right] * across[:, None]
-        for row in (top, bottom)
-    )
-    return np.asarray(upper + down[:, None] * (lower - upper))
 
 
 def fit_channels(samples: list[Floats], is_color: bool, follows_exposure: bool) -> Channels:

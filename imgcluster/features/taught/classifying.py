@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from imgcluster.blas import single_threaded_blas
 from imgcluster.classifier import Classifier, Floats
 from imgcluster.cluster.supervised import softmax
-from imgcluster.features.taught.bank import brackets
+from imgcluster.features.grids import resampled
 from imgcluster.features.taught.scene import Scene
 from imgcluster.parallel import thread_map
 from imgcluster.tiles import Window
@@ -33,16 +33,6 @@ def _best(scores: Floats, out: NDArray[np.int32]) -> None:
     for label, plane in enumerate(scores[1:], 1):
         np.copyto(out, label, where=plane > highest)
         np.maximum(highest, plane, out=highest)
-
-
-def _resampled(planes: Floats, rows: NDArray[Any], columns: NDArray[Any]) -> Floats:
-    """Return (k, len(rows), len(columns)) values between the cells of (k, h, w) planes."""
-    top, bottom, down = brackets(rows, planes.shape[1])
-    left, right, across = brackets(columns, planes.shape[2])
-    near = planes[:, top[0] : bottom[-1] + 1]
-    wide = near[..., left] * (1 - across) + near[..., right] * across
-    upper = wide[:, top - top[0]]
-    return np.asarray(upper + down[:, None] * (wide[:, bottom - top[0]] - upper))
 
 
 def labelled_strips(
@@ -68,7 +58,7 @@ def labelled_strips(
                     deep.places(np.arange(span.start, span.stop) + tile.origin[axis], axis)
                     for axis, span in enumerate(box)
                 )
-                scores += _resampled(deep_scores, *places)
+                scores += resampled(deep_scores, *places)
             _best(scores, labels[box])
             some = scores[:, ::_CONFIDENCE_STEP, ::_CONFIDENCE_STEP]
             chances = softmax(some.reshape(len(some), -1).T).max(1)
