@@ -1,11 +1,14 @@
 """What the animated formats share."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from imgcluster.color import with_alpha
+from imgcluster.types import index_type
 
 # Browsers show a frame of 10 ms or less for 100 ms, in every format.
 _LONGEST_IGNORED_DELAY, _DEFAULT_DELAY = 10, 100
@@ -28,11 +31,57 @@ def whole_delays(durations: Sequence[float], tick: int) -> list[int]:
     return delays
 
 
-def changed_parts(frames: NDArray[Any], align: int = 1) -> Iterator[tuple[int, int, NDArray[Any]]]:
-    """Yield the left, top and indices of the box in which each frame differs from the last."""
-    yield 0, 0, frames[0]
-    for before, frame in pairwise(frames):
-        differs = before != frame
-        rows, columns = (np.flatnonzero(differs.any(axis)).tolist() or [0] for axis in (1, 0))
-        top, left = rows[0] // align * align, columns[0] // align * align
-        yield left, top, np.ascontiguousarray(frame[top : rows[-1] + 1, left : columns[-1] + 1])
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """The box of a frame that holds all its changes."""
+
+    left: int
+    top: int
+    values: NDArray[Any]  # (h, w) indices
+    is_same: NDArray[np.bool_]  # (h, w): where the canvas shows that index already
+
+    @property
+    def box(self) -> tuple[slice, slice]:
+        height, width = self.values.shape
+        return slice(self.top, self.top + height), slice(self.left, self.left + width)
+
+
+def patch(
+    canvas: NDArray[Any] | None,
+    frame: NDArray[Any],
+    align: int = 1,
+    covering: NDArray[np.bool_] | None = None,
+) -> Patch:
+    """Return what turns ``canvas`` into ``frame``, in a box that also holds ``covering``."""
+    if canvas is None:
+        return Patch(0, 0, frame, np.zeros(frame.shape, bool))
+    differs = canvas != frame
+    inside = differs if covering is None else differs | covering
+    rows, columns = (np.flatnonzero(inside.any(axis)).tolist() or [0] for axis in (1, 0))
+    top, left = rows[0] // align * align, columns[0] // align * align
+    box = slice(top, rows[-1] + 1), slice(left, columns[-1] + 1)
+    return Patch(left, top, np.ascontiguousarray(frame[box]), ~differs[box])
+
+
+def patches(frames: NDArray[Any], align: int = 1) -> Iterator[Patch]:
+    """Yield each frame as a patch on the one before."""
+    for canvas, frame in zip([None, *frames], frames, strict=False):
+        yield patch(canvas, frame, align)
+
+
+def with_transparent_entry(colors: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], int]:
+    """Return RGBA colours of which one is transparent, adding it if need be, and its index."""
+    colors = with_alpha(colors)
+    if colors[:, 3].all():
+        colors = np.vstack([colors, np.zeros(4, np.uint8)])
+    return colors, int(colors[:, 3].argmin())
+
+
+def overlay(part: Patch, colors: NDArray[np.uint8], transparent: int) -> NDArray[Any] | None:
+    """Return a patch to blend over the canvas, transparent where nothing changes.
+
+    None if that saves nothing, or if a changed pixel is not opaque and so must replace the old one.
+    """
+    if not part.is_same.any() or colors[part.values[~part.is_same], 3].min(initial=255) < 255:
+        return None
+    return np.where(part.is_same, index_type(len(colors)).type(transparent), part.values)

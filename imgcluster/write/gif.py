@@ -1,39 +1,145 @@
-"""GIF. Pillow compresses each frame; its own framing would renumber indices and drop frames."""
+"""GIF. Each frame holds only the pixels that change; the rest are transparent where that helps."""
 
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import GifImagePlugin, Image
 
+from imgcluster.color import with_alpha
+from imgcluster.errors import OutputError
+from imgcluster.kernels import lzw
+from imgcluster.parallel import spans
 from imgcluster.types import Animation
-from imgcluster.write.frames import changed_parts, whole_delays
+from imgcluster.write.frames import Patch, patch, patches, whole_delays
 
-_KEEP, _CLEAR = 1, 2  # what happens to a frame before the next is drawn
+_KEEP, _ERASE = 1, 2  # what happens to a frame's box before the next is drawn
+_HAS_TABLE = 0x80
+_SMALL_FRAME, _WORTH_RENUMBERING = 4000, 0.015  # bytes, and a share of them (benchmarks/shrink.py)
 
 
 def encode_gif(
-    indices: NDArray[Any], colors: NDArray[np.uint8], animation: Animation | None
+    name: str, indices: NDArray[Any], colors: NDArray[np.uint8], animation: Animation | None
 ) -> bytes:
+    """Encode indices into ``colors``. Past 256 of them, each frame gets a table of its own."""
     frames = indices.reshape(-1, *indices.shape[-2:])
-    bits = max(1, (len(colors) - 1).bit_length())
-    parts = [
-        b"GIF89a",
-        struct.pack("<HH3B", frames.shape[2], frames.shape[1], 0xF0 | bits - 1, 0, 0),
-        colors[:, :3].tobytes().ljust(3 << bits, b"\0"),
-    ]
+    data = _encoded(name, frames, colors, animation)
+    if not animation or not 16 < len(colors) <= 256 or len(data) > _SMALL_FRAME * len(frames):
+        return data
+    # A frame's codes start as wide as its highest index, which counts when frames are small.
+    uses = np.zeros(len(colors))
+    for part in patches(frames):
+        uses[np.unique(part.values[~part.is_same])] += 1
+    uses[~with_alpha(colors)[:, 3].astype(bool)] = np.inf
+    order = np.argsort(-uses, kind="stable")
+    renumbered = _encoded(
+        name, np.argsort(order).astype(np.uint8)[frames], colors[order], animation
+    )
+    return renumbered if len(renumbered) < (1 - _WORTH_RENUMBERING) * len(data) else data
+
+
+def _encoded(
+    name: str, frames: NDArray[Any], colors: NDArray[np.uint8], animation: Animation | None
+) -> bytes:
+    is_shared = len(colors) <= 256
+    parts, table_size = [], len(colors) if is_shared else 2
     if animation and animation.plays != 1:
         repeats = min(max(animation.plays - 1, 0), 65535)
         parts.append(b"!\xff\x0bNETSCAPE2.0\x03\x01" + struct.pack("<HB", repeats, 0))
-    clear = np.flatnonzero(colors[:, 3:] == 0)
-    settings = {"disposal": _KEEP}
-    boxes = changed_parts(frames)
-    if len(clear):  # A clear pixel shows the frame before, unless that was wiped.
-        settings = {"disposal": _CLEAR, "transparency": int(clear[0])}
-        boxes = ((0, 0, frame) for frame in frames)
+    transparent = next(iter(np.flatnonzero(colors[:, 3:] == 0).tolist()), None)
     delays = whole_delays(animation.durations, tick=10) if animation else [0]
-    for (left, top, part), delay in zip(boxes, delays, strict=True):
-        image = Image.fromarray(part.astype(np.uint8, copy=False))
-        parts += GifImagePlugin.getdata(image, (left, top), duration=delay, **settings)
-    return b"".join([*parts, b";"])
+    scratch = np.zeros(256 << 12, np.uint16)
+    for (part, disposal), delay in zip(_patches(frames, transparent), delays, strict=True):
+        values, key, flags, table = part.values, transparent, 0, b""
+        if is_shared:
+            key = _spare_index(part, len(colors)) if key is None else key
+        else:
+            entries, values, key = _own_entries(name, part, transparent)
+            flags, table = _color_table(colors[entries])
+        data, is_keyed = _smallest(values.astype(np.uint8), part.is_same, key, scratch)
+        is_keyed |= transparent is not None
+        if is_shared and is_keyed and key == len(colors):
+            table_size = key + 1
+        if animation or is_keyed:
+            control = disposal << 2 | is_keyed, min(delay // 10, 65535), key if is_keyed else 0
+            parts.append(b"!\xf9\x04" + struct.pack("<BHBx", *control))
+        place = struct.pack("<4HB", part.left, part.top, *values.shape[::-1], flags)
+        parts += [b",", place, table, data]
+    flags, table = _color_table(np.resize(colors, (table_size, colors.shape[1])))
+    screen = struct.pack("<HH3B", frames.shape[2], frames.shape[1], flags | 0x70, 0, 0)
+    return b"".join([b"GIF89a", screen, table, *parts, b";"])
+
+
+def _color_table(colors: NDArray[np.uint8]) -> tuple[int, bytes]:
+    bits = max(1, (len(colors) - 1).bit_length())
+    return _HAS_TABLE | bits - 1, colors[:, :3].tobytes().ljust(3 << bits, b"\0")
+
+
+def _patches(frames: NDArray[Any], transparent: int | None) -> Iterator[tuple[Patch, int]]:
+    """Yield each frame's patch and disposal. A pixel turns transparent only by being erased."""
+    canvas = None
+    for number, frame in enumerate(frames):
+        vanishing = None
+        if transparent is not None and number + 1 < len(frames):
+            vanishing = (frames[number + 1] == transparent) & (frame != transparent)
+        part = patch(canvas, frame, covering=vanishing)
+        if vanishing is not None and vanishing.any():
+            canvas = frame.copy()
+            canvas[part.box] = transparent
+            yield part, _ERASE
+        else:
+            canvas = frame
+            yield part, _KEEP
+
+
+def _spare_index(part: Patch, k: int) -> int | None:
+    """Return the least index that no changed pixel has, to stand for the others."""
+    if not part.is_same.any():
+        return None
+    counts = np.bincount(part.values[~part.is_same], minlength=min(k + 1, 256))
+    return None if counts.all() else int(counts.argmin())
+
+
+def _own_entries(
+    name: str, part: Patch, transparent: int | None
+) -> tuple[NDArray[Any], NDArray[Any], int | None]:
+    """Return the entries that a frame needs, its indices into them, and its transparent index."""
+    entries = np.unique(part.values[~part.is_same])
+    if transparent is not None:
+        entries = np.append(entries[entries != transparent], transparent)
+    elif len(entries) < 256 and part.is_same.any():
+        entries = np.append(entries, 0)
+    else:
+        entries = np.unique(part.values)
+        if len(entries) <= 256:
+            return entries, np.searchsorted(entries, part.values), None
+    if len(entries) > 256:
+        raise OutputError(f"{name}: GIF holds 256 colours, not {len(entries)}; write PNG")
+    key = len(entries) - 1
+    places = np.full(max(part.values.max(), entries.max()) + 1, key)
+    places[entries[:key]] = np.arange(key)
+    return entries, places[part.values], key
+
+
+def _smallest(
+    values: NDArray[np.uint8], is_same: NDArray[np.bool_], key: int | None, scratch: NDArray[Any]
+) -> tuple[bytes, bool]:
+    """Return a frame's image data, and whether ``key`` stands for unchanged pixels in it."""
+    plain = _compressed(values, values, scratch)
+    if key is None or not is_same.any():
+        return plain, False
+    keyed = np.where(is_same, np.uint8(key), values)
+    trials = _compressed(keyed, keyed, scratch), _compressed(keyed, values, scratch)
+    best = min(trials, key=len)
+    return (best, True) if len(best) < len(plain) else (plain, False)
+
+
+def _compressed(
+    values: NDArray[np.uint8], others: NDArray[np.uint8], scratch: NDArray[Any]
+) -> bytes:
+    depth = max(2, int(max(values.max(), others.max())).bit_length())
+    room = np.empty(2 * values.size + 8, np.uint8)
+    data = room[: lzw.compress(values.ravel(), others.ravel(), depth, scratch, room)].tobytes()
+    blocks = (bytes([part.stop - part.start]) + data[part] for part in spans(len(data), 255))
+    return b"".join([bytes([depth]), *blocks, b"\0"])

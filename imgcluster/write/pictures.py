@@ -62,8 +62,12 @@ def encode_picture(
     animation: Animation | None = None,
     jobs: int | None = None,
     calibration: Calibration | None = None,
+    is_thorough: bool = False,
 ) -> bytes:
-    """Encode indices into ``colors``. Encoders are imported on demand, to keep start-up short."""
+    """Encode indices into ``colors``, taking several times as long for fewer bytes if thorough.
+
+    Encoders are imported on demand, to keep start-up short.
+    """
     check_fit(name, format, indices.shape[-2:], bool(animation))
     if animation and max(animation.durations) > FORMATS[format].longest_delay:
         limit = FORMATS[format].longest_delay // 1000
@@ -75,17 +79,15 @@ def encode_picture(
     if format == "png":
         from imgcluster.write.png import encode_png
 
-        return encode_png(indices, colors, dpi, animation, jobs)
+        return encode_png(indices, colors, dpi, animation, jobs, is_thorough)
     if format == "gif":
         from imgcluster.write.gif import encode_gif
 
-        if len(colors) > 256:
-            raise OutputError(f"{name}: GIF holds 256 colours, not {len(colors)}; write PNG")
-        return encode_gif(indices, colors, animation)
+        return encode_gif(name, indices, colors, animation)
     if format == "webp":
         from imgcluster.write.webp import encode_webp
 
-        return encode_webp(indices, colors, dpi, animation, jobs)
+        return encode_webp(indices, colors, dpi, animation, jobs, is_thorough)
     if format == "tiff":
         from imgcluster.write.tiff import encode_tiff
 

@@ -11,22 +11,46 @@ from numpy.typing import NDArray
 from imgcluster.color import take_rows
 from imgcluster.containers import INCHES_PER_METER, PNG_SIGNATURE, png_chunk
 from imgcluster.kernels import scanlines
+from imgcluster.parallel import thread_map
 from imgcluster.types import Animation
 from imgcluster.write.compress import compress_rows
-from imgcluster.write.frames import changed_parts
+from imgcluster.write.frames import Patch, overlay, patches, with_transparent_entry
 
-_GREY, _RGB, _INDEXED, _RGBA = 0, 2, 3, 6
+_GREY, _RGB, INDEXED, _RGBA = 0, 2, 3, 6
+_OVERWRITE, _BLEND = 0, 1
 # libdeflate's levels by bit depth, from benchmarks/peers.py: the lowest that undercut pngquant.
 _LEVELS = {1: 7, 2: 7, 4: 7, 8: 6, 16: 6}
 _TRUE_COLOR_LEVEL = 5
 
 
+def palette_chunks(colors: NDArray[np.uint8]) -> Iterator[bytes]:
+    yield png_chunk(b"PLTE", colors[:, :3].tobytes())
+    if alphas := colors[:, 3:].tobytes().rstrip(b"\xff"):
+        yield png_chunk(b"tRNS", alphas)
+
+
+def _unfiltered_lines(samples: NDArray[Any], depth: int) -> NDArray[np.uint8]:
+    if depth == 16:
+        samples = samples.astype(">u2", order="C").view(np.uint8)
+    rows, bits = np.ascontiguousarray(samples, np.uint8).reshape(len(samples), -1), min(depth, 8)
+    lines = np.zeros((len(rows), 1 + -(-rows.shape[1] * bits // 8)), np.uint8)
+    scanlines.pack(rows, bits, lines)
+    return lines
+
+
+def scanline_bytes(samples: NDArray[Any], depth: int) -> NDArray[np.uint8]:
+    """Return the rows of (h, w, ...) samples as PNG stores them, without their filter bytes."""
+    if depth == 8:
+        return np.ascontiguousarray(samples, np.uint8).reshape(len(samples), -1)
+    return _unfiltered_lines(samples, depth)[:, 1:]
+
+
 class _Layout:
     """How values become scanlines."""
 
-    def __init__(self, colors: NDArray[np.uint8] | None, jobs: int | None) -> None:
-        self._colors, self._jobs = colors, jobs
-        self.chunks = []
+    def __init__(self, colors: NDArray[np.uint8] | None, is_thorough: bool = False) -> None:
+        self._colors, self._is_thorough = colors, is_thorough
+        self.chunks: list[bytes] = []
         if colors is None:
             self.depth, self.color_type, self._samples = 16, _GREY, 1
         elif len(colors) > 256:
@@ -34,26 +58,28 @@ class _Layout:
             self.color_type = _RGB if self._samples == 3 else _RGBA
         else:
             self.depth = next(depth for depth in (1, 2, 4, 8) if len(colors) <= 1 << depth)
-            self.color_type, self._samples = _INDEXED, 1
-            self.chunks.append(png_chunk(b"PLTE", colors[:, :3].tobytes()))
-            if alphas := colors[:, 3:].tobytes().rstrip(b"\xff"):
-                self.chunks.append(png_chunk(b"tRNS", alphas))
+            self.color_type, self._samples = INDEXED, 1
+            self.chunks += palette_chunks(colors)
 
-    def compressed(self, values: NDArray[Any]) -> bytes:
-        row_bytes = 1 + -(-values.shape[1] * self._samples * self.depth // 8)
+    def _stored(self, values: NDArray[Any]) -> NDArray[Any]:
+        if self._colors is None or self.color_type == INDEXED:
+            return values
+        return take_rows(self._colors, values)
+
+    def compressed(self, values: NDArray[Any], jobs: int | None) -> bytes:
+        if self._is_thorough:
+            from imgcluster.write import filtering
+
+            rows = scanline_bytes(self._stored(values), self.depth)
+            _, kind = filtering.best_filter(rows, self._samples, self.color_type == INDEXED)
+            return filtering.compress_thoroughly(rows, self._samples, kind, jobs)
 
         def lines(rows: slice) -> NDArray[np.uint8]:
-            part = values[rows]
-            if self._colors is None:
-                part = part.astype(">u2").view(np.uint8)
-            elif self.color_type != _INDEXED:
-                part = take_rows(self._colors, part).reshape(len(part), -1)
-            out = np.zeros((len(part), row_bytes), np.uint8)
-            scanlines.pack(np.ascontiguousarray(part, np.uint8), min(self.depth, 8), out)
-            return out
+            return _unfiltered_lines(self._stored(values[rows]), self.depth)
 
+        row_bytes = 1 + -(-values.shape[1] * self._samples * self.depth // 8)
         level = _LEVELS[self.depth] if self._samples == 1 else _TRUE_COLOR_LEVEL
-        return compress_rows(lines, len(values), row_bytes, level, self._jobs)
+        return compress_rows(lines, len(values), row_bytes, level, jobs)
 
 
 def encode_png(
@@ -62,15 +88,18 @@ def encode_png(
     dpi: tuple[float, float] | None = None,
     animation: Animation | None = None,
     jobs: int | None = None,
+    is_thorough: bool = False,
 ) -> bytes:
     """Encode (h, w) or (frames, h, w) indices into ``colors``; without colours, 16-bit grey."""
-    layout = _Layout(colors, jobs)
     height, width = values.shape[-2:]
     if animation:
-        data = list(_animation_chunks(values, animation, layout))
+        assert colors is not None
+        layout, frames = _compressed_frames(values, colors, is_thorough, jobs)
+        data = list(_animation_chunks(frames, animation))
     else:
-        data = [png_chunk(b"IDAT", layout.compressed(values))]
-    return _file(width, height, layout.depth, layout.color_type, dpi, layout.chunks + data)
+        layout = _Layout(colors, is_thorough)
+        data = [png_chunk(b"IDAT", layout.compressed(values, jobs))]
+    return png_file(width, height, layout.depth, layout.color_type, dpi, layout.chunks + data)
 
 
 def encode_photo(
@@ -87,10 +116,10 @@ def encode_photo(
         return out
 
     data = png_chunk(b"IDAT", compress_rows(lines, height, 1 + 3 * width, 1, jobs))
-    return _file(width, height, 8, _RGB, dpi, [data])
+    return png_file(width, height, 8, _RGB, dpi, [data])
 
 
-def _file(
+def png_file(
     width: int,
     height: int,
     depth: int,
@@ -105,21 +134,61 @@ def _file(
     return b"".join([PNG_SIGNATURE, *head, *chunks, png_chunk(b"IEND")])
 
 
-def _animation_chunks(
-    frames: NDArray[Any], animation: Animation, layout: _Layout
-) -> Iterator[bytes]:
+_Frame = tuple[Patch, int, bytes]  # with how it is drawn, and its image data
+
+
+def _compressed_frames(
+    frames: NDArray[Any], colors: NDArray[np.uint8], is_thorough: bool, jobs: int | None
+) -> tuple[_Layout, list[_Frame]]:
+    """Compress the patches, with their unchanged pixels transparent where that is smaller."""
+    parts = list(patches(frames))
+    keyed_colors, transparent = with_transparent_entry(colors)
+    fast = _Layout(keyed_colors)
+
+    def smaller(part: Patch) -> tuple[Patch, int, NDArray[Any], bytes]:
+        trials = [(part, _OVERWRITE, part.values, fast.compressed(part.values, 1))]
+        if (changes := overlay(part, keyed_colors, transparent)) is not None:
+            trials.append((part, _BLEND, changes, fast.compressed(changes, 1)))
+        return min(trials, key=lambda trial: len(trial[3]))
+
+    def size(found: list[_Frame]) -> int:
+        return sum(len(data) for _, _, data in found)
+
+    def overwriting() -> tuple[_Layout, list[_Frame]]:
+        plain = _Layout(colors, is_thorough)
+        return plain, thread_map(
+            lambda part: (part, _OVERWRITE, plain.compressed(part.values, 1)), parts, jobs
+        )
+
+    chosen = thread_map(smaller, parts, jobs)
+    if all(blend == _OVERWRITE for _, blend, _, _ in chosen):
+        return overwriting()
+    keyed = _Layout(keyed_colors, is_thorough)
+    found = thread_map(
+        lambda best: (*best[:2], keyed.compressed(best[2], 1) if is_thorough else best[3]),
+        chosen,
+        jobs,
+    )
+    same = _Layout(colors)
+    if (same.depth, same.color_type) == (keyed.depth, keyed.color_type):
+        return keyed, found
+    # The transparent entry made each pixel take more bits, which may cost more than it saves.
+    return min(overwriting(), (keyed, found), key=lambda trial: size(trial[1]))
+
+
+def _animation_chunks(frames: list[_Frame], animation: Animation) -> Iterator[bytes]:
     from fractions import Fraction
 
     yield png_chunk(b"acTL", struct.pack(">II", len(frames), animation.plays))
     sequence = count()
-    for (left, top, part), duration in zip(changed_parts(frames), animation.durations, strict=True):
+    for (part, blend, data), duration in zip(frames, animation.durations, strict=True):
         seconds = min(duration / 1000, 65535)
         delay = Fraction(seconds).limit_denominator(int(65535 / max(seconds, 1)))
-        number, place = next(sequence), (part.shape[1], part.shape[0], left, top)
-        # The two zeros: leave the frame in place, and overwrite what is under it.
-        control = struct.pack(">5I2H2B", number, *place, *delay.as_integer_ratio(), 0, 0)
+        number, place = next(sequence), (*part.values.shape[::-1], part.left, part.top)
+        # The zero leaves the frame in place.
+        control = struct.pack(">5I2H2B", number, *place, *delay.as_integer_ratio(), 0, blend)
         yield png_chunk(b"fcTL", control)
         if number:
-            yield png_chunk(b"fdAT", next(sequence).to_bytes(4) + layout.compressed(part))
+            yield png_chunk(b"fdAT", next(sequence).to_bytes(4) + data)
         else:
-            yield png_chunk(b"IDAT", layout.compressed(part))
+            yield png_chunk(b"IDAT", data)

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from imgcluster.color import take_rows
 from imgcluster.parallel import thread_map
 from imgcluster.types import Animation
-from imgcluster.write.frames import changed_parts, whole_delays
+from imgcluster.write.frames import Patch, overlay, patches, whole_delays, with_transparent_entry
 
 _HAS_ALPHA, _HAS_EXIF, _IS_ANIMATED = 0x10, 0x08, 0x02
 _CAREFUL_PIXELS = 8_000_000  # libwebp's method 1 saves a tenth over 0, at three times the time.
-_OVERWRITE = b"\x02"
+_BLEND, _OVERWRITE = b"\x00", b"\x02"
 
 
 def _chunk(kind: bytes, body: bytes) -> bytes:
@@ -33,26 +33,38 @@ def _resolution(dpi: tuple[float, float]) -> bytes:
     return exif.tobytes().removeprefix(b"Exif\0\0")
 
 
+def compressed_webp(pixels: NDArray[np.uint8], is_thorough: bool) -> bytes:
+    """Return a whole lossless file of (h, w, 3 or 4) pixels."""
+    effort, method = (75, 4) if is_thorough else (25, 1)
+    if pixels.shape[0] * pixels.shape[1] > _CAREFUL_PIXELS:
+        method = min(method - 1, 1)
+    return bytes(imagecodecs.webp_encode(pixels, effort, lossless=True, method=method))
+
+
 def encode_webp(
     indices: NDArray[Any],
     colors: NDArray[np.uint8],
     dpi: tuple[float, float] | None,
     animation: Animation | None,
     jobs: int | None,
+    is_thorough: bool = False,
 ) -> bytes:
-    def compressed(part: NDArray[Any]) -> bytes:
-        method = int(part.size <= _CAREFUL_PIXELS)
-        whole = imagecodecs.webp_encode(take_rows(colors, part), 25, lossless=True, method=method)
-        return bytes(whole[12:])
+    keyed_colors, transparent = with_transparent_entry(colors)
 
-    def frame(timed: tuple[tuple[int, int, NDArray[Any]], int]) -> bytes:
-        (left, top, part), delay = timed
-        place = _triples(left // 2, top // 2, part.shape[1] - 1, part.shape[0] - 1)
-        return _chunk(b"ANMF", place + _triples(delay) + _OVERWRITE + compressed(part))
+    def compressed(part: NDArray[Any]) -> bytes:
+        return compressed_webp(take_rows(keyed_colors, part), is_thorough)[12:]
+
+    def frame(timed: tuple[Patch, int]) -> bytes:
+        part, delay = timed
+        height, width = part.values.shape
+        trials = [_OVERWRITE + compressed(part.values)]
+        if (changes := overlay(part, keyed_colors, transparent)) is not None:
+            trials.append(_BLEND + compressed(changes))
+        place = _triples(part.left // 2, part.top // 2, width - 1, height - 1, delay)
+        return _chunk(b"ANMF", place + min(trials, key=len))
 
     if animation:
-        delays = whole_delays(animation.durations, tick=1)
-        timed = list(zip(changed_parts(indices, align=2), delays, strict=True))
+        timed = list(zip(patches(indices, 2), whole_delays(animation.durations, 1), strict=True))
         chunks = [_chunk(b"ANIM", struct.pack("<IH", 0, min(animation.plays, 65535)))]
         chunks += thread_map(frame, timed, jobs)
     else:

@@ -1,0 +1,125 @@
+"""PNG's row filters, and rounding pixels so that a filter leaves few different residuals."""
+
+import cython
+from cython.cimports.libc.math import log2f
+from cython.cimports.libc.string import memset
+
+ADAPTIVE = cython.declare(cython.const[cython.int], 5)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _paeth(left: cython.short, up: cython.short, corner: cython.short) -> cython.short:
+    from_left: cython.short = abs(up - corner)
+    from_up: cython.short = abs(left - corner)
+    from_corner: cython.short = abs(left + up - 2 * corner)
+    other: cython.short = up if from_up <= from_corner else corner
+    return left if from_left <= min(from_up, from_corner) else other
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _filter_row(
+    kind: cython.int,
+    row: cython.p_const_uchar,
+    above: cython.p_const_uchar,
+    length: cython.Py_ssize_t,
+    step: cython.int,
+    line: cython.p_uchar,
+) -> cython.void:
+    i: cython.Py_ssize_t
+    out: cython.p_uchar = line + 1
+    line[0] = kind
+    for i in range(step):
+        out[i] = row[i] - (0 if kind < 2 else above[i] >> 1 if kind == 3 else above[i])
+    if kind == 0:
+        for i in range(step, length):
+            out[i] = row[i]
+    elif kind == 1:
+        for i in range(step, length):
+            out[i] = row[i] - row[i - step]
+    elif kind == 2:
+        for i in range(step, length):
+            out[i] = row[i] - above[i]
+    elif kind == 3:
+        for i in range(step, length):
+            out[i] = row[i] - (row[i - step] + above[i] >> 1)
+    else:
+        for i in range(step, length):
+            out[i] = row[i] - _paeth(row[i - step], above[i], above[i - step])
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _order(line: cython.p_const_uchar, length: cython.Py_ssize_t) -> cython.float:
+    """Return a number that grows as the entropy of the bytes falls."""
+    counts = cython.declare(cython.int[1024])  # Four tables, so that runs do not wait on one count.
+    total: cython.float = 0
+    count: cython.int
+    i: cython.Py_ssize_t
+    memset(counts, 0, cython.sizeof(counts))
+    for i in range(length):
+        counts[(i & 3) << 8 | line[i]] += 1
+    for i in range(256):
+        count = counts[i] + counts[256 + i] + counts[512 + i] + counts[768 + i]
+        if count > 1:
+            total += count * log2f(count)
+    return total
+
+
+def filter_rows(
+    rows: cython.const[cython.uchar][:, ::1],
+    step: cython.int,
+    kind: cython.int,
+    lines: cython.uchar[:, ::1],
+) -> None:
+    """Fill ``lines`` with all but the first of ``rows``, whose pixels take ``step`` bytes.
+
+    ``kind`` is one of PNG's five filters, or ADAPTIVE for each row's own of least entropy.
+    """
+    length: cython.Py_ssize_t = rows.shape[1]
+    y: cython.Py_ssize_t
+    trial: cython.int
+    best: cython.int
+    order: cython.float
+    most: cython.float
+    row: cython.p_const_uchar
+    line: cython.p_uchar
+    with cython.nogil:
+        for y in range(lines.shape[0]):
+            row, line = cython.address(rows[y + 1, 0]), cython.address(lines[y, 0])
+            best, most = kind, -1
+            for trial in range(5 if kind == ADAPTIVE else 0):
+                _filter_row(trial, row, row - length, length, step, line)
+                order = _order(line + 1, length)
+                if order > most:
+                    best, most = trial, order
+            _filter_row(best, row, row - length, length, step, line)
+
+
+def round_residuals(
+    pixels: cython.uchar[:, :, ::1], steps: cython.const[cython.uchar][:, ::1]
+) -> None:
+    """Move each colour level, in place, to a multiple of its step from the Average filter's guess.
+
+    Alpha, and the first row and column, stay as they are.
+    """
+    y: cython.Py_ssize_t
+    x: cython.Py_ssize_t
+    channel: cython.int
+    step: cython.int
+    guess: cython.int
+    gap: cython.int
+    with cython.nogil:
+        for y in range(1, pixels.shape[0]):
+            for x in range(1, pixels.shape[1]):
+                step = steps[y, x]
+                for channel in range(3 if step > 1 else 0):
+                    guess = pixels[y, x - 1, channel] + pixels[y - 1, x, channel] >> 1
+                    gap = pixels[y, x, channel] - guess
+                    guess += (1 if gap > 0 else -1) * ((abs(gap) + (step - 1) // 2) // step * step)
+                    pixels[y, x, channel] = min(max(guess, 0), 255)
