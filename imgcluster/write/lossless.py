@@ -1,0 +1,163 @@
+"""The smallest PNG of given values, and recompressing a PNG without changing them."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import imagecodecs
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.color import LUMA, with_alpha, without_needless_alpha
+from imgcluster.containers import PNG_SIGNATURE, png_chunk, png_chunks
+from imgcluster.parallel import chunks
+from imgcluster.write.filtering import best_filter, compress_thoroughly
+from imgcluster.write.png import INDEXED, palette_chunks, png_file, scanline_bytes
+
+_COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channels
+_PROBE_PIXELS = 4096
+# The estimate, from a fast level on some rows, is up to this many times the true size.
+_ESTIMATE_EXCESS = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class _Form:
+    """One way to store a picture."""
+
+    samples: NDArray[Any]  # (h, w, channels), each below 2 ** depth
+    depth: int
+    color_type: int
+    chunks: tuple[bytes, ...] = ()  # PLTE and tRNS
+
+
+def _words(pixels: NDArray[np.uint8]) -> NDArray[np.uint32]:
+    """Return each of (n, 1 to 4) pixels as an RGBA word."""
+    if pixels.shape[1] < 3:
+        pixels = pixels[:, [0, 0, 0, 1][: pixels.shape[1] + 2]]
+    return np.ascontiguousarray(with_alpha(pixels)).view("<u4")[:, 0]
+
+
+def exact_palette(
+    pixels: NDArray[np.uint8], most: int
+) -> tuple[NDArray[Any], NDArray[np.uint8]] | None:
+    """Return (..., 1 to 4) pixels as indices and colours; None if there are over ``most``."""
+    flat = pixels.reshape(-1, pixels.shape[-1])
+    if len(np.unique(_words(flat[:: len(flat) // _PROBE_PIXELS | 1]))) > most:
+        return None
+
+    def runs(part: slice) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
+        words = _words(flat[part])
+        starts = np.flatnonzero(np.concatenate([[True], words[1:] != words[:-1]]))
+        return words[starts], np.diff(starts, append=len(words))
+
+    parts, words = chunks(len(flat), scale=4), np.empty(0, "<u4")
+    for part in parts:
+        words = np.union1d(words, runs(part)[0])
+        if len(words) > most:
+            return None
+    indices = np.empty(len(flat), np.uint8 if len(words) <= 256 else np.uint16)
+    for part in parts:
+        values, lengths = runs(part)
+        indices[part] = np.repeat(np.searchsorted(words, values).astype(indices.dtype), lengths)
+    colors = words.astype("<u4").view(np.uint8).reshape(-1, 4)
+    return tidied(indices.reshape(pixels.shape[:-1]), colors)
+
+
+def tidied(
+    indices: NDArray[Any], colors: NDArray[np.uint8]
+) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+    """Drop unused entries, and order the rest so that tRNS is short and filters see gradients."""
+    flat, colors = indices.reshape(-1), with_alpha(colors)
+    parts, is_used = chunks(len(flat)), np.zeros(len(colors), bool)
+    for part in parts:
+        is_used[flat[part]] = True
+    order = np.lexsort([colors[:, :3] @ LUMA, colors[:, 3], ~is_used])
+    places, out = np.argsort(order).astype(indices.dtype), np.empty_like(flat)
+    for part in parts:
+        out[part] = places.take(flat[part])
+    return out.reshape(indices.shape), without_needless_alpha(colors[order[: is_used.sum()]])
+
+
+def _indexed_forms(indices: NDArray[np.uint8], colors: NDArray[np.uint8]) -> Iterator[_Form]:
+    """Packed pixels are fewer bytes, but only whole bytes repeat at any distance."""
+    least = next(depth for depth in (1, 2, 4, 8) if len(colors) <= 1 << depth)
+    for depth in sorted({least, 8}):
+        yield _Form(indices[..., None], depth, INDEXED, tuple(palette_chunks(colors)))
+
+
+def _reduced_forms(samples: NDArray[Any], has_profile: bool) -> Iterator[_Form]:
+    """Yield the forms without needless bits and channels. A profile suits only grey, or colour."""
+    if samples.dtype == np.uint16 and not (samples % 257).any():
+        samples = (samples >> 8).astype(np.uint8)
+    if samples.shape[2] % 2 == 0 and samples[..., -1].min() == np.iinfo(samples.dtype).max:
+        samples = samples[..., :-1]
+    if samples.shape[2] > 2 and not has_profile:
+        red, green, blue = np.moveaxis(samples[..., :3], 2, 0)
+        if np.array_equal(red, green) and np.array_equal(green, blue):
+            samples = samples[..., 2:]
+    yield _Form(samples, 8 * samples.itemsize, _COLOR_TYPES[samples.shape[2]])
+    may_index = samples.dtype == np.uint8 and not (has_profile and samples.shape[2] < 3)
+    if may_index and (found := exact_palette(samples, 256)):
+        yield from _indexed_forms(*found)
+
+
+def _smallest(
+    forms: list[_Form], dpi: tuple[float, float] | None, limit: float, jobs: int | None
+) -> bytes | None:
+    """Encode the most promising form; None if it cannot come under ``limit`` bytes."""
+
+    def trial(form: _Form) -> tuple[int, int, int, NDArray[np.uint8], _Form]:
+        rows = scanline_bytes(form.samples, form.depth)
+        step = max(form.depth // 8, 1) * form.samples.shape[2]
+        size, kind = best_filter(rows, step, form.color_type == INDEXED)
+        return size + sum(map(len, form.chunks)), kind, step, rows, form
+
+    size, kind, step, rows, form = min(map(trial, forms), key=lambda found: found[0])
+    if size > _ESTIMATE_EXCESS * limit:
+        return None
+    data = png_chunk(b"IDAT", compress_thoroughly(rows, step, kind, jobs))
+    height, width = form.samples.shape[:2]
+    return png_file(width, height, form.depth, form.color_type, dpi, [*form.chunks, data])
+
+
+def smallest_png(
+    values: NDArray[Any],
+    colors: NDArray[np.uint8] | None,
+    dpi: tuple[float, float] | None,
+    jobs: int | None,
+    limit: float = np.inf,
+) -> bytes | None:
+    """Encode (h, w) indices into at most 256 ``colors``, or without them (h, w, 1 to 4) samples.
+
+    Returns None, sooner, if the file would clearly be over ``limit`` bytes.
+    """
+    forms = _reduced_forms(values, False) if colors is None else _indexed_forms(values, colors)
+    return _smallest(list(forms), dpi, limit, jobs)
+
+
+def recompressed_png(
+    data: bytes, keeps_layout: bool, jobs: int | None, limit: float = np.inf
+) -> bytes | None:
+    """Return a still PNG's stored values, without metadata, as `smallest_png` does.
+
+    If it ``keeps_layout``, the depth, the channels, the palette and its indices stay as they are.
+    """
+    found = {kind: bytes(body) for kind, body in png_chunks(data) if kind != b"IDAT"}
+    header = bytearray(found[b"IHDR"])
+    depth, color_type = struct.unpack_from("2B", header, 8)
+    if (
+        color_type == INDEXED
+    ):  # Read as grey, and without tRNS, the samples come as they are stored.
+        header[9] = 0
+    parts = [png_chunk(kind, body) for kind, body in png_chunks(data) if kind == b"IDAT"]
+    bare = [PNG_SIGNATURE, png_chunk(b"IHDR", bytes(header)), *parts, png_chunk(b"IEND")]
+    samples = np.atleast_3d(imagecodecs.png_decode(b"".join(bare)))
+    kinds = (b"PLTE", b"tRNS") if color_type == INDEXED else (b"tRNS",)
+    tables = tuple(png_chunk(kind, found[kind]) for kind in kinds if kind in found)
+    form = _Form(samples, depth, color_type, tables)
+    if depth < 8:  # libpng spreads the levels over 0..255.
+        form = replace(form, samples=samples >> 8 - depth)
+    if keeps_layout or tables or depth < 8:
+        return _smallest([form], None, limit, jobs)
+    return _smallest(list(_reduced_forms(samples, b"iCCP" in found)), None, limit, jobs)
