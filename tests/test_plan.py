@@ -34,6 +34,26 @@ def test_side_files_in_place_are_not_taken_for_inputs(cli):
     assert "a-mask-0.png and any like it were passed over" in again.err
 
 
+def test_results_written_into_the_input_folder_do_not_multiply(cli):
+    write("in/x.jpg", small_photo())
+    trees = []
+    for _ in range(2):
+        assert cli("quantize", "in", "-k", 2, "--in-place", "--masks", "-o", "in").status == 0
+        trees.append(tree("in"))
+    assert trees[0] == trees[1]
+
+
+@pytest.mark.parametrize("k", [1, 5, 20, 300])
+def test_a_palette_image_among_the_inputs_replaces_only_a_palette_image(cli, k):
+    original = write("in/a.png", noise(64, 64, 3)).read_bytes()
+    write("in/b.png", small_photo())
+    assert cli("palette", "in", "-o", "in/a.png", "--force").is_refusal(1, "is an input")
+    assert Path("in/a.png").read_bytes() == original
+    for colors in (k, 3):
+        outcome = cli("palette", "in", "-k", colors, "-o", "in/p.png", "--force", "--json")
+        assert (outcome.status, outcome.records[0]["files"]) == (0, 2)
+
+
 def test_inputs_that_only_look_like_masks_keep_their_names(cli):
     for name in ("a-mask-0.png", "a-mask-1.png"):
         write(f"in/{name}", small_photo())

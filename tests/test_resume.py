@@ -172,6 +172,15 @@ def test_resume_replaces_no_table_or_page_of_another_run(cli, name):
     assert not hidden_files("out")
 
 
+def test_in_place_a_refused_palette_is_written_by_a_forced_resume(cli):
+    folder(count=2)
+    Path("all.gpl").write_text("another run's")
+    words = ["quantize", "in", "-k", 3, "--in-place", "--shared", "--export-palette", "all.gpl"]
+    assert cli(*words).is_refusal(1, "--force")
+    assert cli(*words, "--resume", "--force").status == 0
+    assert len(imgcluster.load_palette("all.gpl")) == 3
+
+
 def test_an_input_added_meanwhile_takes_no_finished_ones_name():
     folder(suffix="jpg")
     interrupt("segment", "in", 2, output="out")

@@ -81,7 +81,7 @@ class Run:
         if self.plan.passed_over and not self.totals.statuses["failed"]:
             self.totals.notes.append(
                 f"{self.plan.passed_over[0]} and any like it were passed over, as they have the "
-                "names of other pictures' side files"
+                "names of other pictures' results"
             )
 
     def _complete_plan(self, run_record: RunRecord) -> None:

@@ -63,13 +63,35 @@ def write_svg(palette: Palette, title: str) -> bytes:
     return "\n".join([*parts, "</svg>\n"]).encode()
 
 
+def _square_side(columns: int) -> int:
+    return max(4, min(64, 1024 // columns))
+
+
+def is_swatch_sheet(path: str) -> bool:
+    """Say whether a file is made of plain squares, as `write_png` draws them."""
+    from PIL import Image
+
+    try:
+        with Image.open(path, formats=["PNG"]) as image:
+            sides = [_square_side(n) for n in range(1, 257) if n * _square_side(n) == image.width]
+            if not sides or image.height > 2 * image.width:
+                return False
+            pixels = np.asarray(image)
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
+    return any(
+        np.array_equal(pixels, pixels[::side, ::side].repeat(side, 0).repeat(side, 1))
+        for side in sides
+    )
+
+
 def write_png(palette: Palette, _: str) -> bytes:
     """Draw plain squares, the last stretched to end its row, so that the file reads back."""
     from imgcluster.results import indexed_image
 
     columns = min(len(palette), max(_COLUMNS, int(len(palette) ** 0.5)))
     cells = np.arange(-(-len(palette) // columns) * columns).reshape(-1, columns)
-    side = max(4, min(64, 1024 // columns))
+    side = _square_side(columns)
     indices = np.minimum(cells, len(palette) - 1).repeat(side, 0).repeat(side, 1)
     stream = io.BytesIO()
     indexed_image(indices, palette.colors).save(stream, "PNG")

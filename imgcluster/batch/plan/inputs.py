@@ -29,12 +29,12 @@ def find_inputs(job: Job, inputs: Sequence[str | ImageFile]) -> Plan:
     arguments = [name for name in inputs if isinstance(name, str)]
     folders = [name for name in arguments if Path(name).is_dir()]
     plan = Plan(len(inputs) == 1 and not folders, arguments)
+    plan.writes_among_inputs = job.replaces_inputs
     file = _output_file(job, plan.is_single)
     if job.command != "palette" and not file and not job.replaces_inputs:
         plan.folder = Path(job.output or DEFAULT_FOLDER)
-        if not job.options.in_place and plan.folder.resolve() in (
-            Path(name).resolve() for name in folders
-        ):
+        plan.writes_among_inputs = plan.folder.resolve() in map(Path.resolve, map(Path, folders))
+        if plan.writes_among_inputs and not job.options.in_place:
             raise OptionError(
                 f"{plan.folder}: is both input and output, so results would be read again; "
                 "choose another -o"
@@ -107,10 +107,17 @@ def _check_job_suits(job: Job, plan: Plan) -> None:
         )
 
 
+def _holds_swatches(path: str) -> bool:
+    """Tell an earlier run's palette image from a picture that has the name by mistake."""
+    from imgcluster.palettes.web import is_swatch_sheet
+
+    return is_swatch_sheet(path)
+
+
 def _found(
     job: Job, inputs: Sequence[str | ImageFile], plan: Plan, keeps_folder_names: bool
 ) -> Iterator[Task]:
-    not_inputs = [plan.folder, job.options.plot, *job.palette_files, *job.options.files_read]
+    not_inputs = [plan.folder, *filter(_holds_swatches, job.palette_files), *job.options.files_read]
     skipped = {Path(name).resolve() for name in not_inputs if name}
 
     def under(root: Path) -> Iterator[Task]:

@@ -56,40 +56,42 @@ class _Namer:
         self._folder = plan.folder or DEFAULT_FOLDER
 
     def name_all(self, earlier_stems: Mapping[str, str]) -> None:
-        job, tasks = self._job, self._plan.tasks
+        plan, tasks = self._plan, self._plan.tasks
         names = _distinct_names(tasks)
-        formats = [_source_format(job, task) for task in tasks]
-        usual = FORMATS[files.picture_format(job, None)].suffixes
-
-        def precedence(row: int) -> int:
-            """Of x.png and x.jpg, the one already in its result's format keeps the plain name."""
-            suffix = _split_suffix(tasks[row].name)[1].lower()
-            if names[row] in earlier_stems:
-                return 0
-            if suffix not in FORMATS[files.picture_format(job, formats[row])].suffixes:
-                return 3
-            return 1 if suffix in usual else 2
-
-        rows = sorted(range(len(tasks)), key=precedence)
-        if job.replaces_inputs:  # A picture comes before the inputs named like its side files.
-            rows.sort(key=lambda row: (precedence(row) > 0, len(_split_suffix(names[row])[0])))
-        side_files: set[int | None] = set()
+        formats = [_source_format(self._job, task) for task in tasks]
+        rows = sorted(
+            range(len(tasks)),
+            key=lambda row: (names[row] not in earlier_stems, self._turn(tasks[row], formats[row])),
+        )
+        results: set[int | None] = set()
         for row in rows:
             task = tasks[row]
-            if side_files and identity(task.source) in side_files:
-                self._plan.passed_over.append(task.source)
+            if results and identity(task.source) in results:
+                plan.passed_over.append(task.source)
                 continue
             stem, places = self._take_stem(task, formats[row], earlier_stems.get(names[row]))
             read = [place for place in places if self._claims.is_read(place)]
-            if job.replaces_inputs:
+            if plan.writes_among_inputs:
                 # An earlier run of this command may have made them. They are neither replaced
                 # nor worked on, or each run would make masks of the last one's masks.
-                side_files.update(identity(place.real) for place in read)
+                results |= {identity(place.real) for place in read} - {identity(task.source)}
                 self._claims.folders.add(str(Path(task.source).resolve().parent))
             protected = tuple(place.name.casefold() for place in read)
             tasks[row] = task._replace(name=names[row], stem=stem, protected=protected)
-        if self._plan.passed_over:
+        if plan.passed_over:
             tasks[:] = [task for task in tasks if task.stem]
+
+    def _turn(self, task: Task, format: str | None) -> int:
+        """Order the inputs for naming. The first to ask for a name gets it."""
+        job, (base, suffix) = self._job, _split_suffix(task.name)
+        # Of x.png and x.jpg, the one already in its result's format keeps the plain name.
+        rank = 2
+        if suffix.lower() in FORMATS[files.picture_format(job, format)].suffixes:
+            rank = 0 if suffix.lower() in FORMATS[files.picture_format(job, None)].suffixes else 1
+        if not self._plan.writes_among_inputs:
+            return rank
+        # A picture comes before what may be its results: x-mask-0.png, and with -o also x.png.
+        return 3 * len(base) + (rank if job.replaces_inputs else 2 - rank)
 
     def _take_stem(
         self, task: Task, format: str | None, earlier: str | None

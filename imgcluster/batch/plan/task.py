@@ -33,8 +33,9 @@ class Plan:
     is_single: bool  # one file, given by name
     arguments: list[str]  # the files and folders that were named, which tell jobs apart
     folder: Path | None = None  # where the table and the run's record go
+    writes_among_inputs: bool = False  # so that the next run finds the results as inputs
     tasks: list[Task] = field(default_factory=list)
     unreadable: dict[Task, str] = field(default_factory=dict)  # folders, with their errors
     run_files: list[RunFile] = field(default_factory=list)
-    passed_over: list[str] = field(default_factory=list)  # inputs named like another's side file
+    passed_over: list[str] = field(default_factory=list)  # inputs named like another's result
     written_folders: set[str] = field(default_factory=set)  # real paths

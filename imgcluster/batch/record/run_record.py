@@ -33,6 +33,7 @@ class RunRecord:
 
     was_interrupted = False  # whether this job left a record here before
     was_forced = False  # A resumed run may replace what the interrupted one could.
+    recalled_writes = 0  # how many of the records now "unchanged" the interrupted run wrote
     model: Model | None = None  # the shared one
 
     def __init__(self) -> None:
@@ -187,7 +188,10 @@ class _ResumableRecord(_StoredRecord):
     def recall(self, task: Task) -> Record:
         self._offsets.append(self._earlier[task.name])
         record = Record.from_fields(self._entry_at(self._offsets[-1])["record"])
-        return replace(record, status="unchanged") if record.status == "written" else record
+        if record.status != "written":
+            return record
+        self.recalled_writes += 1
+        return replace(record, status="unchanged")
 
     def close(self, is_finished: bool) -> None:
         super().close(is_finished)

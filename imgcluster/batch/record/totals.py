@@ -80,7 +80,8 @@ class Totals:
     def _is_from_earlier_run(self, kind: str, path: Path) -> bool:
         """Say whether a file was made from originals that this repeated in-place run cannot see."""
         options = self._job.options
-        is_repeat = options.in_place and self.statuses["unchanged"] and not self.statuses["written"]
+        writes = self.statuses["written"] + self._run_record.recalled_writes
+        is_repeat = options.in_place and self.statuses["unchanged"] and not writes
         return bool(is_repeat and path.is_file() and not (kind == "report" and options.force))
 
     def _table(self, _: Path) -> Content | None:

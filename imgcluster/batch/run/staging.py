@@ -37,9 +37,10 @@ class Staging:
         return path.name.casefold() in self._task.protected
 
     def check_picture(self, path: Path) -> None:
-        if self._is_protected(path) and not self.is_source(path):
+        """Refuse a picture that would land on an input. In place, that may be its earlier self."""
+        if self._is_protected(path) and not self._job.options.in_place:
             remedy = "choose another name"
-            if self._job.command == "quantize" and not self._job.options.in_place:
+            if self._job.command == "quantize":
                 remedy += ", or pass --in-place"
             raise OutputError(f"{path}: {_IS_INPUT}; {remedy}")
 
@@ -53,7 +54,13 @@ class Staging:
             return len(content)
         if self._is_finished(path):
             return path.stat().st_size
-        return self._outputs.add(path, content, is_input=self.is_source(path))
+        if self.is_source(path):
+            return self._outputs.add(path, content, is_input=True)
+        return self._add(path, content)
+
+    def _add(self, path: Path, content: Content) -> int:
+        refusal = f"{_IS_INPUT}; move it away, or choose another -o"
+        return self._outputs.add(path, content, refusal=refusal if self._is_protected(path) else "")
 
     def _is_finished(self, path: Path) -> bool:
         """Say whether an earlier in-place run made this file, from an original that is gone."""
@@ -61,10 +68,8 @@ class Staging:
 
     def add_side_file(self, path: Path, content: Content) -> None:
         self.paths.append(str(path))
-        if self._is_finished(path):
-            return
-        refusal = f"{_IS_INPUT}; move it away, or choose another -o"
-        self._outputs.add(path, content, refusal=refusal if self._is_protected(path) else "")
+        if not self._is_finished(path):
+            self._add(path, content)
 
     def readable(self, path: Path) -> Path:
         return self._outputs.readable(path)
