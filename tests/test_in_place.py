@@ -66,6 +66,16 @@ def test_only_the_first_run_changes_a_file(cli, format, options):
         assert sorted(second["palette"]) == sorted(first["palette"])
 
 
+@pytest.mark.parametrize("format", ["png", "gif", "webp"])
+def test_an_animation_keeps_its_frames_and_credits(cli, format):
+    path = file_of(format, tagged(format, animated=True))
+    for status in ("written", "unchanged"):
+        (record,) = cli("quantize", path, "--in-place", "--quality", 50, "--json").records
+        assert record["status"] == status
+    assert opened(path.read_bytes()).n_frames == 3
+    assert b"XMP rights" in path.read_bytes()
+
+
 def test_a_quality_floor_is_not_applied_again_and_again(cli):
     path, versions = write("a.png", small_photo()), set()
     for _ in range(4):
@@ -111,6 +121,17 @@ def test_a_repeat_makes_only_the_side_files_that_are_missing(cli):
     (added,) = tree("in").keys() - files.keys()
     assert len(tree("in")[added].split()) == 5
     assert tree("in")["a.png"] == files["a.png"]
+
+
+def test_a_folder_that_was_done_in_part_ends_as_after_one_run(cli):
+    for folder in ("part", "clean"):
+        for format in WRITABLE:
+            write(f"{folder}/a.{format}", small_photo())
+    options = [*IN_PLACE, "--quality", 60, "--dither", "atkinson", "--jobs", 1]
+    assert cli("quantize", "part/a.png", "part/a.jpeg", "part/a.webp", *options).status == 0
+    assert cli("quantize", "part", *options).status == 0
+    assert cli("quantize", "clean", *options).status == 0
+    assert tree("part") == tree("clean")
 
 
 def test_a_shared_palette_is_not_applied_again(cli):

@@ -24,7 +24,7 @@ _APPLICATIONS = range(0xE0, 0xF0)
 # A kind of segment is its marker, and how its body starts.
 _Kind = tuple[int, bytes]
 _JFIF, _JFIF_THUMBNAIL = (0xE0, b"JFIF\0"), (0xE0, b"JFXX\0")
-_EXIF = 0xE1, exif.PREFIX[:5]
+_EXIF = 0xE1, exif.PREFIX[:5]  # Some cameras end the prefix with another byte.
 _XMP = 0xE1, b"http://ns.adobe.com/xap/1.0/\0"
 _MORE_XMP = 0xE1, b"http://ns.adobe.com/xmp/extension/\0"
 _PROFILE, _INDEX = (0xE2, b"ICC_PROFILE\0"), (0xE2, b"MPF\0")
@@ -259,14 +259,14 @@ def _reassembled(segments: list[_Segment], policy: Policy) -> Iterator[_Segment]
 
 
 def _filtered(segment: _Segment, policy: Policy) -> list[_Segment]:
-    for head, filter in [
-        ((_EXIF[0], segment.body[:6]) if segment.is_a(_EXIF) else _EXIF, exif.filtered_exif),
-        (_XMP, xmp.filtered_xmp),
-        ((_COMMENT, b""), filtered_comment),
+    for kind, name_bytes, filter in [
+        (_EXIF, len(exif.PREFIX), exif.filtered_exif),
+        (_XMP, len(_XMP[1]), xmp.filtered_xmp),
+        ((_COMMENT, b""), 0, filtered_comment),
     ]:
-        if segment.is_a(head):
-            kept = filter(segment.body.removeprefix(head[1]), policy)
-            return [segment._replace(body=head[1] + kept)] if kept else []
+        if segment.is_a(kind):
+            kept = filter(segment.body[name_bytes:], policy)
+            return [segment._replace(body=segment.body[:name_bytes] + kept)] if kept else []
     if segment.is_a(_PHOTOSHOP):
         name = _PHOTOSHOP[1]
         kept = exif.filtered_photoshop(segment.body.removeprefix(name), policy)

@@ -19,11 +19,12 @@ from imgcluster.write.metadata.policy import (
 # Private, and marked as unsafe to copy, so that an editor that changes the pixels drops it.
 _STAMP = b"imGC"
 _PIXELS = {b"IHDR", b"CgBI", b"PLTE", b"tRNS", b"acTL", b"fcTL", b"IDAT", b"fdAT", b"IEND"}
-_COLOR = {b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"cLLI", b"mDCv", b"cLLi"}
+# What the samples stand for: their colours, and ImageMagick's orientation.
+_MEANING = set(b"iCCP sRGB gAMA cHRM cICP mDCV cLLI mDCv cLLi orNT".split())
 _OF_LAYOUT = {b"sBIT", b"bKGD", b"hIST"}  # Their form follows the colour type and the palette.
 # Resolution, calibration, position, stereo layout, and Android's nine-patch borders.
 _GEOMETRY = {b"pHYs", b"sCAL", b"pCAL", b"oFFs", b"sTER", b"npTc", b"npLb", b"npOl"}
-_LISTED = _COLOR | _GEOMETRY | {b"sBIT", b"bKGD"}
+_LISTED = _MEANING | _GEOMETRY | {b"sBIT", b"bKGD"}
 _TEXT = {b"tEXt", b"zTXt", b"iTXt"}
 _EXIF = {b"eXIf", b"exIf"}
 # Apple's index into the image data, a suggested palette, and the old stamp.
@@ -125,7 +126,7 @@ def _filtered(chunk: _Chunk, policy: Policy) -> bytes | memoryview:
     # A capital at the end marks a chunk that depends on the image data.
     elif kind[3:].isupper() and kind not in {*_LISTED, *_OF_LAYOUT, b"tIME"}:
         policy.refuse_to_lose(f"a {kind.decode()} chunk that depends on its pixels")
-    return chunk.whole if policy.admits(kind in _LISTED, kind in _COLOR) else b""
+    return chunk.whole if policy.admits(kind in _LISTED, kind in _MEANING) else b""
 
 
 def _filtered_text(kind: bytes, body: bytes, policy: Policy) -> tuple[bytes, bytes]:
