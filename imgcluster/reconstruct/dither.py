@@ -13,9 +13,9 @@ from imgcluster.reconstruct.gamut import CUBE_CORNERS, Gamut, ToPoints
 
 # Shares of the error: ahead, below and behind, below, below and ahead, two pixels on.
 _DIFFUSIONS = {"floyd-steinberg": np.array([7, 3, 5, 1, 0]) / 16, "atkinson": np.ones(5) / 8}
-# A larger fitted palette can mix nearly all of its picture. Gamut mapping would gain it no
-# SSIMULACRA2 and cost a third more time (benchmarks/inks.py).
-_MOST_MAPPED_COLORS = 8
+# A larger fitted palette lies close to all of its picture's colours. Gamut mapping would cost it a
+# third more time, and from 16 colours gain no SSIMULACRA2 (benchmarks/perceptual.py).
+_MOST_MAPPED_COLORS = 4
 
 
 @cache
@@ -53,16 +53,16 @@ class Ditherer:
         strength: float,
         colors: NDArray[np.uint8],
         to_points: ToPoints,
+        space: str,
+        is_fitted: bool,
         jobs: int | None,
-        space: str | None = None,
-        is_fitted: bool = True,
     ) -> None:
         """``to_points`` gives the three or four axes, of ``space``, in which errors add up."""
         self._name, self._strength, self._to_points, self._jobs = name, strength, to_points, jobs
         entries, corners = to_points(colors), to_points(CUBE_CORNERS)
         self._gamut = None
         has_opaque = (colors[:, 3:] == 255).all(1).any()
-        if space and has_opaque and (len(colors) <= _MOST_MAPPED_COLORS or not is_fitted):
+        if has_opaque and (len(colors) <= _MOST_MAPPED_COLORS or not is_fitted):
             self._gamut = Gamut(colors, to_points, space)
             entries = self._gamut.stretched(entries)
         self._ranks = np.argsort(np.argsort(colors[:, :3] @ LUMA, kind="stable")).astype(np.int32)

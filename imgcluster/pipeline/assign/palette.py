@@ -108,12 +108,12 @@ class PaletteAssigner(Assigner):
 
         options = self.options
         assert options.dither
-        to_points = partial(self.to_points, space="linear") if options.linear else self.to_points
+        space = "linear" if options.linear else self.model.space
+        to_points = partial(self.to_points, space=space)
         if self.picture.has_alpha and self._entries.is_hard:
             to_points = partial(_hardened, to_points)
-        return Ditherer(
-            options.dither, options.dither_strength, self.palette.colors, to_points, options.jobs
-        )
+        pattern, is_fitted = (options.dither, options.dither_strength), not options.palette
+        return Ditherer(*pattern, self.palette.colors, to_points, space, is_fitted, options.jobs)
 
     def maps(self, labels: NDArray[Any]) -> dict[str, Any]:
         from imgcluster.pipeline.assign.maps import pixel_maps
