@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from pictures import noise
+from PIL import Image
 
 import imgcluster
 
@@ -65,3 +66,34 @@ def test_our_own_paint_net_file_reads_back_whatever_its_alpha(codes):
 
 def test_typed_white_at_two_opacities_is_read():
     assert_array_equal(loaded("a.hex", b"ffffffff\nffffff80\n")[:, 3], [255, 128])
+
+
+def indexed(name, table, indices, **settings):
+    image = Image.fromarray(np.uint8(indices))
+    image.putpalette(np.uint8(table).tobytes())
+    image.save(name, optimize=False, **settings)
+    return name
+
+
+def test_an_indexed_png_gives_its_table_in_order_with_unused_and_transparent_entries():
+    table = [[255, 255, 255], [255, 0, 255], [9, 9, 9], [200, 0, 0], [0, 0, 0]]
+    path = indexed("a.png", table, [[3, 0, 3]], transparency=1)
+    expected = np.column_stack([table, [255, 0, 255, 255, 255]])
+    assert_array_equal(imgcluster.load_palette(path).colors, expected)
+    image = np.uint8([[[9, 9, 9, 255], [1, 2, 3, 0], [210, 0, 0, 255]]])
+    assert_array_equal(imgcluster.quantize(image, palette=path).indices, [[2, 1, 3]])
+
+
+@pytest.mark.parametrize("suffix", ["gif", "tif", "bmp"])
+def test_the_padding_of_a_table_is_no_color(suffix):
+    table = [[255, 255, 255], [0, 0, 0], [9, 9, 9], [200, 0, 0], [0, 90, 0]]
+    path = indexed(f"a.{suffix}", table, [[3, 0, 3]])
+    assert_array_equal(imgcluster.load_palette(path).colors, table)
+
+
+@pytest.mark.parametrize("k", [1, 3, 17, 256, 300])
+@pytest.mark.parametrize("channels", [3, 4])
+def test_our_own_swatches_read_back(k, channels):
+    colors = noise(k, channels) | 1
+    imgcluster.save(imgcluster.Palette(colors), "a.png")
+    assert_array_equal(imgcluster.load_palette("a.png").colors, colors)

@@ -6,8 +6,8 @@ from imgcluster.types import Palette
 
 
 def load_palette(path: PathLike) -> Palette:
-    """Read a GPL, ASE, ACO, ACT, JASC, Paint.NET, hex or JSON palette, or a swatch image.
+    """Read a GPL, ASE, ACO, ACT, PAL, Paint.NET, hex or JSON palette, or a swatch image.
 
-    An image gives its visible colours in reading order.
+    An indexed image gives its colour table, and any other its visible colours in reading order.
     """
     return read_palette(path)

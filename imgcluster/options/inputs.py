@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.color import parse_color, with_alpha, without_needless_alpha
+from imgcluster.color import OPAQUE, parse_color, with_alpha, without_needless_alpha
 from imgcluster.errors import InputError, OptionError
 from imgcluster.features.display import displayed, visible
 from imgcluster.features.histograms import colors_in_order
 from imgcluster.load import Reading, load, read_small_file
 from imgcluster.models import Model
-from imgcluster.types import MAX_COLORS, Palette
+from imgcluster.types import MAX_COLORS, Palette, Picture
 
 _MAX_FILE_BYTES = 1 << 24
 
@@ -27,7 +27,9 @@ def read_palette(path: str | os.PathLike[str]) -> Palette:
         return decode_palette(read_small_file(path, _MAX_FILE_BYTES), str(path))
     if suffix in WRITE_SUFFIXES and suffix != ".png":
         raise InputError(f"{path}: {suffix} is only written; give one of {' '.join(READ_SUFFIXES)}")
-    picture = load(path, Reading())
+    picture = load(path, Reading(keeps_indices=True))
+    if picture.color_table is not None and len(table := _own_table(picture)) <= MAX_COLORS:
+        return Palette(without_needless_alpha(table))
     colors = colors_in_order(displayed(picture, None), MAX_COLORS) if picture.value_range else None
     if colors is None or not len(colors):
         raise InputError(
@@ -35,6 +37,16 @@ def read_palette(path: str | os.PathLike[str]) -> Palette:
             "with `imgcluster palette -o FILE.gpl`"
         )
     return Palette(without_needless_alpha(colors))
+
+
+def _own_table(picture: Picture) -> NDArray[np.uint8]:
+    """Return an indexed picture's table, less the unused black that pads it in all but PNG."""
+    table = picture.color_table
+    assert table is not None and picture.indices is not None
+    if picture.format == "png":
+        return table
+    last_color = np.flatnonzero((table != OPAQUE).any(1)).max(initial=0)
+    return table[: max(int(last_color), int(picture.indices.max())) + 1]
 
 
 def read_model(path: str | os.PathLike[str]) -> Model:
