@@ -17,12 +17,14 @@ from imgcluster.color import with_alpha
 from imgcluster.features.bands import with_places
 from imgcluster.features.sampling import Mask, every_nth, sample
 from imgcluster.kernels import colors as kernel
+from imgcluster.parallel import spans
 from imgcluster.types import SMALL_PICTURE, Picture, Summary
 
 # A sample with this few colours suggests a graphic, whose rare colours matter.
 _GRAPHIC_COLORS = 2048
 _EXACT_COLORS = 1 << 15
 _MOST_BAND_SAMPLES = 1 << 17
+_CARRY_PIXELS = 1 << 30
 _UNWEIGHTED = np.empty(0, np.uint8)
 
 
@@ -37,21 +39,34 @@ class _ColorCounter:
 
     def __init__(self, room: int) -> None:
         self._table = np.zeros((1 << (room + room // 4).bit_length(), 2), np.uint32)
-        self._room = room
+        self._room, self._uncarried = room, 0
+        self._carried: NDArray[np.float64] | None = None
 
     @property
     def is_full(self) -> bool:
         return not self._room
 
     def add(self, pixels: NDArray[np.uint8], weights: NDArray[np.uint8] = _UNWEIGHTED) -> None:
-        if self._room:
-            flat = pixels.reshape(-1, pixels.shape[-1])
-            self._room = kernel.count(flat, weights, self._table, self._room)
+        flat = pixels.reshape(-1, pixels.shape[-1])
+        for part in spans(len(flat), _CARRY_PIXELS):
+            if self._uncarried >= _CARRY_PIXELS:
+                self._carry()
+            if self._room:
+                self._room = kernel.count(flat[part], weights[part], self._table, self._room)
+                self._uncarried += part.stop - part.start
+
+    def _carry(self) -> None:
+        """Move the counts out of their 32 bits, all but the 1 that marks a row as used."""
+        surplus = np.maximum(self._table[:, 1], 1) - 1
+        self._table[:, 1] -= surplus
+        self._carried = surplus + (0.0 if self._carried is None else self._carried)
+        self._uncarried = 0
 
     def finish(self) -> Summary:
+        carried = 0.0 if self._carried is None else self._carried[self._table[:, 1] > 0]
         found = self._table[: kernel.compact(self._table)]
         colors = found[:, 0].astype("<u4").view(np.uint8).reshape(-1, 4)
-        return Summary(colors, found[:, 1].astype(float))
+        return Summary(colors, found[:, 1].astype(float) + carried)
 
 
 def _counted(room: int, first: Any, weights: NDArray[np.uint8], *others: Any) -> Summary:

@@ -142,8 +142,7 @@ def _opaque_color(flag: str, value: Any, _: object) -> tuple[int, int, int]:
 
 
 def _distinct_colors(flag: str, value: Any, _: object) -> NDArray[np.uint8]:
-    colors = inputs.as_colors(value)
-    return np.unique(colors * (colors[:, 3:] > 0), axis=0)
+    return np.unique(inputs.as_colors(value), axis=0)
 
 
 def _start(flag: str, value: Any, _: object) -> str | NDArray[np.float64]:

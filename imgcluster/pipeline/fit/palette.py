@@ -86,7 +86,8 @@ class PaletteFitter:
         self._fixed = np.empty((0, 4), np.uint8) if options.lock is None else options.lock
         lowest = alpha.min(initial=255)
         if lowest == 0:
-            self._fixed = np.unique(np.vstack([self._fixed, np.zeros(4, np.uint8)]), axis=0)
+            if self._fixed[:, 3].all():  # Otherwise a locked colour is the transparent entry.
+                self._fixed = np.vstack([np.zeros(4, np.uint8), self._fixed])
             summary = summary.take(np.flatnonzero(alpha))
         self._visible, self._is_small = summary, bool(summary.weights.sum() < SMALL_PICTURE)
         self._width = 4 if min(lowest, self._fixed[:, 3].min(initial=255)) < 255 else 3
