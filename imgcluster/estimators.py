@@ -1,5 +1,6 @@
 """scikit-learn estimators on imgcluster's core. They need the ``sklearn`` extra."""
 
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -7,8 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from imgcluster.api.cluster_points import cluster_points
 from imgcluster.api.fit import fit
+from imgcluster.api.quantize import quantize
 from imgcluster.errors import InputError, import_extra
 from imgcluster.methods import METHODS
+from imgcluster.pipeline.load import each_image
 from imgcluster.pipeline.points.prediction import Predictor, remembered
 from imgcluster.results import Clusters
 from imgcluster.transforms import Quantize
@@ -230,7 +233,7 @@ class ColorQuantizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Quantizes batches of images: an (n, h, w) or (n, h, w, channels) array, or a list.
 
     `fit` learns one palette (``model_``, ``palette_``) for all, unless ``shared=False`` gives each
-    image its own. `transform` keeps the type, shape and dtype.
+    image its own. `transform` keeps the type, shape and dtype; a file becomes an array.
 
     >>> batch = np.random.default_rng(0).integers(256, size=(5, 8, 8, 3), dtype=np.uint8)
     >>> len(np.unique(ColorQuantizer(4).fit_transform(batch).reshape(-1, 3), axis=0))
@@ -265,7 +268,7 @@ class ColorQuantizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the palette."""
-        reading: Any = {"channel_axis": self.channel_axis, "value_range": self.value_range}
+        layout: Any = {"channel_axis": self.channel_axis, "value_range": self.value_range}
         options: Any = {
             "space": self.space,
             "method": self.method,
@@ -273,18 +276,32 @@ class ColorQuantizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         }
         traits = METHODS.get(self.method)  # An unknown name is refused below.
         k = None if traits and traits.finds_k else self.n_colors
-        self.model_ = fit(_batch(X), k, **reading, **options) if self.shared else None
+        images = _batch(X)
+        self.model_ = fit(images, k, **layout, **options) if self.shared else None
         self.palette_ = self.model_ and self.model_.palette
-        source = {"model": self.model_} if self.shared else options
-        self._quantize = Quantize(
-            None if self.shared else k, dither=self.dither, **reading, **source
-        )
+        source = {"model": self.model_} if self.shared else {"k": k, **options}
+        self._options = {"dither": self.dither, **layout, **source}
+        self._quantize = Quantize(**self._options)
+        if self.dither and images:  # What cannot be dithered is refused now, not by `transform`.
+            self._quantized(images[0])
         return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Learn the palette and return the quantized images, going through ``X`` only once."""
+        images = X if isinstance(X, np.ndarray) else _batch(X)
+        return self.fit(images).transform(images)
+
+    def _quantized(self, image: Any) -> Any:
+        if isinstance(image, np.ndarray) or hasattr(image, "getbands"):
+            return self._quantize(image)
+        if hasattr(image, "__array__") or isinstance(image, list):
+            return self._quantize(np.asarray(image))
+        return quantize(image, **self._options).to_array()
 
     def transform(self, X: Any) -> Any:
         """Return the quantized images."""
         check_is_fitted(self)
-        images = [self._quantize(image) for image in _batch(X)]
+        images = [self._quantized(image) for image in _batch(X)]
         return np.stack(images) if isinstance(X, np.ndarray) and X.dtype != object else images
 
 
@@ -293,4 +310,4 @@ def _batch(images: Any) -> list[Any]:
         raise InputError(
             f"shape {images.shape} is not a batch of images; give (n, h, w[, channels])"
         )
-    return list(images)
+    return list(each_image(images if isinstance(images, str | PathLike) else iter(images)))

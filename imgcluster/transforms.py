@@ -5,7 +5,7 @@ from typing import Any, TypeVar, Unpack, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.color import take_rows, with_alpha
+from imgcluster.color import LUMA, take_rows, with_alpha
 from imgcluster.errors import InputError
 from imgcluster.models import ClassModel
 from imgcluster.options.keywords import K, QuantizeKeywords
@@ -89,7 +89,8 @@ def _in_units(
 ) -> NDArray[Any]:
     """Return the result with the channels and dtype of ``like``, on the input's scale.
 
-    Without an alpha channel, what marks a missing pixel is its ``stored`` value, so that stays.
+    A grey image stays grey, and takes the luma of its entries. Without an alpha channel, what marks
+    a missing pixel is its ``stored`` value, so that stays.
     """
     bands, channels, dtype = min(picture.bands, like.shape[2]), like.shape[2], like.dtype
     colors = with_alpha(result.palette.colors)
@@ -97,10 +98,9 @@ def _in_units(
         table = np.resize(result.centers[:, :bands], (len(colors), bands))
     else:
         assert picture.value_range
-        if channels < 3 and np.ptp(colors[:, :3], axis=1).any():
-            raise InputError(f"{picture.name}: is grey, but the palette is not; convert it to RGB")
+        levels = colors[:, :bands] if channels >= 3 else np.rint(colors[:, :3] @ LUMA)[:, None]
         black, white = (0, 1) if dtype.kind == "b" else picture.value_range
-        table = black + colors[:, :bands] * ((white - black) / 255)
+        table = black + levels * ((white - black) / 255)
     if channels > bands:
         is_wide = dtype.kind in "fi" or dtype.itemsize > 2
         opaque = picture.value_range[1] if picture.value_range and is_wide else full_alpha(dtype)

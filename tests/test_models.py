@@ -163,7 +163,7 @@ def test_a_model_refuses_other_bands_and_ranges():
         (unit * 255, unit),
         (unit, unit[..., 0]),
         (unit, small_photo()),
-        (small_photo(), unit),
+        (small_photo(), unit * 255),
     ]
     for fitted, given in pairs:
         with pytest.raises(imgcluster.InputError, match="model was fitted on"):

@@ -10,7 +10,7 @@ import numpy as np
 from imgcluster.cluster.summary import merge
 from imgcluster.errors import InputError
 from imgcluster.options.table import Options
-from imgcluster.pipeline.describe.compatibility import check_like_first, check_same_scale
+from imgcluster.pipeline.describe.compatibility import check_like_first, on_same_scale
 from imgcluster.pipeline.describe.histogram import describe, describe_bands, describe_colors
 from imgcluster.pipeline.load import read
 from imgcluster.types import BandHistogram, Histogram, Picture, Summary
@@ -26,9 +26,7 @@ def describe_like(picture: Picture, options: Options, first: Histogram) -> Histo
     check_like_first(picture, first)
     if not isinstance(first, BandHistogram):
         return describe_colors(picture, options)
-    histogram = describe_bands(picture, options)
-    check_same_scale(picture, histogram, first)
-    return histogram
+    return on_same_scale(picture, describe_bands(picture, options), first)
 
 
 def as_template(first: Histogram) -> Histogram:
