@@ -108,9 +108,9 @@ def _has_poster(chunks: list[_Chunk]) -> bool:
 def _filtered(chunk: _Chunk, policy: Policy) -> bytes | memoryview:
     kind = chunk.kind
     if kind in _TEXT or kind in _EXIF:
-        from imgcluster.write.metadata.exif import filtered_exif
+        if kind in _EXIF:  # Most PNG files have no block, so their filters are imported on demand.
+            from imgcluster.write.metadata.exif import filtered_exif
 
-        if kind in _EXIF:
             body = filtered_exif(chunk.body, policy)
         else:
             kind, body = _filtered_text(kind, chunk.body, policy)
@@ -131,15 +131,15 @@ def _filtered(chunk: _Chunk, policy: Policy) -> bytes | memoryview:
 
 def _filtered_text(kind: bytes, body: bytes, policy: Policy) -> tuple[bytes, bytes]:
     """Return a text chunk's kind and body after filtering; an empty body to drop it."""
-    from imgcluster.write.metadata import xmp
-
     keyword = body.partition(b"\0")[0]
     key = keyword.decode("latin-1").lower()
     if _TEXT_OF_SAMPLES.match(key):
         return kind, body if policy.admits(False, describes_samples=True) else b""
     filter: Callable[[bytes, Policy], bytes]
     if key == "xml:com.adobe.xmp":
-        filter = xmp.filtered_xmp
+        from imgcluster.write.metadata.xmp import filtered_xmp
+
+        filter = filtered_xmp
     elif key in ("raw profile type icc", "raw profile type icm"):
         return kind, body if policy.same_samples else b""
     elif key.startswith("raw profile type "):
