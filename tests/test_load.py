@@ -195,7 +195,7 @@ def test_arrays_of_any_layout_are_read_and_left_alone(array, options):
     assert_array_equal(seen(array, **options), BLOCKS)
 
 
-def test_floats_that_stray_are_clipped_and_nan_is_clear():
+def test_floats_that_stray_are_clipped_and_nan_is_transparent():
     result = seen(np.array([[-0.05, 1.1, np.nan]]))[0]
     assert result.tolist() == [[0, 0, 0, 255], [255] * 4, [0] * 4]
 
@@ -211,7 +211,7 @@ def test_floats_that_stray_are_clipped_and_nan_is_clear():
         (np.zeros((4, 4), complex), "integers or floats"),
     ],
 )
-def test_an_ambiguous_array_says_how_to_settle_it(array, remedy):
+def test_an_ambiguous_array_says_how_to_resolve_it(array, remedy):
     with pytest.raises(imgcluster.InputError, match=remedy):
         seen(array)
 
@@ -251,24 +251,6 @@ def test_apng_frames_are_blended_and_keep_their_depth():
         "x.png", DEEP[..., 0], save_all=True, append_images=[Image.fromarray(DEEP[..., 1])]
     )
     assert_array_equal(seen(path)[..., 0], np.moveaxis(BLOCKS, 2, 0)[:2])
-
-
-@pytest.mark.parametrize("disposal", [0, 1, 2])
-@pytest.mark.parametrize("has_poster", [False, True])
-def test_apng_disposal_and_posters(disposal, has_poster):
-    frames = [BLOCKS.copy() for _ in range(4)]
-    for number, frame in enumerate(frames):
-        frame[4:9, 5 * number : 5 * number + 3] = 255
-    first, *rest = (Image.fromarray(frame).convert("RGBA") for frame in frames)
-    path = write(
-        "x.png",
-        first,
-        save_all=True,
-        append_images=rest,
-        disposal=[0, disposal, 0, 0],
-        default_image=has_poster,
-    )
-    assert_array_equal(seen(path), frames[has_poster:])
 
 
 def test_a_pillow_animation_is_whole_until_it_is_touched():

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from imgcluster.containers import PNG_SIGNATURE, png_chunk, png_chunks
 from imgcluster.types import Animation
 
-_CLEAR, _RESTORE = 1, 2  # what becomes of a frame's area before the next is drawn
+_ERASE, _RESTORE = 1, 2  # what happens to a frame's area before the next is drawn
 
 
 def _frames(data: bytes) -> Iterator[tuple[tuple[int, ...], list[memoryview]]]:
@@ -18,15 +18,18 @@ def _frames(data: bytes) -> Iterator[tuple[tuple[int, ...], list[memoryview]]]:
     control = None
     parts: list[memoryview] = []
     for kind, body in png_chunks(data):
-        if kind in (b"fcTL", b"IEND") and control:
-            yield control, parts
         if kind == b"fcTL":
+            if control:
+                yield control, parts
             control, parts = struct.unpack(">4x4I2H2B", body), []
         elif kind in (b"IDAT", b"fdAT"):
             parts.append(body[4:] if kind == b"fdAT" else body)
+    if control:
+        yield control, parts
 
 
 def _over(front: NDArray[Any], back: NDArray[Any]) -> NDArray[Any]:
+    """Composite pixels that have straight alpha."""
     full = np.float32(np.iinfo(front.dtype).max)
     near = front[..., -1:] / full
     far = back[..., -1:] / full * (1 - near)
@@ -34,13 +37,13 @@ def _over(front: NDArray[Any], back: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(np.rint(np.dstack([colors, (near + far) * full])))
 
 
-def play(
+def composed_frames(
     data: bytes, chunks: dict[bytes, bytes], decode: Callable[[bytes], NDArray[Any]]
 ) -> tuple[NDArray[Any], Animation]:
     """Return the frames as shown, stacked and with alpha. ``decode`` reads a still PNG."""
     count, plays = struct.unpack(">II", chunks[b"acTL"])
     frames = list(_frames(data))
-    if len(frames) != count:
+    if len(frames) != count or not count:
         raise ValueError(f"{len(frames)} of its {count} frames are there")
     width, height = struct.unpack_from(">II", chunks[b"IHDR"])
     colors = [png_chunk(kind, chunks[kind]) for kind in (b"PLTE", b"tRNS") if kind in chunks]
@@ -61,6 +64,6 @@ def play(
         shown[number] = canvas
         shown[number][area] = _over(frame, canvas[area]) if blends else frame
         if disposal != _RESTORE:
-            canvas[area] = 0 if disposal == _CLEAR else shown[number][area]
+            canvas[area] = 0 if disposal == _ERASE else shown[number][area]
     durations = tuple(1000 * control[4] / (control[5] or 100) for control, _ in frames)
     return shown.reshape(count * height, width, -1), Animation(durations, plays)

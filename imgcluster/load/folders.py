@@ -8,7 +8,7 @@ from imgcluster.errors import InputError
 from imgcluster.load.formats import IMAGE_SUFFIXES, ImageFile, sniff
 from imgcluster.load.refusals import UnsupportedError
 
-# Camera raw files begin as TIFF does, and videos as HEIC does.
+# Not images, though camera raw files begin like a TIFF, and videos like a HEIC.
 _LOOKALIKES = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".pef", ".srw", ".mp4", ".mov"}
 
 
@@ -18,7 +18,7 @@ def _is_image(path: str) -> bool:
     if suffix in IMAGE_SUFFIXES or suffix in _LOOKALIKES:
         return suffix in IMAGE_SUFFIXES
     try:
-        return sniff(ImageFile(path)) != "tga"  # Its header is too easily met by chance.
+        return sniff(ImageFile(path)) != "tga"  # Other files match its header by chance.
     except (UnsupportedError, OSError):
         return False
 
@@ -47,6 +47,6 @@ def find_images(
         for name in sorted(names):
             path = Path(parent, name)
             is_wanted = name[0] != "." and real / name not in skipped
-            # A broken link is kept, to be reported; a pipe would block.
+            # A broken link is kept so that it is reported. A pipe is left out, as it would block.
             if is_wanted and (path.is_file() or not path.exists()) and _is_image(str(path)):
                 yield (relative / name).as_posix()

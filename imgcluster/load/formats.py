@@ -17,7 +17,7 @@ _SIGNATURES = {
     "avif": rb"....ftyp(?:....){0,8}?avi[fs]",
     "heic": rb"....ftyp(?:....){0,8}?(?:he[iv][cxms]|m[is]f1)",
     "bmp": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
-    "pnm": rb"P[1-6f]\s+[#\d]",
+    "pnm": rb"P[1-6fF]\s+[#\d]",
     "npy": rb"\x93NUMPY",
     # TGA has no signature, only a header whose fields take few values.
     "tga": rb".[\0\1][\1\2\3\x09\x0a\x0b].{13}[\1\x08\x0f\x10\x18\x20]",

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from imgcluster.containers.boxes import check_whole
 from imgcluster.errors import import_extra
 from imgcluster.load.color_spaces import from_codes
 from imgcluster.load.decoded import Decoded, LastChannel, Reading
@@ -12,19 +13,26 @@ from imgcluster.load.refusals import stack_error
 
 def decode(file: ImageFile, reading: Reading) -> Decoded:
     pillow_heif = import_extra("pillow_heif", "heic", f"{file.name}: reading HEIC")
-    container = pillow_heif.open_heif(file.read(), convert_hdr_to_8bit=False)
+    data = file.read()
+    check_whole(data)
+    container = pillow_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     if len(container) > 1:
         raise stack_error(len(container), "pictures")
     reading.check_size(*container.size)
-    codes = container.info.get("nclx_profile")
-    profile = container.info.get("icc_profile")
+    info = container.info
+    profile, codes, color_space = info.get("icc_profile"), info.get("nclx_profile"), None
+    if codes and not profile:
+        color_space = from_codes(codes["color_primaries"], codes["transfer_characteristics"])
+    try:
+        pixels = np.atleast_3d(np.array(container))
+    except RuntimeError as error:  # pillow-heif raises this for a codec or feature that it lacks.
+        raise NotImplementedError(str(error)) from error
     return Decoded(
-        np.atleast_3d(np.array(container)),
-        last_channel=LastChannel.ALPHA if container.has_alpha else LastChannel.BAND,
+        pixels,
+        LastChannel.by_count(pixels.shape[2]),
+        white=(1 << info["bit_depth"]) - 1 if 8 < info["bit_depth"] < 16 else None,
         is_premultiplied=container.premultiplied_alpha,
         profile=profile,
-        dpi=read_exif(container.info.get("exif")).dpi,
-        color_space=from_codes(codes["color_primaries"], codes["transfer_characteristics"])
-        if codes and not profile
-        else None,
+        color_space=color_space,
+        dpi=read_exif(info.get("exif")).dpi,
     )

@@ -21,6 +21,15 @@ def padded(table: NDArray[np.uint8], length: int) -> NDArray[np.uint8]:
     return np.vstack([table[:length], np.tile(OPAQUE, (max(0, length - len(table)), 1))])
 
 
+def unpacked_indices(rows: NDArray[np.uint8], bits: int, width: int) -> NDArray[Any]:
+    """Return (h, w, 1) indices from rows that pack them at 1, 2, 4 or 8 bits, leftmost highest."""
+    if bits == 8:
+        return rows[..., None]
+    shifts = np.arange(8 - bits, -1, -bits, dtype=np.uint8)
+    indices_in_byte = np.arange(256, dtype=np.uint8)[:, None] >> shifts & ((1 << bits) - 1)
+    return take_rows(indices_in_byte, rows).reshape(len(rows), -1, 1)[:, :width]
+
+
 def looked_up(indices: Rows, table: NDArray[np.uint8]) -> LazyRows:
     """Return the colours of (h, w, 1) indices: RGB, or RGBA if any entry has transparency."""
     colors = without_needless_alpha(padded(table, 1 << 8 * indices.dtype.itemsize))

@@ -19,14 +19,9 @@ from imgcluster.load.formats import ImageFile, sniff
 from imgcluster.load.refusals import NEEDLESS_CHANNEL_AXIS, UnsupportedError
 from imgcluster.types import LazyRows, Picture
 
-# The module that decodes each format. It is imported on demand, as each adds to the start-up time.
-_DECODERS = {
-    "png": "png",
-    "jpeg": "jpeg",
-    "tiff": "tiff.decoder",
-    "heic": "heic",
-    "npy": "arrays",
-}
+# Each format is decoded by the module of its name, but for these. Decoders are imported on demand,
+# as each adds to the start-up time.
+_DECODERS = {"tiff": "tiff.decoder", "npy": "arrays"}
 
 
 def load(image: Any, reading: Reading) -> Picture:
@@ -87,7 +82,7 @@ def _file_at(path: Path) -> ImageFile:
 
 
 def _decode(file: ImageFile, format: str, reading: Reading) -> Decoded:
-    decoder = import_module(f"imgcluster.load.{_DECODERS.get(format, 'pillow')}")
+    decoder = import_module(f"imgcluster.load.{_DECODERS.get(format, format)}")
     decoded: Decoded = decoder.decode(file, reading)
     return decoded
 

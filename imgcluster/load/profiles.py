@@ -32,7 +32,7 @@ def to_srgb(decoded: Decoded, bands: int, dtype: np.dtype[Any]) -> Conversion | 
                 return _managed(decoded.profile, space, bands, dtype)
             except imagecodecs.CmsError:
                 pass
-        if decoded.color_space and not is_cmyk:
+        if decoded.color_space and dtype.kind == "u" and not is_cmyk:
             return _from_color_space(decoded.color_space, bands, dtype)
     return _plain_cmyk if is_cmyk else None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from imgcluster.containers.gif import gif_blocks, gif_payload
 from imgcluster.write.metadata import exif, iptc
 from imgcluster.write.metadata.policy import (
     COPY,
@@ -28,49 +29,13 @@ _FILTERS = {
 _XMP_RAMP = bytes([1, *range(255, -1, -1), 0])
 
 
-def _table_bytes(flags: int) -> int:
-    return 6 << (flags & 7) if flags & 0x80 else 0
-
-
-def _split(data: bytes) -> tuple[bytes, list[bytes], bytes]:
-    """Return the header with its colours, the blocks, and what follows the last."""
-    start = 13 + _table_bytes(data[10])
-    header, size = data[:start], len(data)
-    blocks: list[bytes] = []
-    while start < size:
-        if data.startswith(_END, start):
-            return header, [*blocks, _END], data[start + 1 :]
-        if data[start] == 0:  # Some encoders end a block twice.
-            start += 1
-            continue
-        if data.startswith(_IMAGE, start):
-            end = start + 11 + _table_bytes(int.from_bytes(data[start + 9 : start + 10]))
-        elif data.startswith(b"!", start):
-            end = start + 2
-        else:
-            raise ValueError("a block is damaged")
-        while end < size and (length := data[end]):
-            end += length + 1
-        blocks.append(data[start : end + 1])
-        start = end + 1
-    return header, blocks, b""
-
-
-def _payload(blocks: bytes) -> bytes:
-    parts, start = [], 0
-    while start < len(blocks):
-        parts.append(blocks[start + 1 : start + 1 + blocks[start]])
-        start += blocks[start] + 1
-    return b"".join(parts)
-
-
 def _sub_blocks(payload: bytes) -> bytes:
     parts = (payload[start : start + 255] for start in range(0, len(payload), 255))
     return b"".join(bytes([len(part)]) + part for part in parts) + b"\0"
 
 
 def stripped(data: bytes) -> bytes:
-    header, blocks, trailer = _split(data)
+    header, blocks, trailer = gif_blocks(data)
     kept: list[bytes] = []
     for block in blocks:
         if block.startswith(_PLAIN_TEXT) and kept and kept[-1].startswith(_CONTROL):
@@ -82,7 +47,7 @@ def stripped(data: bytes) -> bytes:
 
 
 def carried(encoded: bytes, original: bytes, policy: Policy) -> bytes:
-    _, blocks, trailer = _split(original)
+    _, blocks, trailer = gif_blocks(original)
     policy.check_trailer(trailer)
     extensions = (block for block in blocks if not block.startswith((*_PIXELS, _STAMP)))
     return _with_blocks(encoded, b"".join(_filtered(block, policy) for block in extensions))
@@ -90,7 +55,7 @@ def carried(encoded: bytes, original: bytes, policy: Policy) -> bytes:
 
 def _with_blocks(data: bytes, added: bytes) -> bytes:
     """Put blocks in place of any stamp: before the frames, but after the loop count."""
-    header, blocks, _ = _split(data)
+    header, blocks, _ = gif_blocks(data)
     blocks = [block for block in blocks if not block.startswith(_STAMP)]
     first = next(at for at, block in enumerate(blocks) if block.startswith((_CONTROL, _IMAGE)))
     return b"".join([b"GIF89a", header[6:], *blocks[:first], added, *blocks[first:]])
@@ -99,13 +64,13 @@ def _with_blocks(data: bytes, added: bytes) -> bytes:
 def _filtered(block: bytes, policy: Policy) -> bytes:
     if block.startswith(_XMP):
         is_plain = block.endswith(_XMP_RAMP)
-        packet = block[len(_XMP) : -len(_XMP_RAMP)] if is_plain else _payload(block[len(_XMP) :])
+        packet = block[len(_XMP) : -len(_XMP_RAMP)] if is_plain else gif_payload(block[len(_XMP) :])
         if (kept := filtered_xmp(packet, policy)) == packet:
             return block
         return _XMP + kept + _XMP_RAMP if kept else b""
     for head, filter in _FILTERS.items():
         if block.startswith(head):
-            payload = _payload(block[len(head) :])
+            payload = gif_payload(block[len(head) :])
             if (kept := filter(payload, policy)) == payload:
                 return block
             return head + _sub_blocks(kept) if kept else b""
@@ -118,14 +83,14 @@ def _filtered(block: bytes, policy: Policy) -> bytes:
 
 
 def coded_pixels(data: bytes) -> Iterator[bytes]:
-    header, blocks, _ = _split(data)
+    header, blocks, _ = gif_blocks(data)
     yield header
     yield from (block for block in blocks if block.startswith(_IMAGE))
 
 
 def read_stamp(data: bytes) -> bytes:
-    stamps = (block for block in _split(data)[1] if block.startswith(_STAMP))
-    return _payload(next(stamps, b"")[len(_STAMP) :])
+    stamps = (block for block in gif_blocks(data)[1] if block.startswith(_STAMP))
+    return gif_payload(next(stamps, b"")[len(_STAMP) :])
 
 
 def with_stamp(data: bytes, stamp: bytes) -> bytes:

@@ -1,10 +1,20 @@
 """AVIF and HEIC. What is not kept is overwritten where it lies, so that every offset holds."""
 
-import struct
 from collections.abc import Collection, Iterator
 from itertools import product, takewhile
-from typing import NamedTuple
 
+from imgcluster.containers.boxes import (
+    Box,
+    Cursor,
+    boxes,
+    children,
+    find,
+    item_kinds,
+    item_places,
+    primary_item,
+    property_links,
+    track_handler,
+)
 from imgcluster.write.metadata.exif import filtered_exif
 from imgcluster.write.metadata.policy import COPY, Span, gaps, padding_only
 from imgcluster.write.metadata.xmp import filtered_xmp
@@ -29,54 +39,9 @@ _EMPTY_EXIF = b"MM\0*\0\0\0\x08" + bytes(6)
 _EMPTY_XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"/>'
 
 
-class _Box(NamedTuple):
-    kind: bytes
-    start: int
-    body: int
-    end: int
-
-
-class _Cursor:
-    """Reads big-endian numbers one after another."""
-
-    def __init__(self, data: bytes, box: _Box) -> None:
-        self._data, self.at, self._end = data, box.body, box.end
-        self.version, self.flags = self.number(1), self.number(3)
-
-    def number(self, size: int) -> int:
-        self.at += size
-        if self.at > self._end:
-            raise ValueError("a box is damaged")
-        return int.from_bytes(self._data[self.at - size : self.at])
-
-
-def _boxes(data: bytes, start: int, end: int) -> Iterator[_Box]:
-    while start + 8 <= end:
-        size, kind = struct.unpack_from(">I4s", data, start)
-        body = start + 8
-        if size == 1:
-            size, body = int.from_bytes(data[body : body + 8]), body + 8
-        stop = min(start + size, end) if size else end
-        if stop < body:
-            return
-        yield _Box(kind, start, body, stop)
-        start = stop
-
-
-def _children(data: bytes, box: _Box) -> list[_Box]:
-    has_version = box.kind == b"meta"
-    return list(_boxes(data, box.body + 4 if has_version else box.body, box.end))
-
-
-def _find(data: bytes, box: _Box, *path: bytes) -> _Box:
-    for kind in path:
-        box = {child.kind: child for child in _children(data, box)}[kind]
-    return box
-
-
 def stripped(data: bytes) -> bytes:
     # What follows the last box that is needed, such as a motion photo's video, can simply go.
-    first, *others = _boxes(data, 0, len(data))
+    first, *others = boxes(data, 0, len(data))
     own = [first, *takewhile(lambda box: box.kind != b"ftyp", others)]
     kinds = {box.kind for box in own}
     if kinds & {b"mini", b"moof"} or not kinds & {b"meta", b"moov"}:
@@ -85,12 +50,14 @@ def stripped(data: bytes) -> bytes:
     picture = data[:size]
     out = bytearray(picture)
     used: list[Span] = []
-    stores: list[_Box] = []  # the boxes that items and samples lie in
+    stores: list[Box] = []  # the boxes that items and samples lie in
 
-    def visit(parent: _Box, essential: Collection[int] = ()) -> None:
-        for number, box in enumerate(_children(picture, parent), 1):
+    def visit(parent: Box, essential: Collection[int] = ()) -> None:
+        for number, box in enumerate(children(picture, parent), 1):
             is_listed = box.kind in _LISTED[parent.kind] or number in essential
-            if not is_listed or (box.kind == b"trak" and not _is_picture_track(picture, box)):
+            if not is_listed or (
+                box.kind == b"trak" and track_handler(picture, box) not in _PICTURE_TRACKS
+            ):
                 out[box.start + 4 : box.start + 8] = b"free"
                 out[box.body : box.end] = bytes(box.end - box.body)
                 continue
@@ -99,13 +66,14 @@ def stripped(data: bytes) -> bytes:
             elif box.kind == b"meta":
                 used.extend(_filter_items(picture, box, out))
             elif box.kind == b"trak":
-                used.extend(_samples(picture, _find(picture, box, b"mdia", b"minf", b"stbl")))
+                used.extend(_samples(picture, find(picture, box, b"mdia", b"minf", b"stbl")))
             if box.kind == b"ipco":
-                visit(box, set(_essential_properties(picture, _find(picture, parent, b"ipma"))))
+                links = property_links(picture, parent)
+                visit(box, {number for _, number, is_essential in links if is_essential})
             elif box.kind in _LISTED:
                 visit(box)
 
-    visit(_Box(b"", 0, 0, size))
+    visit(Box(b"", 0, 0, size))
     for start, end in used:
         is_stored = any(store.body <= start and min(end, size) <= store.end for store in stores)
         if start < len(data) and not (is_stored and start <= size):
@@ -117,37 +85,14 @@ def stripped(data: bytes) -> bytes:
     return bytes(out) + padding_only(data[size:])
 
 
-def _essential_properties(data: bytes, ipma: _Box) -> Iterator[int]:
-    """Yield the numbers of the properties that a decoder must understand."""
-    cursor = _Cursor(data, ipma)
-    size = 2 if cursor.flags & 1 else 1
-    for _ in range(cursor.number(4)):
-        cursor.number(4 if cursor.version else 2)
-        for _ in range(cursor.number(1)):
-            is_essential, number = divmod(cursor.number(size), 1 << 8 * size - 1)
-            if is_essential:
-                yield number
-
-
-def _filter_items(data: bytes, meta: _Box, out: bytearray) -> list[Span]:
+def _filter_items(data: bytes, meta: Box, out: bytearray) -> list[Span]:
     """Filter the EXIF and XMP items in ``out``, and return where all the items to keep lie."""
-    boxes = {box.kind: box for box in _children(data, meta)}
-    if b"iinf" not in boxes:
-        return []
-    places = _item_places(data, boxes[b"iloc"], boxes.get(b"idat"))
-    primary = None
-    if b"pitm" in boxes:
-        cursor = _Cursor(data, boxes[b"pitm"])
-        primary = cursor.number(4 if cursor.version else 2)
-    cursor = _Cursor(data, boxes[b"iinf"])
-    cursor.number(4 if cursor.version else 2)
+    items = list(item_kinds(data, meta))
+    places, primary = item_places(data, meta) if items else {}, primary_item(data, meta)
     used = []
-    for entry in _boxes(data, cursor.at, boxes[b"iinf"].end):
-        cursor = _Cursor(data, entry)
-        item = cursor.number(4 if cursor.version > 2 else 2)
-        kind = cursor.number(6).to_bytes(6)[2:]
+    for item, kind, details in items:
         spans = places.get(item, [])
-        if kind == b"Exif" or (kind == b"mime" and b"rdf+xml" in data[cursor.at : entry.end]):
+        if kind == b"Exif" or (kind == b"mime" and b"rdf+xml" in details):
             old = b"".join(data[start:end] for start, end in spans)
             new = _filtered_item(kind, old)
             for start, end in spans:
@@ -180,47 +125,17 @@ def _filtered_item(kind: bytes, old: bytes) -> bytes:
     return (head + (kept or empty)).ljust(len(old), padding)[: len(old)]
 
 
-def _item_places(data: bytes, iloc: _Box, idat: _Box | None) -> dict[int, list[Span]]:
-    cursor = _Cursor(data, iloc)
-    offset_size, length_size = divmod(cursor.number(1), 16)
-    base_size, index_size = divmod(cursor.number(1), 16)
-    id_size = 4 if cursor.version > 1 else 2
-    places = {}
-    for _ in range(cursor.number(id_size)):
-        item = cursor.number(id_size)
-        method = cursor.number(2) & 15 if cursor.version else 0
-        is_elsewhere = cursor.number(2)
-        base = cursor.number(base_size)
-        if is_elsewhere or method > 1 or (method and not idat):
-            raise ValueError("an item lies in another item or file")
-        limit = len(data)
-        if method and idat:
-            base, limit = base + idat.body, idat.end
-        spans = []
-        for _ in range(cursor.number(2)):
-            cursor.number(index_size if cursor.version else 0)
-            start, length = base + cursor.number(offset_size), cursor.number(length_size)
-            spans.append((start, start + length if length else limit))
-        places[item] = spans
-    return places
-
-
-def _is_picture_track(data: bytes, track: _Box) -> bool:
-    handler = _find(data, track, b"mdia", b"hdlr").body + 8
-    return data[handler : handler + 4] in _PICTURE_TRACKS
-
-
-def _samples(data: bytes, table: _Box) -> Iterator[Span]:
+def _samples(data: bytes, table: Box) -> Iterator[Span]:
     """Yield where each chunk of a track's frames lies."""
-    boxes = {box.kind: box for box in _children(data, table)}
-    runs, sizes = _Cursor(data, boxes[b"stsc"]), _Cursor(data, boxes[b"stsz"])
+    parts = {box.kind: box for box in children(data, table)}
+    runs, sizes = Cursor(data, parts[b"stsc"]), Cursor(data, parts[b"stsz"])
     counts_from = {}  # the number of samples in a chunk, from this chunk on
     for _ in range(runs.number(4)):
         first, count, _description = runs.number(4), runs.number(4), runs.number(4)
         counts_from[first] = count
     common_size, _total = sizes.number(4), sizes.number(4)
-    offset_size = 8 if b"co64" in boxes else 4
-    chunks = _Cursor(data, boxes.get(b"co64") or boxes[b"stco"])
+    offset_size = 8 if b"co64" in parts else 4
+    chunks = Cursor(data, parts.get(b"co64") or parts[b"stco"])
     count = 0
     for chunk in range(1, chunks.number(4) + 1):
         count, start = counts_from.get(chunk, count), chunks.number(offset_size)

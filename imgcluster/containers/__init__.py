@@ -1,4 +1,4 @@
-"""The framing of image files, which both reading and writing need."""
+"""The framing of image files, which both reading and writing need. PNG's is in this module."""
 
 import struct
 import zlib
