@@ -86,6 +86,11 @@ class Stack:
         return self.frames * self.slices
 
     @property
+    def shown_plane(self) -> int:
+        """The plane that stands for the stack in previews: the first frame's middle slice."""
+        return self.slices // 2
+
+    @property
     def shape(self) -> tuple[int, ...]:
         """The axes in front of height and width."""
         return tuple(length for length in (self.frames, self.slices) if length > 1)

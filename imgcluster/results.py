@@ -2,11 +2,14 @@
 
 import io
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.adjacency import Adjacency, find_adjacency
+from imgcluster.calibration import Calibration, Stack
 from imgcluster.color import take_rows, with_alpha
 from imgcluster.errors import InputError, OutputError
 from imgcluster.models import Model
@@ -14,6 +17,8 @@ from imgcluster.types import NO_LABEL, Animation, Palette, index_type
 
 if TYPE_CHECKING:
     from PIL import Image
+
+    from imgcluster.runs import Runs
 
 
 def indexed_image(indices: NDArray[Any], colors: NDArray[np.uint8]) -> "Image.Image":
@@ -40,6 +45,7 @@ class _Rendered:
     history: tuple[float, ...] = ()  # the fit's cost at each iteration
     notes: tuple[str, ...] = ()  # where a guarantee could not be met, and why
     dpi: tuple[float, float] | None = None
+    calibration: Calibration | None = None  # the pixels' size or their place on a map
     distances: NDArray[np.float32] | None = None  # with distance_map: (h, w), NaN for no label
     outliers: NDArray[np.bool_] | None = None  # with outliers: (h, w)
     memberships: NDArray[np.float32] | None = None  # with memberships: (h, w, k)
@@ -47,6 +53,11 @@ class _Rendered:
     def indexed(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
         """Return the picture as indices, and the colours that they index."""
         raise NotImplementedError
+
+    def preview(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+        """Like `indexed`, but of an animation only the first frame, and of a stack one plane."""
+        indices, colors = self.indexed()
+        return indices[0] if indices.ndim == 3 else indices, colors
 
     def _lowest(self, labels: NDArray[Any], floor: int) -> int:
         """Return the lowest label. Users may edit labels, and the kernels check no bounds."""
@@ -66,17 +77,18 @@ class _Rendered:
     def to_image(self) -> "Image.Image":
         """Return the picture as a Pillow image: mode P up to 256 colours, else RGB or RGBA."""
         indices, colors = self.indexed()
-        if indices.ndim == 3:
-            raise OutputError("an animation is not one image; use to_array() or imgcluster.save")
+        if indices.ndim > 2:
+            raise OutputError(
+                "an animation or a stack is not one image; use to_array() or imgcluster.save"
+            )
         image = indexed_image(indices.copy(), colors)
         if self.dpi:
             image.info["dpi"] = self.dpi
         return image
 
     def _repr_png_(self) -> bytes:
-        indices, colors = self.indexed()
         stream = io.BytesIO()
-        indexed_image(indices[0] if indices.ndim == 3 else indices, colors).save(stream, "PNG")
+        indexed_image(*self.preview()).save(stream, "PNG")
         return stream.getvalue()
 
 
@@ -102,9 +114,16 @@ class Segment:
     pixels: int
     share: float  # of the labelled pixels
     color: str
-    centroid: tuple[float, float] | None  # x, y
-    bbox: tuple[int, int, int, int] | None  # left, top, right, bottom; the last two exclusive
+    centroid: tuple[float, ...] | None  # x, y and in a volume z
+    # Left, top, right, bottom and in a volume front, back. Right, bottom and back are exclusive.
+    bbox: tuple[int, ...] | None
     mean: tuple[float, ...] | None  # of each band, in the file's units
+    name: str = ""
+    objects: int | None = None  # with objects: the number of connected pieces
+    area: float | None = None  # None if it cannot be known, and in a volume
+    volume: float | None = None
+    unit: str = ""  # of the area or volume, like "um^2"; "px" if uncalibrated, "" if unknown
+    frame: int | None = None  # in a time series, from 0
 
 
 def as_indexed(
@@ -122,11 +141,28 @@ def as_indexed(
 class Segmented(_Rendered):
     """An image divided into labelled parts."""
 
-    labels: NDArray[np.int32]  # (h, w); -1 where there is none
+    labels: NDArray[np.int32]  # (h, w), after a stack's frames and slices; -1 where there is none
     table: tuple[Segment, ...]
     mode: str
     band_names: tuple[str, ...] = ()
     overlay: NDArray[np.uint8] | None = None  # with overlay: the borders drawn on the image
+    objects: np.recarray[Any, Any] | None = None  # with objects: a record for each connected piece
+    stack: Stack | None = None
+
+    @property
+    def is_volume(self) -> bool:
+        return self.stack is not None and self.stack.slices > 1
+
+    @cached_property
+    def adjacency(self) -> Adjacency:
+        """The (n, 2) ``pairs`` of labels that touch, and the (n,) ``lengths`` of their borders."""
+        self.has_gaps()
+        return find_adjacency(self.labels, len(self.palette), 3 if self.is_volume else 2)
+
+    def preview(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+        planes = self.labels.reshape(-1, *self.labels.shape[-2:])
+        shown = planes[self.stack.shown_plane if self.stack else 0]
+        return as_indexed(shown, self.palette.colors, self.has_gaps())
 
     def indexed(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
         return as_indexed(self.labels, self.palette.colors, self.has_gaps())
@@ -146,6 +182,9 @@ class Streamed:
     model: Model
     table: tuple[Segment, ...] = ()  # of a segmentation
     psnr: float | None = None  # of a quantization
+    notes: tuple[str, ...] = ()
+    calibration: Calibration | None = None
+    runs: "Runs | None" = None  # the labels, kept only for a run's polygons
 
 
 @dataclass(frozen=True, eq=False)

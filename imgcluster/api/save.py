@@ -15,9 +15,10 @@ from imgcluster.write.pictures import JPEG_NOTE
 def save(result: Result | Palette | Model, path: PathLike, *, part: str | None = None) -> None:
     """Write a result, palette or model in the format of ``path``'s suffix, replacing it atomically.
 
-    A result is written as its picture, unless ``part`` is ``"labels"``, ``"table"``, ``"overlay"``,
-    ``"distances"``, ``"outliers"``, ``"memberships"`` or ``"masks"``. The last writes a file for
-    each label: ``mask.png`` stands for ``mask-0.png``, ``mask-1.png`` and so on.
+    A result is written as its picture, unless ``part`` is ``"labels"``, ``"table"``, ``"objects"``,
+    ``"polygons"``, ``"overlay"``, ``"distances"``, ``"outliers"``, ``"memberships"`` or
+    ``"masks"``. The last writes a file for each label: ``mask.png`` stands for ``mask-0.png``,
+    ``mask-1.png`` and so on. A ``.geojson`` file holds the polygons.
 
     >>> import imgcluster
     >>> result = imgcluster.quantize("images/photo.jpg")
@@ -27,7 +28,8 @@ def save(result: Result | Palette | Model, path: PathLike, *, part: str | None =
     target = Path(path)
     with Outputs() as outputs:
         if isinstance(result, Quantized | Segmented):
-            for file, content in part_files(result, part or "picture", target, None):
+            usual = "polygons" if target.suffix.lower() == ".geojson" else "picture"
+            for file, content in part_files(result, part or usual, target, None):
                 outputs.add(file, content)
         elif part or not isinstance(result, Palette | Model):
             raise OptionError(

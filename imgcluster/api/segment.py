@@ -19,7 +19,9 @@ def segment(image: ImageLike, k: K = None, **options: Unpack[SegmentKeywords]) -
 
     ``image`` is a path, a Pillow image, or an (h, w) or (h, w, channels) array in any units.
     ``labels`` is (h, w) int32, with -1 for transparent, NaN, ``nodata`` and masked-out pixels.
-    The options are the command's, with underscores; docs/commands.md describes them.
+    A stack's labels have its frames and slices as their first axes. ``table`` has areas in real
+    units, ``objects=True`` measures each connected piece, and ``adjacency`` says which labels
+    touch. The options are the command's, with underscores; docs/commands.md describes them.
 
     >>> result = segment("images/photo.jpg", 5)
     >>> [row.label for row in result.table]

@@ -14,6 +14,8 @@ def segment_to_tiff(
 ) -> Streamed:
     """Segment by ``"color"`` (the default) or ``"spatial"``; the labels go to NAME-labels.tif.
 
+    With ``objects``, their table goes to NAME-objects.csv.
+
     >>> len(segment_to_tiff("images/photo.jpg", "outputs/classes.tif", 3).table)
     3
     """

@@ -77,6 +77,8 @@ class Run:
         finally:
             if may_leave_files:
                 remove_temporaries(self.plan.written_folders, run_record.mark)
+            if hasattr(self, "totals") and (is_finished or not run_record.is_resumable):
+                self.totals.remove_object_files()
             run_record.close(is_finished)
         if self.plan.passed_over and not self.totals.statuses["failed"]:
             self.totals.notes.append(

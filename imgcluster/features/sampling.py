@@ -27,6 +27,8 @@ def counted(
     shown = visible(picture, pixels)
     if mask is None:
         return shown
+    if len(mask) < picture.size[0]:  # One plane's mask serves a whole stack.
+        places = (np.r_[places] if isinstance(places, slice) else places) % mask.size
     inside: NDArray[np.bool_] = mask.reshape(-1)[places]
     return inside if shown is None else inside & shown
 

@@ -16,13 +16,10 @@ def merge(
     pieces: cython.const[cython.int][::1],
     totals: cython.double[:, ::1],
 ) -> None:
-    """Start ``totals`` afresh, from those of earlier pieces, which are now part of ``pieces``."""
+    """Add the totals of earlier pieces to those of the ``pieces`` that they are now part of."""
     i: cython.Py_ssize_t
     column: cython.Py_ssize_t
     with cython.nogil:
-        for i in range(totals.shape[0]):
-            for column in range(totals.shape[1]):
-                totals[i, column] = 1e300 if BOX <= column < STEPS else 0
         for i in range(earlier.shape[0]):
             for column in range(totals.shape[1]):
                 if BOX <= column < STEPS:

@@ -1,4 +1,4 @@
-"""Removing small 4-connected pieces from a label image."""
+"""Removing small 4-connected pieces from a label image, or 6-connected ones from a volume."""
 
 import cython
 
@@ -19,20 +19,27 @@ def _neighbor(
     x: cython.Py_ssize_t,
     side: cython.int,
     width: cython.Py_ssize_t,
+    plane: cython.Py_ssize_t,
     size: cython.Py_ssize_t,
 ) -> cython.Py_ssize_t:
-    """The place on one of the four sides, or the place itself at the border."""
+    """The place on one of the six sides, or the place itself at the border."""
+    within: cython.Py_ssize_t = place if plane == size else place % plane
     if side == 0:
-        return place - width if place >= width else place
+        return place - width if within >= width else place
     if side == 1:
         return place - (x > 0)
     if side == 2:
         return place + (x + 1 < width)
-    return place + width if place + width < size else place
+    if side == 3:
+        return place + width if within + width < plane else place
+    if side == 4:
+        return place - plane if place >= plane else place
+    return place + plane if place + plane < size else place
 
 
 def absorb(
     labels: Label[::1],
+    height: cython.Py_ssize_t,
     width: cython.Py_ssize_t,
     colors: cython.const[cython.float][:, ::1],
     ranks: cython.const[cython.int][::1],
@@ -45,6 +52,8 @@ def absorb(
     Label -1 and labels of rank 0 are left alone. ``states`` starts as zeros.
     """
     size: cython.Py_ssize_t = labels.shape[0]
+    plane: cython.Py_ssize_t = height * width
+    sides: cython.int = 4 if plane == size else 6
     enough: cython.Py_ssize_t = queue.shape[0]
     stuck: cython.Py_ssize_t = 0
     start: cython.Py_ssize_t
@@ -74,8 +83,8 @@ def absorb(
             while outcome == QUEUED:
                 closest, least, i = -1, 3e38, 0
                 while i < count and outcome == QUEUED:
-                    for side in range(4):
-                        other = _neighbor(queue[i, 0], queue[i, 1], side, width, size)
+                    for side in range(sides):
+                        other = _neighbor(queue[i, 0], queue[i, 1], side, width, plane, size)
                         if labels[other] == label and states[other] != QUEUED:
                             if states[other] == LARGE or count + 1 >= enough:
                                 outcome = LARGE

@@ -57,6 +57,7 @@ class ClassKeywords(ImageKeywords, total=False):
     mode: str | None
     spatial_weight: float | None
     mask: "ImageLike | None"
+    pixel_size: str | None
 
 
 class ColorKeywords(ImageKeywords, DensityKeywords, total=False):
@@ -97,6 +98,7 @@ class SegmentKeywords(ClassKeywords, DensityKeywords, MapKeywords, total=False):
     model: Model | PathLike | None
     compactness: float | None
     overlay: bool
+    objects: bool
 
 
 class ChooseKeywords(ClassKeywords, total=False):

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from imgcluster.errors import InputError
 from imgcluster.load import Reading
 from imgcluster.options.modes import MODES, ModeTraits
-from imgcluster.options.row import CALLERS, Caller, Option
+from imgcluster.options.row import CALLERS, FITS_CLASSES, Caller, Option
 from imgcluster.options.rows.clustering import ClusteringRows
 from imgcluster.options.rows.colors import ColorRows
 from imgcluster.options.rows.goal import GoalRows
+from imgcluster.options.rows.measuring import MeasuringRows
 from imgcluster.options.rows.output import OutputRows
 from imgcluster.options.rows.reading import ReadingRows
 from imgcluster.options.rows.running import RunningRows
@@ -25,7 +26,14 @@ from imgcluster.types import Method, Picture
 # A dataclass lists the fields of its last base first.
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Options(
-    OutputRows, RunningRows, SegmentRows, ReadingRows, ColorRows, ClusteringRows, GoalRows
+    MeasuringRows,
+    OutputRows,
+    RunningRows,
+    SegmentRows,
+    ReadingRows,
+    ColorRows,
+    ClusteringRows,
+    GoalRows,
 ):
     """Every option's value: checked, parsed, and completed with the defaults."""
 
@@ -43,7 +51,7 @@ class Options(
     @cached_property
     def reading(self) -> Reading:
         """The options that the loader takes."""
-        return Reading(**self._values_for(Reading))
+        return Reading(takes_stacks=self.command in FITS_CLASSES, **self._values_for(Reading))
 
     @cached_property
     def fitting(self) -> Method:
@@ -69,8 +77,10 @@ class Options(
         return not needs_whole and not self.mode_traits.is_connected
 
     def mask_for(self, picture: Picture) -> NDArray[np.bool_] | None:
-        if self.mask is not None and self.mask.shape != picture.size:
-            sizes = ["{1}x{0}".format(*size) for size in (picture.size, self.mask.shape)]
+        """Return the mask, which covers the picture or, for a stack, one plane or all of them."""
+        plane = picture.frames()[0].stop if picture.stack else picture.size[0], picture.size[1]
+        if self.mask is not None and self.mask.shape not in (picture.size, plane):
+            sizes = ["{1}x{0}".format(*size) for size in (plane, self.mask.shape)]
             raise InputError(
                 f"{picture.name}: is {sizes[0]}, but the mask {sizes[1]}; make them match"
             )

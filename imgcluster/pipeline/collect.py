@@ -1,6 +1,6 @@
 """Gathering an assigner's labels into a result held in memory."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,9 @@ from imgcluster.pipeline.assign.assigner import Assigner, Outcome
 from imgcluster.results import Quantized, Segmented, as_indexed
 from imgcluster.types import Palette, Picture
 
+if TYPE_CHECKING:
+    from imgcluster.pipeline.measure import ObjectSink
+
 
 def _assigned(assigner: Assigner) -> tuple[NDArray[Any], Outcome, dict[str, Any]]:
     """Return all the labels, their outcome, and the fields that both kinds of result have."""
@@ -16,6 +19,8 @@ def _assigned(assigner: Assigner) -> tuple[NDArray[Any], Outcome, dict[str, Any]
     (labels,) = assigner.strips()
     if picture.animation:
         labels = labels.reshape(len(picture.frames()), -1, picture.size[1])
+    elif picture.stack:
+        labels = labels.reshape(*picture.stack.shape, -1, picture.size[1])
     outcome = assigner.outcome()
     fields = {
         "name": picture.name,
@@ -26,6 +31,7 @@ def _assigned(assigner: Assigner) -> tuple[NDArray[Any], Outcome, dict[str, Any]
         "history": model.clustering.history if model else (),
         "notes": assigner.notes,
         "dpi": picture.dpi,
+        "calibration": picture.calibration,
     }
     if assigner.options.wants_maps:
         fields |= assigner.maps(labels)
@@ -44,9 +50,14 @@ def quantized(assigner: Assigner) -> Quantized:
     )
 
 
-def segmented(assigner: Assigner, original: Picture) -> Segmented:
+def segmented(assigner: Assigner, original: Picture, on_objects: "ObjectSink | None") -> Segmented:
+    from imgcluster.pipeline.measure import Measuring
+
     labels, outcome, fields = _assigned(assigner)
-    options = assigner.options
+    options, picture = assigner.options, assigner.picture
+    measuring = Measuring(picture, options, len(outcome.palette), on_objects)
+    measuring.add(picture.pixels[:], labels.reshape(picture.size))
+    fields["notes"] += measuring.scale.notes
     if options.overlay:
         from imgcluster.pipeline.view import viewable
         from imgcluster.reconstruct.overlay import draw_borders
@@ -56,7 +67,9 @@ def segmented(assigner: Assigner, original: Picture) -> Segmented:
     return Segmented(
         labels=labels,
         palette=outcome.palette,
-        table=outcome.table,
+        table=measuring.table(outcome),
+        objects=measuring.objects(),
+        stack=picture.stack,
         mode=options.mode,
         band_names=original.band_names,
         **fields,

@@ -1,5 +1,7 @@
 """The steps in order. `quantize` and `segment` share them, in memory and streamed."""
 
+from typing import TYPE_CHECKING
+
 from imgcluster.errors import InputError
 from imgcluster.features.display import displayed
 from imgcluster.models import ClassModel, PaletteModel
@@ -13,6 +15,9 @@ from imgcluster.pipeline.fit.palette import fit_palette, given_palette_model
 from imgcluster.results import Quantized, Segmented
 from imgcluster.types import Picture
 
+if TYPE_CHECKING:
+    from imgcluster.pipeline.measure import ObjectSink
+
 
 def quantize_picture(picture: Picture, options: Options) -> Quantized:
     if options.searches_k and takes_palette(picture, options):
@@ -22,10 +27,16 @@ def quantize_picture(picture: Picture, options: Options) -> Quantized:
     return quantized(prepare(picture, options))
 
 
-def segment_picture(picture: Picture, options: Options) -> Segmented:
+def segment_picture(
+    picture: Picture, options: Options, on_objects: "ObjectSink | None" = None
+) -> Segmented:
+    """With ``on_objects``, objects go there as they close, and the result holds none."""
+    from imgcluster.pipeline.measure import check_measurable
+
     if picture.animation:
         raise InputError(f"{picture.name}: is an animation; segment its frames with --shared")
-    return segmented(prepare(picture, options), picture)
+    check_measurable(picture, options)
+    return segmented(prepare(picture, options), picture, on_objects)
 
 
 def prepare(picture: Picture, options: Options) -> Assigner:

@@ -2,8 +2,9 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, BinaryIO
 
 import imagecodecs
 import numpy as np
@@ -13,11 +14,13 @@ from imgcluster.errors import OptionError
 from imgcluster.options.modes import PALETTE
 from imgcluster.options.table import Options
 from imgcluster.pipeline.load import read
+from imgcluster.pipeline.measure import Measuring, ObjectSink, check_measurable
 from imgcluster.pipeline.path import prepare
 from imgcluster.results import Streamed, as_indexed
 from imgcluster.types import Picture
 from imgcluster.write.files import Content, Outputs, explained
-from imgcluster.write.labels import label_colors
+from imgcluster.write.labels import tiff_label_colors
+from imgcluster.write.objects import ObjectWriter
 from imgcluster.write.pictures import check_fit, format_of
 from imgcluster.write.tiff import write_tiff
 
@@ -30,7 +33,16 @@ def to_tiff(image: Any, path: Path, options: Options) -> Streamed:
     picture = read(image, options)
     check_fit(str(path), "tiff", picture.size, bool(picture.animation))
     with Outputs() as outputs:
-        return stream_picture(picture, path, options, outputs.add)
+        if not options.objects:
+            return stream_picture(picture, path, options, outputs.add)
+        results = []
+
+        def write_objects(stream: BinaryIO) -> None:
+            rows = ObjectWriter(stream, picture.name)
+            results.append(stream_picture(picture, path, options, outputs.add, rows))
+
+        outputs.add(path.with_name(f"{path.stem}-objects.csv"), write_objects)
+        return results[0]
 
 
 def labels_path(path: Path) -> Path:
@@ -57,19 +69,32 @@ class _Spool:
 
 
 def stream_picture(
-    picture: Picture, path: Path, options: Options, add_file: Callable[[Path, Content], object]
+    picture: Picture,
+    path: Path,
+    options: Options,
+    add_file: Callable[[Path, Content], object],
+    on_objects: ObjectSink | None = None,
 ) -> Streamed:
     """Hand ``add_file`` the tiled picture and, for a segmentation, its labels."""
+    check_measurable(picture, options)
     assigner = prepare(picture, options)
     model = assigner.model
     assert model
+    measuring = None
+    if options.mode != PALETTE:
+        measuring = Measuring(assigner.picture, options, model.k, on_objects)
 
     def add(file: Path, strips: Iterable[NDArray[Any]], colors: NDArray[np.uint8] | None) -> None:
         layout = picture.size, colors, picture.dpi, options.jobs
-        add_file(file, lambda stream: write_tiff(stream, strips, *layout))
+        tags: Any = {"calibration": picture.calibration, "stack": picture.stack}
+        add_file(
+            file, lambda stream: write_tiff(stream, strips, *layout, **tags, is_labels=file != path)
+        )
 
     def spooled(spool: _Spool) -> Iterator[NDArray[Any]]:
-        for labels in assigner.strips():
+        for pixels, labels in assigner.labeled_strips():
+            if measuring:
+                measuring.add(pixels, labels)
             spool.add(as_indexed(labels, model.palette.colors, has_gaps=True)[0])
             yield labels
 
@@ -86,10 +111,20 @@ def stream_picture(
                 for _ in spooled(spool):
                     pass
             else:
-                add(labels_path(path), spooled(spool), label_colors(str(path), model.k, True))
+                colors = tiff_label_colors(str(path), model.k, picture.calibration)
+                add(labels_path(path), spooled(spool), colors)
             outcome = assigner.outcome()
             has_gaps = outcome.pixels < picture.size[0] * picture.size[1]
             add(path, spool, as_indexed(np.zeros(0), outcome.palette.colors, has_gaps)[1])
-    return Streamed(
+    result = Streamed(
         outcome.palette, outcome.pixels, outcome.mse, model, outcome.table, outcome.psnr
+    )
+    if not measuring:
+        return result
+    return replace(
+        result,
+        table=measuring.table(outcome),
+        notes=(*assigner.notes, *measuring.scale.notes),
+        calibration=picture.calibration,
+        runs=measuring.runs(),
     )

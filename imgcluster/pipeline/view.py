@@ -34,6 +34,9 @@ def viewable(picture: Picture, options: Options) -> Picture:
 
 def subsampled(picture: Picture, side: int) -> Picture:
     """Return every nth pixel of the first frame, leaving at least ``side`` on the longer side."""
+    if picture.stack:
+        plane = picture.pixels[picture.frames()[picture.stack.shown_plane]]
+        picture = replace(picture, pixels=plane, strip_rows=None, stack=None)
     height = picture.frames()[0].stop
     step = max(1, max(height, picture.size[1]) // side)
     parts = [
@@ -49,7 +52,6 @@ def small_view(picture: Picture, side: int, options: Options) -> NDArray[np.uint
 
 def small_result(result: Quantized | Segmented, side: int) -> NDArray[np.uint8]:
     """Return the pixels of a result that `small_view` takes from its image."""
-    indices, colors = result.indexed()
-    frame = indices[0] if indices.ndim == 3 else indices
+    frame, colors = result.preview()
     step = max(1, max(frame.shape) // side)
     return take_rows(colors, frame[::step, ::step])

@@ -46,6 +46,31 @@ def _perimeter_steps() -> NDArray[np.float64]:
 _STEP_TABLE = _perimeter_steps()
 
 
+def fresh_totals(count: int, bands: int) -> NDArray[np.float64]:
+    """Return the totals of groups that have no pixels yet."""
+    totals = np.zeros((count, VALUES.start + bands))
+    totals[:, BOX_START.start : NEGATED_BOX_STOP.stop] = np.inf
+    return totals
+
+
+def add_runs(
+    totals: NDArray[np.float64],
+    groups: NDArray[np.int32],
+    runs: Runs,
+    pixels: NDArray[Any],
+    top: int,
+    height: int,
+    ground: Ground | None,
+) -> None:
+    """Add each run to its group's totals. The rows start at ``top``; a slice has ``height``."""
+    kernel.add_shapes(runs.starts, groups, runs.rows, top, height, totals)
+    if pixels.dtype.name not in ("uint8", "uint16", "float32"):
+        pixels = pixels.astype(np.float64, copy=False)
+    kernel.add_values(pixels, runs.starts, groups, runs.rows, totals[:, VALUES])
+    if ground:
+        totals[:, GROUND_AREA] += sums_by(groups, ground.run_areas(runs, top % height), len(totals))
+
+
 @dataclass(frozen=True, eq=False)
 class Pieces:
     """Whole pieces, in the order in which they end."""
@@ -60,12 +85,12 @@ class PieceTally:
     def __init__(self, shape: tuple[int, int, int], bands: int, ground: Ground | None) -> None:
         """``shape`` is slices, height and width; a picture has one slice."""
         self._slices, self._height, self._width = shape
-        self._ground = ground
+        self._bands, self._ground = bands, ground
         self._top = 0  # the next row to come
         self._tail: list[Runs] = []  # the last rows, which later ones may touch
         self._known = np.zeros(0, np.int32)  # the last run of each of their runs' pieces
         self._open_runs = np.zeros(0, np.int32)  # the last run of each open piece
-        self._open_totals = np.zeros((0, VALUES.start + bands))
+        self._open_totals = fresh_totals(0, bands)
         # Rim pixels that wait to learn whether two pieces are one; the last column counts them.
         self._undecided = np.zeros((0, 7), np.int64)
 
@@ -83,18 +108,11 @@ class PieceTally:
         runs, is_volume = stacked([*self._tail, block]), self._slices > 1
         pieces, last_runs = find_pieces(runs, self._height if is_volume else None, self._known)
         labels, renumbered = runs.labels[last_runs], pieces[self._open_runs]
-        totals = np.empty((len(labels), self._open_totals.shape[1]))
+        totals = fresh_totals(len(labels), self._bands)
         kernel.merge(self._open_totals, renumbered, totals)
-
+        place = self._top, self._height, self._ground
+        add_runs(totals, pieces[-len(block) :], block, pixels, *place)
         height, first_new = runs.size[0], runs.size[0] - len(pixels)
-        new = runs.starts, pieces, runs.rows[first_new:]
-        kernel.add_shapes(*new, self._top, self._height, totals)
-        if pixels.dtype.name not in ("uint8", "uint16", "float32"):
-            pixels = pixels.astype(np.float64, copy=False)
-        kernel.add_values(pixels, *new, totals[:, VALUES])
-        if self._ground:
-            areas = self._ground.run_areas(block, self._top % self._height)
-            totals[:, GROUND_AREA] += sums_by(pieces[-len(block) :], areas, len(totals))
         self._top += len(pixels)
 
         is_last = self._top == self._slices * self._height

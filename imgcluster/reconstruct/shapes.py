@@ -23,9 +23,10 @@ def _covariances(totals: Floats, axes: int) -> Floats:
     return np.asarray((products - near[:, :, None] * near[:, None] / count) / count)
 
 
-def _flat_lengths(totals: Floats, areas: Floats, centroids: Floats, scale: Scale) -> Columns:
+def _flat_lengths(totals: Floats, basic: Columns, scale: Scale) -> Columns:
     if scale.ground:
-        across, down, skew = scale.ground.metrics_at(*(centroids.T + 0.5)).T
+        x, y = basic["centroid_x"] + 0.5, basic["centroid_y"] + 0.5
+        across, down, skew = scale.ground.metrics_at(x, y).T
     else:
         across, down, skew = scale.sides[0] ** 2, scale.sides[1] ** 2, 0
     (xx, xy), (_, yy) = np.moveaxis(_covariances(totals, 2), 0, -1)
@@ -35,7 +36,7 @@ def _flat_lengths(totals: Floats, areas: Floats, centroids: Floats, scale: Scale
     major = mean + np.sqrt(np.maximum(mean**2 - product, 0))
     steps = totals[:, objects.STEPS].T
     return {
-        "equivalent_diameter": np.sqrt(4 / np.pi * areas),
+        "equivalent_diameter": np.sqrt(4 / np.pi * basic["area"]),
         "perimeter": steps[0] * across**0.5
         + steps[1] * down**0.5
         + steps[2] * (across + down) ** 0.5,
@@ -44,16 +45,37 @@ def _flat_lengths(totals: Floats, areas: Floats, centroids: Floats, scale: Scale
     }
 
 
-def _solid_lengths(totals: Floats, volumes: Floats, scale: Scale) -> Columns:
+def _solid_lengths(totals: Floats, basic: Columns, scale: Scale) -> Columns:
     axes = np.full((len(totals), 3), np.nan)
     if scale.unit:
         variances = np.linalg.eigvalsh(_covariances(totals, 3) * np.outer(scale.sides, scale.sides))
         axes = np.sqrt(20 * np.maximum(variances, 0))
     return {
-        "equivalent_diameter": np.cbrt(6 / np.pi * volumes),
+        "equivalent_diameter": np.cbrt(6 / np.pi * basic["volume"]),
         "major_axis": axes[:, 2],
         "minor_axis": axes[:, 0],
     }
+
+
+def basic_columns(totals: Floats, scale: Scale) -> Columns:
+    """Return the counts, sizes, centroids and boxes of groups that have pixels."""
+    axes, count = len(scale.sides), totals[:, objects.COUNT]
+    sizes = totals[:, objects.GROUND_AREA].copy() if scale.ground else count * scale.element
+    centroids = totals[:, objects.SUMS].T[:axes] / count
+    left, top, front = totals[:, objects.BOX_START].T.astype(np.int32)
+    right, bottom, back = -totals[:, objects.NEGATED_BOX_STOP].T.astype(np.int32)
+    return {
+        "pixels": count.astype(np.int64),
+        scale.quantity: sizes,
+        **{f"centroid_{name}": values for name, values in zip("xyz", centroids, strict=False)},
+        **{"left": left, "top": top, "right": right, "bottom": bottom},
+        **({"front": front, "back": back} if scale.is_volume else {}),
+    }
+
+
+def mean_values(totals: Floats) -> Floats:
+    """Return (n, bands)."""
+    return totals[:, objects.VALUES] / totals[:, objects.COUNT, None]
 
 
 def object_columns(
@@ -64,25 +86,15 @@ def object_columns(
     The definitions are those of scikit-image's ``regionprops``.
     """
     totals, axes = pieces.totals, len(scale.sides)
-    count = totals[:, objects.COUNT]
-    sizes = totals[:, objects.GROUND_AREA].copy() if scale.ground else count * scale.element
-    centroids = totals[:, objects.SUMS][:, :axes] / count[:, None]
-    starts = totals[:, objects.BOX_START][:, :axes].astype(np.int32)
-    stops = -totals[:, objects.NEGATED_BOX_STOP][:, :axes].astype(np.int32)
-    box = {"left": starts[:, 0], "top": starts[:, 1], "right": stops[:, 0], "bottom": stops[:, 1]}
-    if scale.is_volume:
-        box |= {"front": starts[:, 2], "back": stops[:, 2]}
-        lengths = _solid_lengths(totals, sizes, scale)
-    else:
-        lengths = _flat_lengths(totals, sizes, centroids, scale)
+    basic = basic_columns(totals, scale)
+    lengths = _solid_lengths if scale.is_volume else _flat_lengths
+    at_start = totals[:, objects.BOX_START][:, :axes] == 0
+    at_stop = -totals[:, objects.NEGATED_BOX_STOP][:, :axes] == shape[::-1][:axes]
     return {
         "label": pieces.labels,
         "object": np.arange(first, first + len(totals)),
-        "pixels": count.astype(np.int64),
-        scale.quantity: sizes,
-        **{f"centroid_{name}": centroids[:, axis] for axis, name in enumerate("xyz"[:axes])},
-        **box,
-        **lengths,
-        "touches_edge": ((starts == 0) | (stops == shape[::-1][:axes])).any(1),
-        **dict(zip(mean_names, totals[:, objects.VALUES].T / count, strict=True)),
+        **basic,
+        **lengths(totals, basic, scale),
+        "touches_edge": (at_start | at_stop).any(1),
+        **dict(zip(mean_names, mean_values(totals).T, strict=True)),
     }

@@ -14,10 +14,11 @@ def absorb_specks(
     colors: NDArray[Any],
     alpha: NDArray[np.uint8] | None = None,
 ) -> int:
-    """Join small pieces of (h, w) labels to their closest-coloured neighbours, in place.
+    """Join small pieces of (h, w) or (slices, h, w) labels to their closest-coloured neighbours.
 
-    ``colors`` holds a point for each label. Given each label's ``alpha``, transparent pixels
-    stay as they are and opaque ones stay opaque. Returns how many small pieces had nothing to join.
+    The labels change in place. ``colors`` holds a point for each label. Given each label's
+    ``alpha``, transparent pixels stay as they are and opaque ones stay opaque. Returns how many
+    small pieces had nothing to join.
     """
     ranks = np.ones(len(colors), np.int32)
     if alpha is not None:
@@ -27,10 +28,10 @@ def absorb_specks(
     sizes = [min(min_region, labels.size + 1)]
     while sizes[0] > 4:
         sizes.insert(0, -(-sizes[0] // 4))
-    stuck = 0
+    stuck, (height, width) = 0, labels.shape[-2:]
     for size in sizes if min_region > 1 else []:
         states, queue = np.zeros(labels.size, np.uint8), np.empty((size, 2), np.int64)
-        stuck = kernel.absorb(labels.reshape(-1), labels.shape[1], colors, ranks, states, queue)
+        stuck = kernel.absorb(labels.reshape(-1), height, width, colors, ranks, states, queue)
     return stuck
 
 

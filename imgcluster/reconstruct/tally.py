@@ -1,7 +1,8 @@
 """Measuring results: shares, errors and the table of segments."""
 
 import threading
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,17 @@ from imgcluster.kernels import measure
 from imgcluster.parallel import chunks, lazy_thread_map, thread_map
 from imgcluster.results import Segment
 from imgcluster.types import Palette
+
+if TYPE_CHECKING:
+    from imgcluster.scale import Scale
+
+
+def sized(row: Segment, scale: "Scale", size: float | None = None) -> Segment:
+    """Give a row its area or volume, which is by default that of its count of pixels."""
+    if size is None:
+        size = row.pixels * scale.element if row.pixels else 0.0
+    known: dict[str, Any] = {scale.quantity: size, "unit": scale.unit}
+    return replace(row, **known) if scale.unit else row
 
 
 def shares_of(counts: NDArray[Any]) -> NDArray[np.float64]:

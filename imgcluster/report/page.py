@@ -6,8 +6,15 @@ from typing import Any, BinaryIO
 
 import jinja2
 
+from imgcluster.report.sizes import measurements
 from imgcluster.text import printable
 from imgcluster.types import Palette
+
+
+def _figure(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
 
 
 def write_page(
@@ -22,7 +29,7 @@ def write_page(
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters |= {"printable": printable, "thousands": "{:,}".format}
+    environment.filters |= {"printable": printable, "thousands": "{:,}".format, "figure": _figure}
     template = environment.from_string(Path(__file__).with_name("page.jinja").read_text("utf-8"))
     pieces = template.generate(
         command=command,
@@ -32,5 +39,6 @@ def write_page(
         sizes=sizes,
         palette=palette,
         records=records,
+        measurements=measurements,
     )
     stream.writelines(piece.encode() for piece in pieces)

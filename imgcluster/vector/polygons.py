@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.calibration import Georeference
-from imgcluster.errors import InputError, MissingExtraError
+from imgcluster.calibration import Calibration, Georeference
+from imgcluster.errors import InputError, MissingExtraError, import_extra
 from imgcluster.geography import Floats, Mapping, UnplacedError, is_in_degrees, to_degrees
 from imgcluster.runs import Runs, find_pieces, sums_by
 from imgcluster.scale import Scale
@@ -19,7 +19,7 @@ from imgcluster.types import Palette
 from imgcluster.vector.borders import Borders, Indices, batches, ranges, trace_borders
 
 _PROBES = 33  # along each side, to see how the picture lies on the globe
-_SAG = 0.01  # how far, in pixels, a straight side in degrees may stray from the map's own
+_SAG = 0.001  # how far, in pixels, a straight side in degrees may stray from the map's own
 _PIXEL_DIGITS = 4  # Coordinates resolve a ten-thousandth of a pixel.
 
 
@@ -44,6 +44,7 @@ class Placement:
     """Takes a map's pixel corners to longitude and latitude; refuses a map where that fails."""
 
     def __init__(self, name: str, place: Georeference, size: tuple[int, int]) -> None:
+        self.name = name
         remedy = "reproject it to EPSG:4326, or leave out --polygons"
         y, x = np.meshgrid(*(np.linspace(0, length, _PROBES) for length in size), indexing="ij")
         try:
@@ -55,11 +56,12 @@ class Placement:
             raise InputError(f"{name}: has no longitude and latitude: {error}; {remedy}") from None
         if not np.isfinite([longitude, latitude]).all():
             raise InputError(f"{name}: reaches past the edge of the globe; {remedy}")
-        # Longitudes run on across the antimeridian, so that no polygon is torn.
+        # Longitudes run on across the antimeridian, until the polygons are cut there.
         longitude = np.unwrap(np.unwrap(longitude, period=360, axis=0), period=360, axis=1)
         if np.abs(np.diff(longitude, axis=0)).max() > 180:
             raise InputError(f"{name}: covers a pole, where longitudes have no order; {remedy}")
         self._longitudes = longitude - 360 * np.round(longitude.mean() / 360)
+        self.crosses_antimeridian = np.abs(self._longitudes).max() > 180 + 1e-9
         self._cell = np.divide(size[::-1], _PROBES - 1)
 
         degrees = np.stack([self._longitudes, latitude], -1)
@@ -82,8 +84,30 @@ class Placement:
         return np.stack([longitude, np.clip(latitude, -90, 90)], -1)
 
 
+def placement_of(
+    name: str, calibration: Calibration | None, size: tuple[int, int]
+) -> Placement | None:
+    """Return a map's placement; other pictures have none."""
+    place = calibration and calibration.georeference
+    return Placement(name, place, size) if place else None
+
+
+def _cut_at_antimeridian(name: str, text: str, digits: int) -> str:
+    """Bring a polygon's longitudes within 180 degrees, in two parts or more if need be."""
+    shapely = import_extra("shapely", "geo", f"{name}: cutting polygons at the antimeridian")
+    whole, parts = shapely.from_geojson(text), []
+    for turn in (-360, 0, 360):
+        side = shapely.intersection(whole, shapely.box(turn - 180, -90, turn + 180, 90))
+        for part in shapely.get_parts(side):
+            if part.area:
+                places = np.round(shapely.get_coordinates(part) - (turn, 0), digits)
+                parts.append(shapely.set_coordinates(part, places))
+    geometry = shapely.MultiPolygon(parts) if parts[1:] else parts[0]
+    return str(shapely.to_geojson(shapely.orient_polygons(geometry)))
+
+
 def _geometries(borders: Borders, pieces: Indices, placement: Placement | None) -> Iterator[str]:
-    """Yield each piece's rings as JSON, without the outermost brackets."""
+    """Yield each piece's geometry as JSON."""
     rows, counts = borders.ring_points(borders.rings_of(pieces))
     stops = np.cumsum(counts)
     rows, counts = np.insert(rows, stops, rows[stops - counts]), counts + 1
@@ -98,7 +122,10 @@ def _geometries(borders: Borders, pieces: Indices, placement: Placement | None) 
     rings = (template % tuple(points.ravel().tolist())).split("\n")
     ring_counts = borders.piece_rings[pieces + 1] - borders.piece_rings[pieces]
     for first, stop in pairwise([0, *np.cumsum(ring_counts).tolist()]):
-        yield "],[".join(rings[first:stop])
+        polygon = f'{{"type":"Polygon","coordinates":[[{"],[".join(rings[first:stop])}]]}}'
+        if placement and placement.crosses_antimeridian:
+            polygon = _cut_at_antimeridian(placement.name, polygon, placement.digits)
+        yield polygon
 
 
 def write_polygons(
@@ -130,7 +157,7 @@ def write_polygons(
     piece_borders = borders.ring_starts[borders.piece_rings]
     for pieces in batches(np.flatnonzero(borders.piece_labels >= 0), piece_borders):
         features = []
-        for label, size, area, rings in zip(
+        for label, size, area, geometry in zip(
             borders.piece_labels[pieces].tolist(),
             pixels[pieces].tolist(),
             areas[pieces].tolist(),
@@ -142,7 +169,7 @@ def write_polygons(
             features.append(
                 f'{"," if number > 1 else ""}\n{{"type":"Feature","properties":{{{classes[label]},'
                 f'"object":{number},"pixels":{size},"area":{area_text},"unit":{unit}}},'
-                f'"geometry":{{"type":"Polygon","coordinates":[[{rings}]]}}}}'
+                f'"geometry":{geometry}}}'
             )
         write("".join(features).encode())
     write(b"\n]}\n")

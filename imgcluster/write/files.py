@@ -86,11 +86,19 @@ class Outputs:
     def __enter__(self) -> Self:
         return self
 
-    def add(self, path: Path, content: Content, is_input: bool = False, refusal: str = "") -> int:
+    def add(
+        self,
+        path: Path,
+        content: Content,
+        is_input: bool = False,
+        refusal: str = "",
+        is_scratch: bool = False,
+    ) -> int:
         """Write beside ``path`` for now; return the size in bytes.
 
         With a ``refusal``, that is the error if the file differs, and no force replaces it.
         An input is replaced unforced, and passes on its owner and attributes.
+        A scratch file is replaced unforced too, and does not count as a change.
         """
         with explained(path):
             exists = path.exists()
@@ -111,7 +119,7 @@ class Outputs:
                 self._staged[str(target)] = Staged(str(target), None)
                 return size
             if exists:
-                if refusal or not (self._force or is_input):
+                if refusal or not (self._force or is_input or is_scratch):
                     cause = refusal or "exists and differs; pass --force to replace it"
                     raise OutputError(f"{path}: {cause}")
                 with temporary.open("rb+") as stream:
@@ -120,7 +128,7 @@ class Outputs:
                     copy_attributes(target, temporary)
                 else:
                     temporary.chmod(target.stat().st_mode & 0o777)
-            self.changed = True
+            self.changed |= not is_scratch
             return size
 
     def readable(self, path: Path) -> Path:

@@ -92,10 +92,6 @@ def encode_picture(
         from imgcluster.write.tiff import encode_tiff
 
         return encode_tiff(indices, colors, dpi, jobs, calibration=calibration)
-    if format == "svg":
-        from imgcluster.write.svg import encode_svg
-
-        return encode_svg(indices, colors, dpi)
     return _through_pillow(format, indices, colors, dpi)
 
 

@@ -35,6 +35,8 @@ def side_files(job: Job) -> Iterator[SideFile]:
         yield SideFile(part, PART_ENDINGS[part], is_numbered=part in _NUMBERED_PARTS)
     if "labels" in job.parts:
         yield SideFile("tiff labels", "-labels.tif")
+    if job.options.polygons:
+        yield _beside_or_named("polygons", job.options.polygons)
     if job.options.plot:
         yield _beside_or_named("plot", job.options.plot)
     for name in job.palette_files:
@@ -48,6 +50,8 @@ def run_files(job: Job, plan: Plan) -> Iterator[RunFile]:
     """Yield each file that speaks for the whole run; record.totals makes their content."""
     if job.command == "segment" and job.output != STANDARD_STREAM:
         yield RunFile("table", _table_path(plan, "segments.csv"))
+    if job.options.objects:
+        yield RunFile("objects", _table_path(plan, "objects.csv"))
     for name in job.palette_files:
         if name != STANDARD_STREAM and not _belongs_to_picture(job, name):
             yield RunFile("palette", name)
@@ -75,10 +79,14 @@ def may_stream(job: Job) -> bool:
 
 
 def picture_format(
-    job: Job, source_format: str | None, is_animated: bool = False, is_streamed: bool = False
+    job: Job,
+    source_format: str | None,
+    is_animated: bool = False,
+    is_streamed: bool = False,
+    is_stack: bool = False,
 ) -> str:
     """Return the format of a picture whose file the user did not name."""
-    if is_streamed:
+    if is_streamed or (is_stack and not job.options.format):
         return "tiff"
     if job.options.format == "same" or (is_animated and not job.options.format):
         return source_format if source_format in FORMATS else "png"
@@ -102,9 +110,11 @@ def possible_suffixes(job: Job, source_suffix: str, source_format: str | None) -
         return set()
     animates = source_format in FORMATS and bool(FORMATS[source_format].longest_delay)
     streams = source_format in _STREAMED_FORMATS and may_stream(job)
+    stacks = source_format in _STREAMED_FORMATS and job.command == "segment"
     formats = {
         picture_format(job, source_format),
         picture_format(job, source_format, animates, streams),
+        picture_format(job, source_format, is_stack=stacks),
     }
     suffixes = {picture_suffix(job, source_suffix, format) for format in formats}
     if job.options.skip_if_larger or job.options.quality is not None:

@@ -31,6 +31,7 @@ def _fingerprint(job: Job) -> str:
 class RunRecord:
     """The record of a run that cannot be resumed: one file's, or one with no output folder."""
 
+    is_resumable = False
     was_interrupted = False  # whether this job left a record here before
     was_forced = False  # A resumed run may replace what the interrupted one could.
     recalled_writes = 0  # how many of the records now "unchanged" the interrupted run wrote
@@ -113,6 +114,8 @@ class _ResumableRecord(_StoredRecord):
     files move into place, and counts only while they are as it says. So wherever a run is killed,
     each input is either finished or untouched.
     """
+
+    is_resumable = True
 
     def __init__(self, job: Job, plan: Plan, folder: Path) -> None:
         from imgcluster.options.digest import digest

@@ -58,6 +58,7 @@ class Totals:
         """Write each of the run's own files that can be written, then raise for one that cannot."""
         contents: dict[str, Callable[[Path], Content | None]] = {
             "table": self._table,
+            "objects": self._objects,
             "palette": self._palette_file,
             "model": self._model_file,
             "report": self._report,
@@ -97,6 +98,21 @@ class Totals:
                 )
 
         return write if self._columns else None
+
+    def _object_files(self) -> list[Path]:
+        records = self._run_record.records() if self._job.options.objects else ()
+        return [Path(record.objects_file) for record in records if record.objects_file]
+
+    def _objects(self, _: Path) -> Content | None:
+        from imgcluster.write.objects import join_tables
+
+        files = self._object_files()
+        return (lambda stream: join_tables(stream, files)) if files else None
+
+    def remove_object_files(self) -> None:
+        """Call this once the run is past resuming."""
+        for file in self._object_files():
+            file.unlink(missing_ok=True)
 
     def _palette_file(self, path: Path) -> Content | None:
         from imgcluster.palettes import alpha_note

@@ -15,7 +15,7 @@ from imgcluster.options.kinds import STANDARD_STREAM
 from imgcluster.pipeline.load import read
 from imgcluster.pipeline.path import quantize_picture, segment_picture
 from imgcluster.pipeline.write.parts import Result, picture_bytes
-from imgcluster.results import Quantized, Streamed
+from imgcluster.results import Quantized, Segmented, Streamed
 from imgcluster.types import Picture
 from imgcluster.write.files import Content
 from imgcluster.write.pictures import FORMATS, JPEG_NOTE, check_fit, format_of
@@ -26,6 +26,14 @@ class _NothingSavedError(Exception):
 
 
 def convert(job: Job, task: Task, staging: Staging) -> Record:
+    if not job.options.objects:
+        return _converted(job, task, staging)
+    from imgcluster.batch.run.objects import with_objects
+
+    return with_objects(job, task, staging, _converted)
+
+
+def _converted(job: Job, task: Task, staging: Staging) -> Record:
     picture = read(task.image(), job.options, _may_stream(job, task))
     path, format = _destination(job, task, picture)
     staging.check_picture(path)
@@ -78,7 +86,7 @@ def _destination(job: Job, task: Task, picture: Picture) -> tuple[Path, str]:
     if task.file and task.file != STANDARD_STREAM:
         return Path(task.file), format_of(task.file)
     format = files.picture_format(
-        job, picture.format, bool(picture.animation), bool(picture.strip_rows)
+        job, picture.format, bool(picture.animation), bool(picture.strip_rows), bool(picture.stack)
     )
     suffix = files.picture_suffix(job, Path(task.source).suffix, format)
     return Path(task.file or task.stem + suffix), format
@@ -92,9 +100,12 @@ def _held(
 
     def encoded(max_bytes: int | None) -> tuple[Result, bytes, int]:
         """Return the result, its file, and how many of those bytes are the input's metadata."""
-        make = segment_picture if job.command == "segment" else quantize_picture
-        result = make(picture, replace(options, max_bytes=max_bytes))
-        plain = picture_bytes(result, str(path), format, options.jobs)
+        result: Result
+        if job.command == "segment":
+            result = segment_picture(picture, options, staging.on_objects)
+        else:
+            result = quantize_picture(picture, replace(options, max_bytes=max_bytes))
+        plain = picture_bytes(_fitting(result, format, staging), str(path), format, options.jobs)
         if not staging.replacement:
             return result, plain, 0
         data = staging.replacement.completed(plain, len(result.palette))
@@ -118,6 +129,15 @@ def _held(
     )
 
 
+def _fitting(result: Result, format: str, staging: Staging) -> Result:
+    """Return one plane of a stack for a format that holds no more; the labels have them all."""
+    if not (isinstance(result, Segmented) and result.stack) or format == "tiff":
+        return result
+    staging.notes.append(f"{format.upper()} shows one plane of the stack; TIFF holds them all")
+    planes = result.labels.reshape(-1, *result.labels.shape[-2:])
+    return replace(result, labels=planes[result.stack.shown_plane], stack=None)
+
+
 def _streamed(job: Job, task: Task, picture: Picture, path: Path, staging: Staging) -> Record:
     from imgcluster.pipeline.stream import stream_picture
 
@@ -131,12 +151,13 @@ def _streamed(job: Job, task: Task, picture: Picture, path: Path, staging: Stagi
         else:
             staging.add_side_file(file, content)
 
-    result = stream_picture(picture, path, job.options, add)
+    result = stream_picture(picture, path, job.options, add, staging.on_objects)
+    staging.notes += result.notes
     add_side_files(job, task, picture, result, staging)
     record = replace(_described(job, task, picture, result, path), bytes_after=sizes[path])
     if not job.thumbnail_side:
         return record
-    after = load(staging.readable(path), Reading(may_stream=True))
+    after = load(staging.readable(path), Reading(may_stream=True, takes_stacks=True))
     return replace(record, thumbnails=thumbnails_of(job, picture, after))
 
 
@@ -157,7 +178,8 @@ def _described(
     from imgcluster.write.labels import table_lines
 
     return replace(
-        record, table=table_lines(task.name, result.table, result.mse, picture.band_names)
+        record,
+        table=table_lines(task.name, result.table, result.mse, picture.band_names, picture.stack),
     )
 
 

@@ -44,8 +44,25 @@ def _model(subject: Subject, path: Path) -> Files:
         yield path, document_bytes(subject.result.model, path)
 
 
+def _labels(subject: Subject, path: Path) -> Files:
+    """Labels are a PNG, unless they are a stack; a calibration gets them a TIFF too."""
+    picture, is_tiff = subject.picture, path.suffix == ".tif"
+    is_due = (picture.calibration or picture.stack) if is_tiff else not picture.stack
+    if is_due and not isinstance(subject.result, Streamed):
+        yield from part_files(subject.result, "labels", path, subject.job.options.jobs)
+
+
+def _polygons(subject: Subject, path: Path) -> Files:
+    from imgcluster.pipeline.write.measurements import polygons_content
+
+    yield path, polygons_content(subject.result, subject.picture.name)
+
+
 # A kind that is not here is a part of the result.
 CONTENTS: dict[str, Callable[[Subject, Path], Files]] = {
+    "labels": _labels,
+    "tiff labels": _labels,
+    "polygons": _polygons,
     "plot": _plot,
     "palette": _palette,
     "model": _model,

@@ -1,8 +1,9 @@
 """Writing one task's files beside their places, and keeping them off the files that are read."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from imgcluster.batch.job import Job
 from imgcluster.batch.plan.task import Task
@@ -25,6 +26,7 @@ class Staging:
         self._source_state = file_state(task.source) if task.data is None else None
         self.paths: list[str] = []
         self.notes: list[str] = []
+        self.on_objects: Callable[[Any], object] | None = None  # takes them as they close
         self._piped: bytes | None = None
         self.replacement: Replacement | None = None  # set when the picture replaces the input
 
@@ -70,6 +72,10 @@ class Staging:
         self.paths.append(str(path))
         if not self._is_finished(path):
             self._add(path, content)
+
+    def add_hidden_file(self, path: Path, content: Content) -> None:
+        """Stage a file for the run's own use, which is no result."""
+        self._outputs.add(path, content, is_scratch=True)
 
     def readable(self, path: Path) -> Path:
         return self._outputs.readable(path)

@@ -52,8 +52,12 @@ class Assigner(ABC):
         """Return the per-pixel result fields that the options ask for."""
         return {}
 
+    def labeled_strips(self) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+        """Yield each strip's own pixels and their labels. A volume's strips are whole slices."""
+        return ((pixels, self.label(pixels, top)) for top, pixels in self.picture.strips())
+
     def strips(self) -> Iterator[NDArray[Any]]:
-        return (self.label(pixels, top) for top, pixels in self.picture.strips())
+        return (labels for _, labels in self.labeled_strips())
 
     def _absorb_specks(
         self, labels: NDArray[Any], points: NDArray[Any], alpha: NDArray[np.uint8] | None = None
@@ -61,6 +65,8 @@ class Assigner(ABC):
         """Apply ``min_region`` in place. A picture that needs it is never read in strips."""
         from imgcluster.reconstruct.specks import absorb_specks, stuck_note
 
-        least, frames = self.options.min_region, self.picture.frames()
-        stuck = sum(absorb_specks(labels[rows], least, points, alpha) for rows in frames)
+        least, stack = self.options.min_region, self.picture.stack
+        plane = self.picture.frames()[0].stop, labels.shape[1]
+        frames = labels.reshape(-1, stack.slices if stack else 1, *plane)
+        stuck = sum(absorb_specks(frame, least, points, alpha) for frame in frames)
         self.notes = stuck_note(stuck, least)

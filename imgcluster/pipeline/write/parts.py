@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.errors import OptionError
+from imgcluster.calibration import Stack
+from imgcluster.errors import OptionError, OutputError
 from imgcluster.models import Model
 from imgcluster.results import Quantized, Segmented
 from imgcluster.types import Palette
 from imgcluster.write.files import Content
-from imgcluster.write.pictures import encode_picture, format_of
+from imgcluster.write.pictures import check_fit, encode_picture, format_of
 
 Result = Quantized | Segmented
 
@@ -38,9 +40,39 @@ def document_bytes(document: Palette | Model, path: Path) -> bytes:
     return encode_model(document)
 
 
-def picture_bytes(result: Result, name: str, format: str, jobs: int | None) -> bytes:
+def _stack_of(result: Result) -> Stack | None:
+    return result.stack if isinstance(result, Segmented) else None
+
+
+def _encoded(
+    result: Result,
+    name: str,
+    format: str,
+    indexed: tuple[NDArray[Any], NDArray[np.uint8]],
+    jobs: int | None,
+) -> bytes:
+    """Encode a picture of the result's shape, with the result's scale and timing."""
     animation = result.animation if isinstance(result, Quantized) else None
-    return encode_picture(name, format, *result.indexed(), result.dpi, animation, jobs)
+    if stack := _stack_of(result):
+        from imgcluster.write.tiff import encode_tiff
+
+        _check_holds_stack(name, format)
+        return encode_tiff(*indexed, result.dpi, jobs, calibration=result.calibration, stack=stack)
+    if format == "svg":
+        from imgcluster.vector.svg import encode_svg
+
+        check_fit(name, format, indexed[0].shape[-2:], bool(animation))
+        return encode_svg(name, *indexed, result.dpi)
+    return encode_picture(name, format, *indexed, result.dpi, animation, jobs, result.calibration)
+
+
+def _check_holds_stack(name: str, format: str) -> None:
+    if format != "tiff":
+        raise OutputError(f"{name}: {format.upper()} holds no stack; write TIFF")
+
+
+def picture_bytes(result: Result, name: str, format: str, jobs: int | None) -> bytes:
+    return _encoded(result, name, format, result.indexed(), jobs)
 
 
 def part_files(
@@ -56,8 +88,12 @@ def part_files(
         for label in range(k):
             file = path.with_stem(f"{path.stem}-{label:0{len(str(k - 1))}}")
             yield file, _mask_bytes(indices == label, file, result, jobs)
-    elif part not in (*PART_ENDINGS, "table"):
-        raise OptionError(f"a result has no part {part!r}; give table or {', '.join(PART_ENDINGS)}")
+    elif part == "polygons" and isinstance(result, Segmented):
+        from imgcluster.pipeline.write.measurements import polygons_content
+
+        yield path, polygons_content(result, result.name)
+    elif part not in (parts := ("table", "objects", "polygons", *PART_ENDINGS)):
+        raise OptionError(f"a result has no part {part!r}; give one of {', '.join(parts)}")
     elif getattr(result, part, None) is None:
         raise OptionError(f"{path}: this result has no {part}; ask for that when making it")
     else:
@@ -68,9 +104,7 @@ def _mask_bytes(mask: NDArray[np.bool_], path: Path, result: Result, jobs: int |
     from imgcluster.write.labels import MASK_COLORS
 
     format = _format_among(path, "png", "tiff", "gif", "bmp", "webp")
-    return encode_picture(
-        str(path), format, mask.view(np.uint8), MASK_COLORS, result.dpi, None, jobs
-    )
+    return _encoded(result, str(path), format, (mask.view(np.uint8), MASK_COLORS), jobs)
 
 
 def _format_among(path: Path, *formats: str) -> str:
@@ -91,7 +125,13 @@ def _part_content(result: Result, part: str, path: Path, jobs: int | None) -> Co
         from imgcluster.text import csv_bytes
 
         assert isinstance(result, Segmented)
-        return csv_bytes(labels.table_lines(result.name, values, result.mse, result.band_names))
+        columns = result.mse, result.band_names, result.stack
+        return csv_bytes(labels.table_lines(result.name, values, *columns))
+    if part == "objects":
+        from imgcluster.pipeline.write.measurements import objects_content
+
+        assert isinstance(result, Segmented)
+        return objects_content(result)
     if part == "overlay":
         _format_among(path, "png")
         return png.encode_photo(values, result.dpi, jobs)
@@ -101,19 +141,31 @@ def _part_content(result: Result, part: str, path: Path, jobs: int | None) -> Co
     from imgcluster.write import tiff
 
     _format_among(path, "tiff")
-    return partial(tiff.write_maps, maps=values)
+    return partial(
+        tiff.write_maps, maps=values, calibration=result.calibration, stack=_stack_of(result)
+    )
 
 
 def _label_bytes(result: Segmented, path: Path, jobs: int | None) -> bytes:
-    from imgcluster.write.labels import label_colors
+    from imgcluster.write.labels import label_colors, tiff_label_colors
 
-    format, has_gaps = _format_among(path, "png", "tiff"), result.has_gaps()
-    # A TIFF's colour table always has all 256 entries.
-    colors = label_colors(str(path), len(result.palette), has_gaps or format == "tiff")
+    format, has_gaps, k = _format_among(path, "png", "tiff"), result.has_gaps(), len(result.palette)
+    if result.stack:
+        _check_holds_stack(str(path), format)
     if format == "png":
         from imgcluster.write.png import encode_png
 
-        return encode_png(result.labels, colors, result.dpi, None, jobs)
+        return encode_png(
+            result.labels, label_colors(str(path), k, has_gaps), result.dpi, None, jobs
+        )
     from imgcluster.write.tiff import encode_tiff
 
-    return encode_tiff(result.labels, colors, result.dpi, jobs)
+    return encode_tiff(
+        result.labels,
+        tiff_label_colors(str(path), k, result.calibration),
+        result.dpi,
+        jobs,
+        calibration=result.calibration,
+        stack=result.stack,
+        is_labels=True,
+    )

@@ -1,0 +1,39 @@
+"""The contents of a segmentation's table of objects and of its polygons."""
+
+from typing import BinaryIO
+
+from imgcluster.errors import OptionError
+from imgcluster.results import Segmented, Streamed
+from imgcluster.runs import encode_runs
+from imgcluster.scale import scale_of
+from imgcluster.write.files import Content
+
+
+def objects_content(result: Segmented) -> Content:
+    from imgcluster.write.objects import ObjectWriter
+
+    objects = result.objects
+    assert objects is not None
+    columns = {name: objects[name] for name in objects.dtype.names}
+    return lambda stream: ObjectWriter(stream, result.name)(columns)
+
+
+def polygons_content(result: Segmented | Streamed, name: str) -> Content:
+    """``name`` is the picture's, for messages."""
+    from imgcluster.vector.polygons import placement_of, write_polygons
+
+    if isinstance(result, Streamed):
+        runs = result.runs
+    elif result.stack:
+        raise OptionError(f"{name}: is a stack, and polygons are for one plane; save its labels")
+    else:
+        result.has_gaps()  # It checks the labels, which the user may have edited.
+        runs = encode_runs(result.labels)
+    assert runs
+    scale = scale_of(result.calibration, runs.size, is_volume=False)
+    placement = placement_of(name, result.calibration, runs.size)
+
+    def write(stream: BinaryIO) -> None:
+        write_polygons(stream.write, name, runs, result.palette, scale, placement)
+
+    return write
