@@ -66,7 +66,7 @@ def encode_picture(
 ) -> bytes:
     """Encode indices into ``colors``, taking several times as long for fewer bytes if thorough.
 
-    Encoders are imported on demand, to keep start-up short.
+    SVG is `vector`'s to write. Encoders are imported on demand, to keep start-up short.
     """
     check_fit(name, format, indices.shape[-2:], bool(animation))
     if animation and max(animation.durations) > FORMATS[format].longest_delay:
