@@ -30,8 +30,6 @@ from imgcluster.types import (
 
 Colors = NDArray[np.uint8]  # (n, 4)
 
-# A colour far from the plain palette counts for up to this many times its pixels.
-_ACCENT_BOOST = 60
 _PINNING_PASSES = 6
 _LARGE_PALETTE = 512  # Past this, rounding to whole levels costs more error than a fast fit does.
 
@@ -140,10 +138,9 @@ class PaletteFitter:
     def _weighted_curve(self, k: int) -> Curve:
         if not self._options.accents:
             return self.curve
-        points, weights = self.curve.summary.points, self.curve.summary.weights
-        errors = nearest(points, cluster(self.curve, k, Method()).centers)[1]
-        rarity = errors / (np.average(errors, weights=weights) + 1e-12)
-        return Curve(Summary(points, weights * np.clip((rarity / 3) ** 3, 1, _ACCENT_BOOST)))
+        from imgcluster.features.accents import favoring_accents
+
+        return favoring_accents(self.curve, k, self._options.space)
 
     def _fitted(self, k: int) -> tuple[Colors, Clustering]:
         space, locked = self._options.space, len(self._fixed)
