@@ -127,6 +127,12 @@ def from_space(points: NDArray[Any], space: str) -> NDArray[np.float64]:
     return 255 * linear_to_srgb(_undo_affine(root.inner, mixed))
 
 
+def xyz_to_srgb(xyz: Sequence[float], white: str) -> NDArray[np.float64]:
+    """Convert CIE XYZ, under the white ``d50`` or ``d65``, to sRGB clipped to 0..1."""
+    to_xyz = {"d50": _SRGB_TO_XYZ_D50, "d65": _SRGB_TO_XYZ_D65}[white]
+    return linear_to_srgb(np.linalg.solve(to_xyz, xyz))
+
+
 def _undo_affine(matrix: NDArray[np.float32], points: NDArray[Any]) -> NDArray[np.float64]:
     inverse = np.linalg.inv(matrix[:, :3].astype(np.float64))
     return np.asarray((points - matrix[:, 3]) @ inverse.T)

@@ -18,6 +18,15 @@ def markup(text: str) -> str:
     return html.escape(printable(text))
 
 
+def _is_formula(text: str) -> bool:
+    return text.lstrip().startswith(("=", "+", "-", "@"))
+
+
+def without_guard(cell: str) -> str:
+    """Return a cell's text without the apostrophe that `csv_bytes` may have given it."""
+    return cell[1:] if cell.startswith("'") and _is_formula(cell[1:]) else cell
+
+
 def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
     """Write CSV rows. Text that a spreadsheet would run as a formula gains an apostrophe."""
 
@@ -25,7 +34,7 @@ def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
         if isinstance(value, float):
             return f"{value:.10g}"
         if isinstance(value, str):
-            return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+            return printable("'" + value if _is_formula(value) else value)
         return value
 
     stream = io.StringIO()

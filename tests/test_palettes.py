@@ -30,7 +30,9 @@ def test_round_trip(suffix):
         imgcluster.save(palette, f"x{suffix}")
         found = imgcluster.load_palette(f"x{suffix}")
         assert_array_equal(found.colors, palette.colors)
-    assert found.names == (NAMES if suffix in (".gpl", ".ase", ".aco", ".json") else ("",) * 3)
+    names = dict.fromkeys([".gpl", ".ase", ".aco", ".json", ".csv"], NAMES)
+    names[".css"] = ("brick-red", "grün-緑", "")
+    assert found.names == names.get(suffix, ("",) * 3)
 
 
 def test_byte_layouts():

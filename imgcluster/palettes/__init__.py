@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import PurePath
 
 from imgcluster.errors import InputError, OptionError, OutputError
-from imgcluster.palettes import adobe, binary, json_format, lists, web
+from imgcluster.palettes import adobe, binary, json_format, lists, stylesheets, swatches, tables
 from imgcluster.types import Palette
 
 # By suffix: the writer, the most colours that the format holds, and whether it holds alpha.
@@ -18,11 +18,11 @@ _WRITERS: dict[str, tuple[Callable[[Palette, str], bytes], int, bool]] = {
     ".txt": (lists.write_paint_net, 96, True),
     ".hex": (lists.write_hex, 1 << 16, False),
     ".json": (json_format.write, 1 << 16, True),
-    ".csv": (web.write_csv, 1 << 16, True),
-    ".tailwind.css": (web.write_tailwind, 1 << 16, True),
-    ".css": (web.write_css, 1 << 16, True),
-    ".svg": (web.write_svg, 1 << 16, True),
-    ".png": (web.write_png, 1 << 16, True),
+    ".csv": (tables.write, 1 << 16, True),
+    ".tailwind.css": (stylesheets.write_tailwind, 1 << 16, True),
+    ".css": (stylesheets.write_css, 1 << 16, True),
+    ".svg": (swatches.write_svg, 1 << 16, True),
+    ".png": (swatches.write_png, 1 << 16, True),
 }
 _READERS: dict[str, Callable[[bytes], Palette]] = {
     ".gpl": lists.read,
@@ -33,6 +33,8 @@ _READERS: dict[str, Callable[[bytes], Palette]] = {
     ".aco": adobe.read_aco,
     ".act": adobe.read_act,
     ".json": json_format.read,
+    ".csv": tables.read,
+    ".css": stylesheets.read,
 }
 READ_SUFFIXES = tuple(_READERS)
 WRITE_SUFFIXES = tuple(_WRITERS)

@@ -1,4 +1,4 @@
-"""The step that every palette reader ends with."""
+"""The steps that palette readers begin and end with."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -10,6 +10,13 @@ from imgcluster.errors import InputError
 from imgcluster.types import MAX_COLORS, Palette
 
 Entry = tuple[Sequence[int], str]  # RGB or RGBA, and a name
+
+
+def decoded_text(data: bytes) -> str:
+    text = data.decode("utf-8-sig")
+    if "\0" in text:
+        raise InputError("not UTF-8 text; save it as UTF-8")
+    return text
 
 
 def collect(entries: Iterable[Entry], most: int = MAX_COLORS) -> Palette:

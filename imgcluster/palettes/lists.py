@@ -6,7 +6,7 @@ from itertools import islice
 
 from imgcluster.color import parse_color, to_hex, with_alpha
 from imgcluster.errors import InputError
-from imgcluster.palettes.entries import Entry, collect
+from imgcluster.palettes.entries import Entry, collect, decoded_text
 from imgcluster.text import printable
 from imgcluster.types import MAX_COLORS, Palette
 
@@ -53,9 +53,7 @@ def read_paint_net(data: bytes) -> Palette:
 
 def read(data: bytes, alpha_first: bool = False) -> Palette:
     """Read any of the four; the first line tells them apart."""
-    text = data.decode("utf-8-sig")
-    if "\0" in text:
-        raise InputError("not UTF-8 text; save it as UTF-8")
+    text = decoded_text(data)
     stripped = (line.strip().strip("\ufeff\u200b\x1a").strip() for line in text.splitlines())
     lines = [(number, line) for number, line in enumerate(stripped, 1) if line]
     heading = lines[0][1].lower().split() if lines else []

@@ -109,7 +109,7 @@ def _check_job_suits(job: Job, plan: Plan) -> None:
 
 def _holds_swatches(path: str) -> bool:
     """Tell an earlier run's palette image from a picture that has the name by mistake."""
-    from imgcluster.palettes.web import is_swatch_sheet
+    from imgcluster.palettes.swatches import is_swatch_sheet
 
     return is_swatch_sheet(path)
 

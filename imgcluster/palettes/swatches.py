@@ -1,45 +1,15 @@
-"""Palettes that are only written: CSV, CSS, Tailwind, and swatch pictures."""
+"""Palettes as pictures of swatches."""
 
 import io
-import re
 
 import numpy as np
 
 from imgcluster.color import LUMA, with_alpha
-from imgcluster.text import csv_bytes, markup
+from imgcluster.text import markup
 from imgcluster.types import Palette
 
 _COLUMNS = 16
 _SWATCH = 80
-
-
-def write_csv(palette: Palette, _: str) -> bytes:
-    levels = with_alpha(palette.colors).tolist()
-    rows = zip(palette.hex, levels, palette.shares.tolist(), palette.names, strict=True)
-    return csv_bytes(
-        [
-            ["index", "hex", "red", "green", "blue", "alpha", "share", "name"],
-            *([index, code, *rgba, *rest] for index, (code, rgba, *rest) in enumerate(rows)),
-        ]
-    )
-
-
-def _properties(palette: Palette, selector: str, unnamed: str) -> bytes:
-    lines: dict[str, str] = {}
-    for number, (name, color) in enumerate(zip(palette.names, palette.hex, strict=True), 1):
-        slug = "-".join(re.findall(r"[^\W_]+", name.lower())) or f"{unnamed}{number}"
-        while slug in lines:
-            slug += f"-{number}"
-        lines[slug] = f"  --color-{slug}: {color};\n"
-    return f"{selector} {{\n{''.join(lines.values())}}}\n".encode()
-
-
-def write_css(palette: Palette, _: str) -> bytes:
-    return _properties(palette, ":root", "")
-
-
-def write_tailwind(palette: Palette, _: str) -> bytes:
-    return _properties(palette, "@theme", "palette-")
 
 
 def write_svg(palette: Palette, title: str) -> bytes:
