@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 from pictures import noise, small_photo, soft_disc, tree, write
 
@@ -35,6 +36,24 @@ def test_no_file_shows_colour_from_under_alpha_0(cli, monkeypatch, tmp_path, lin
         source = write(tmp_path / f"{seed}/a.tif", pixels)  # uncompressed, so of one size
         monkeypatch.chdir(source.parent)
         assert cli(command, "a.tif", *flags, "--report", "r.html").status == 0
+        Path("a.tif").unlink()
+        trees.append(tree("."))
+    assert trees[0] == trees[1]
+
+
+@pytest.mark.parametrize("flags", ["--overlay", "--max-pixels 2000"])
+def test_nor_does_measurement_data_whether_held_or_streamed(cli, monkeypatch, tmp_path, flags):
+    trees = []
+    for seed in (1, 2):
+        pixels = soft_disc().astype(np.uint16) * np.uint16([9, 9, 9, 257])
+        hidden = pixels[..., 3] == 0
+        pixels[hidden, :3] = noise(hidden.sum(), 3, seed=seed, dtype=np.uint16) % 2000
+        (tmp_path / str(seed)).mkdir()
+        monkeypatch.chdir(tmp_path / str(seed))
+        tifffile.imwrite("a.tif", pixels, extrasamples=["unassalpha"], tile=(16, 16))
+        words = ["segment", "a.tif", "--mode", "color", *flags.split(), "--report", "r.html"]
+        assert cli(*words).status == 0
+        assert Path("r.html").read_text().count("data:image/") >= 2
         Path("a.tif").unlink()
         trees.append(tree("."))
     assert trees[0] == trees[1]

@@ -32,7 +32,7 @@ class RunRecord:
     """The record of a run that cannot be resumed: one file's, or one with no output folder."""
 
     is_resumable = False
-    was_interrupted = False  # whether this job left a record here before
+    was_interrupted = False  # whether this job may have left files here before
     was_forced = False  # A resumed run may replace what the interrupted one could.
     recalled_writes = 0  # how many of the records now "unchanged" the interrupted run wrote
     model: Model | None = None  # the shared one
@@ -224,7 +224,13 @@ def _opened_alone(path: Path) -> BinaryIO:
 
 def open_record(job: Job, plan: Plan) -> RunRecord:
     if plan.is_single:
-        return RunRecord()
+        record = RunRecord()
+        if job.replaces_inputs:  # Nothing says whether a kill left a temporary file, so look.
+            import zlib
+
+            name = Path(plan.tasks[0].source).resolve().name
+            record.mark, record.was_interrupted = f"{zlib.crc32(os.fsencode(name)):08x}", True
+        return record
     if plan.folder:
         return _ResumableRecord(job, plan, plan.folder)
     import tempfile

@@ -4,6 +4,7 @@ The standard library's pools fail every pending task when one worker dies.
 """
 
 import multiprocessing
+import os
 import signal
 import sys
 import threading
@@ -55,7 +56,7 @@ def _serve(connection: Any, inherited: list[Any]) -> None:
                 connection.send(work(job, item))
             except TooLargeToShareError as error:
                 connection.send(error)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Raised during shutdown, it would be printed.
+    os._exit(0)  # SIGTERM may be on its way, and during a shutdown it would print a traceback.
 
 
 class _Worker:
