@@ -26,13 +26,9 @@ def with_resolved_alpha(picture: Picture, decoded: Decoded, reading: Reading) ->
     """
     kind, jobs = decoded.last_channel, reading.jobs
     if kind is LastChannel.BAND_OR_PADDING and reading.alpha is None:
-        full = decoded.white or full_alpha(picture.pixels.dtype)
-        padded = replace(picture, has_alpha=True)
-        is_padding = all(
-            np.count_nonzero(strip[..., -1] != full) <= stray_allowance(strip[..., -1].size)
-            for _, strip in picture.strips()
-        )
-        return _without_alpha(padded, jobs) if is_padding else picture
+        if not _is_padding(picture, decoded.white or full_alpha(picture.pixels.dtype)):
+            return picture
+        return _without_alpha(replace(picture, has_alpha=True), jobs)
     if not picture.has_alpha:
         return picture
     span = _alpha_span(picture, decoded, reading)
@@ -44,6 +40,18 @@ def with_resolved_alpha(picture: Picture, decoded: Decoded, reading: Reading) ->
     if decoded.is_premultiplied and picture.has_alpha:
         return _unpremultiplied(picture, jobs)
     return picture
+
+
+def _is_padding(picture: Picture, full: float) -> bool:
+    """Say whether the last channel is at its highest level everywhere, strays aside."""
+    allowance = stray_allowance(picture.size[0] * picture.size[1])
+    for _, strip in picture.strips():
+        for part in chunks(*strip.shape[:2]):
+            if strip[part, :, -1].min() != full:
+                allowance -= int(np.count_nonzero(strip[part, :, -1] != full))
+            if allowance < 0:
+                return False
+    return True
 
 
 def _alpha_span(picture: Picture, decoded: Decoded, reading: Reading) -> tuple[float, float] | None:
@@ -62,6 +70,7 @@ def _alpha_span(picture: Picture, decoded: Decoded, reading: Reading) -> tuple[f
         return given if dtype.kind == "f" or mostly_within(picture, *given, _LAST) else (0, full)
     if dtype == np.uint16 and not mostly_within(picture, 0, SENSOR_TOP - 1, _LAST):
         return 0, full
+    # The channel does not span its type, so its highest value has to tell what "opaque" is.
     top, is_flat = _highest_alpha(picture)
     if given and top <= given[1] and top not in _OPAQUE_LEVELS:
         return given
@@ -73,7 +82,7 @@ def _alpha_span(picture: Picture, decoded: Decoded, reading: Reading) -> tuple[f
         is_counts = not (opaque >= SENSOR_TOP and top > 0.99 * opaque)
     if reading.alpha or kind is LastChannel.TAGGED_ALPHA:
         return 0, opaque
-    if kind is LastChannel.ALPHA_BY_DEFAULT:
+    if kind is LastChannel.ALPHA_BY_DEFAULT:  # Varied counts that are nowhere opaque are a band.
         return None if is_counts and top > 255 and not is_flat else (0, opaque)
     if dtype == np.uint16 and not is_counts:
         return 0, full

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.calibration import Calibration, Stack
-from imgcluster.load.color_spaces import ColorSpace
 from imgcluster.load.refusals import TooLargeToShareError, UnsupportedError
 from imgcluster.types import Animation, Rows
 
+if TYPE_CHECKING:
+    from imgcluster.load.color_spaces import ColorSpace
+
 DEFAULT_MAX_PIXELS = 300_000_000
-# Above this many samples (100 MP of RGB), a file that can be read in strips is.
+# A file with more samples than this (100 MP of RGB) is read in strips, if its format allows.
 _STREAM_SAMPLES = 300_000_000
 STRIP_SAMPLES = 24_000_000
 UNITS_PER_INCH = {2: 1.0, 3: 2.54}  # by the resolution unit of TIFF and EXIF
@@ -78,7 +80,7 @@ class LastChannel(Enum):
         return cls.ALPHA if channels in (2, 4) else cls.BAND
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Decoded:
     """Pixels as they are stored, with what the file declares about them."""
 
@@ -93,7 +95,7 @@ class Decoded:
     is_measurement: bool = False
     may_be_counts: bool = False  # Cameras store 12-bit counts in this format's 16-bit samples.
     profile: bytes | None = None
-    color_space: ColorSpace | None = None  # used if there is no profile, or it is unusable
+    color_space: "ColorSpace | None" = None  # used if there is no profile, or it is unusable
     orientation: int = 1
     dpi: tuple[float, float] | None = None
     animation: Animation | None = None

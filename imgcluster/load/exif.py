@@ -8,7 +8,7 @@ from imgcluster.load.decoded import UNITS_PER_INCH, real_dpi
 
 _ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION, _UNIT = 0x0112, 0x011A, 0x011B, 0x0128
 _SHORT, _LONG, _RATIONAL = 3, 4, 5
-_XMP_ORIENTATION = re.compile(rb"""\btiff:Orientation\s*(?:=\s*["']|>)\s*([1-8])\b""")
+_XMP_ORIENTATION = rb"""\btiff:Orientation\s*(?:=\s*["']|>)\s*([1-8])\b"""
 
 
 class Exif(NamedTuple):
@@ -22,7 +22,7 @@ def read_exif(block: bytes | None, xmp: bytes | None = None) -> Exif:
     across = tags.get(_X_RESOLUTION, 0)
     units = UNITS_PER_INCH.get(int(tags.get(_UNIT, 2)), 0)
     dpi = real_dpi((across, tags.get(_Y_RESOLUTION, across)), units)
-    if _ORIENTATION not in tags and (found := _XMP_ORIENTATION.search(xmp or b"")):
+    if _ORIENTATION not in tags and xmp and (found := re.search(_XMP_ORIENTATION, xmp)):
         return Exif(int(found[1]), dpi)
     return Exif(int(tags.get(_ORIENTATION, 1)), dpi)
 

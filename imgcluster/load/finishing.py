@@ -13,15 +13,14 @@ from imgcluster.load.alpha import (
     with_resolved_alpha,
 )
 from imgcluster.load.decoded import Decoded, LastChannel, Reading
-from imgcluster.load.indexed import looked_up
 from imgcluster.load.orientation import upright
-from imgcluster.load.pixel_size import with_pixel_size
 from imgcluster.load.refusals import UnsupportedError
 from imgcluster.load.samples import cast, in_native_type, with_black_at_zero, with_value_range
 from imgcluster.types import Picture
 
 
 def finished(name: str, format: str | None, decoded: Decoded, reading: Reading) -> Picture:
+    """Return the upright sRGB picture, or the measurement data, that a decoder describes."""
     if not all(decoded.pixels.shape):
         raise UnsupportedError("has no pixels; give an image of at least 1x1")
     if decoded.color_table is not None:
@@ -42,7 +41,7 @@ def finished(name: str, format: str | None, decoded: Decoded, reading: Reading) 
         calibration=decoded.calibration,
         stack=decoded.stack,
     )
-    if decoded.pixels.dtype.kind == "b" and decoded.nodata:
+    if decoded.pixels.dtype.kind == "b" and decoded.nodata:  # True is about to become 255.
         decoded, picture = replace(decoded, nodata=255), replace(picture, nodata=255)
     picture = with_resolved_alpha(in_native_type(picture, decoded.white, jobs), decoded, reading)
     if decoded.hidden is not None:
@@ -50,13 +49,19 @@ def finished(name: str, format: str | None, decoded: Decoded, reading: Reading) 
     picture = upright(_as_shown(picture, decoded, reading), decoded.orientation, jobs)
     if reading.background and picture.has_alpha:
         picture = with_background(picture, reading.background, jobs)
-    return with_pixel_size(picture, reading.pixel_size) if reading.pixel_size else picture
+    if reading.pixel_size:
+        from imgcluster.load.pixel_size import with_pixel_size
+
+        picture = with_pixel_size(picture, reading.pixel_size)
+    return picture
 
 
 def _from_indices(
     name: str, format: str | None, decoded: Decoded, table: NDArray[np.uint8], reading: Reading
 ) -> Picture:
     """Convert the table's colours and turn the indices, which is less work than on pixels."""
+    from imgcluster.load.indexed import is_gray_scale, looked_up
+
     swatches = Picture(name, table[None], has_alpha=True)
     table = _in_srgb(swatches, replace(decoded, nodata=None), reading.jobs).pixels[:][0]
     if decoded.hidden is not None and decoded.orientation != 1:
@@ -66,7 +71,7 @@ def _from_indices(
         name, decoded.pixels, dpi=decoded.dpi, calibration=decoded.calibration, stack=decoded.stack
     )
     indices = upright(indices, decoded.orientation, reading.jobs)
-    colors = looked_up(indices.pixels, table)
+    colors = looked_up(indices.pixels, table, is_gray_scale(table, format))
     plain = Decoded(
         colors,
         last_channel=LastChannel.by_count(colors.shape[2]),
@@ -79,7 +84,7 @@ def _from_indices(
     return replace(
         finished(name, format, plain, reading),
         color_table=table,
-        indices=indices.pixels[:][..., 0] if reading.keeps_indices else None,
+        indices=np.ascontiguousarray(indices.pixels[:][..., 0]) if reading.keeps_indices else None,
     )
 
 

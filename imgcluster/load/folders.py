@@ -10,6 +10,7 @@ from imgcluster.load.refusals import UnsupportedError
 
 # Not images, though camera raw files begin like a TIFF, and videos like a HEIC.
 _LOOKALIKES = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".pef", ".srw", ".mp4", ".mov"}
+_LOOKALIKES |= {".ovr", ".msk"}  # GDAL's overviews and mask for the file beside them
 
 
 def _is_image(path: str) -> bool:

@@ -8,13 +8,17 @@ from imgcluster.load.color_spaces import from_codes
 from imgcluster.load.decoded import Decoded, LastChannel, Reading
 from imgcluster.load.exif import read_exif
 from imgcluster.load.formats import ImageFile
-from imgcluster.load.refusals import stack_error
+from imgcluster.load.refusals import UnsupportedError, stack_error
+
+_SEQUENCE_BRANDS = (b"msf1", b"hevc", b"hevx")
 
 
 def decode(file: ImageFile, reading: Reading) -> Decoded:
     pillow_heif = import_extra("pillow_heif", "heic", f"{file.name}: reading HEIC")
     data = file.read()
     check_whole(data)
+    if data[8:12] in _SEQUENCE_BRANDS:  # pillow-heif would read only its cover.
+        raise UnsupportedError("is a HEIC animation, which is not read; export it as AVIF or APNG")
     container = pillow_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     if len(container) > 1:
         raise stack_error(len(container), "pictures")

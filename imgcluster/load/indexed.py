@@ -30,11 +30,23 @@ def unpacked_indices(rows: NDArray[np.uint8], bits: int, width: int) -> NDArray[
     return take_rows(indices_in_byte, rows).reshape(len(rows), -1, 1)[:, :width]
 
 
-def looked_up(indices: Rows, table: NDArray[np.uint8]) -> LazyRows:
-    """Return the colours of (h, w, 1) indices: RGB, or RGBA if any entry has transparency."""
-    colors = without_needless_alpha(padded(table, 1 << 8 * indices.dtype.itemsize))
+def is_gray_scale(table: NDArray[np.uint8], format: str | None) -> bool:
+    """Say whether the table stands for grey levels, which BMP and GIF can store in no other way."""
+    if format not in ("bmp", "gif") or table[:, 3].min() < 255:
+        return False
+    is_bilevel = format == "bmp" and len(table) == 2
+    levels = np.array([0, 255]) if is_bilevel else np.arange(len(table))
+    return bool((table[:, :3] == levels[:, None]).all())
+
+
+def looked_up(indices: Rows, table: NDArray[np.uint8], is_gray: bool) -> LazyRows:
+    """Return the colours of (h, w, 1) indices: grey, RGB, or RGBA if any entry is not opaque."""
+    colors = padded(table, 1 << 8 * indices.dtype.itemsize)
+    colors = colors[:, :1].copy() if is_gray else without_needless_alpha(colors)
 
     def read(rows: slice) -> NDArray[Any]:
+        if is_gray and len(table) == 256:  # Each index is its own level.
+            return indices[rows]
         return take_rows(colors, indices[rows][..., 0])
 
     return LazyRows((*indices.shape[:2], colors.shape[1]), colors.dtype, read)

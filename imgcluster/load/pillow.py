@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from imgcluster.load.color_spaces import from_gamma
 from imgcluster.load.decoded import Decoded, LastChannel, real_dpi
 from imgcluster.load.exif import read_exif
 from imgcluster.load.formats import ImageFile
@@ -43,14 +42,18 @@ def from_image(image: Image.Image) -> Decoded:
     exif = read_exif(info.get("exif"), info.get("xmp") if has_xmp_orientation else None)
     # For a JPEG with EXIF but no resolution, Pillow makes up 72.
     has_dpi = image.format not in ("JPEG", "MPO") or info.get("jfif_unit")
-    gamma = None if "srgb" in info else info.get("gamma")
+    color_space = None
+    if "gamma" in info and "srgb" not in info:
+        from imgcluster.load.color_spaces import from_gamma
+
+        color_space = from_gamma(info["gamma"], info.get("chromaticity"))
     return Decoded(
         pixels,
         LastChannel.BAND if is_cmyk else LastChannel.by_count(pixels.shape[2]),
         color_table=_color_table(image) if image.mode == "P" else None,
         color_model="cmyk" if is_cmyk else None,
         profile=None if image.mode == "LAB" else info.get("icc_profile"),
-        color_space=from_gamma(gamma, info.get("chromaticity")),
+        color_space=color_space,
         orientation=exif.orientation,
         dpi=real_dpi(info.get("dpi") if has_dpi else None) or exif.dpi,
     )

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.errors import ImgclusterError, InputError
-from imgcluster.load import arrays
 from imgcluster.load.decoded import Decoded, Reading
 from imgcluster.load.finishing import finished
 from imgcluster.load.formats import ImageFile, sniff
@@ -46,6 +45,8 @@ def load(image: Any, reading: Reading) -> Picture:
             reading.check_size(image.width, image.height)
             decoded = pillow.from_image(image)
         else:
+            from imgcluster.load import arrays
+
             decoded = arrays.from_array(np.asanyarray(image), reading)
         is_array = format in ("npy", "tiff") or not (format or is_pillow)
         if reading.channel_axis is not None and not is_array:

@@ -6,7 +6,6 @@ import zlib
 from dataclasses import replace
 
 from imgcluster.containers import INCHES_PER_METER
-from imgcluster.load.color_spaces import from_gamma, from_png_codes, is_known_to_png
 from imgcluster.load.decoded import Decoded, real_dpi
 
 TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
@@ -37,6 +36,10 @@ def with_metadata(
 
 def _with_colors(decoded: Decoded, chunks: dict[bytes, bytes]) -> Decoded:
     """Apply the specification's order of precedence: cICP, iCCP, sRGB, then gAMA with cHRM."""
+    if not chunks.keys() & {b"cICP", b"iCCP", b"gAMA"}:
+        return decoded
+    from imgcluster.load.color_spaces import from_gamma, from_png_codes, is_known_to_png
+
     if is_known_to_png(codes := chunks.get(b"cICP", b"")):
         return replace(decoded, color_space=from_png_codes(codes))
     if b"iCCP" in chunks:  # If it proves unusable, the chunks below still apply.
@@ -73,5 +76,7 @@ def _text(texts: list[tuple[bytes, bytes]], *keywords: bytes) -> bytes:
 
 def _from_hex(text: bytes) -> bytes:
     """Decode a raw profile: its name, its length, then lines of hex digits."""
+    if not text:
+        return b""
     digits = re.sub(rb"[^0-9a-fA-F]", b"", b"".join(text.split()[2:]))
     return bytes.fromhex(digits[: len(digits) // 2 * 2].decode())

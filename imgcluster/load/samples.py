@@ -21,6 +21,8 @@ _WIDENED = {
 }
 # Resizing and sharpening push a float picture this far outside 0..1.
 FLOAT_PICTURE = (-0.25, 1.5)
+# With a profile, floats are light, and highlights go far past white. Levels to 255 go further.
+_FLOAT_LIGHT = (-1.0, 64.0)
 # A 16-bit TIFF that stays below this holds counts from a sensor of at most 14 bits.
 SENSOR_TOP = 1 << 14
 
@@ -116,11 +118,9 @@ def with_value_range(
             is_measurement = is_measurement or mostly_within(picture, 0, SENSOR_TOP - 1, colors)
     elif decoded.white == 255:
         value_range = (0, 255)
-    elif dtype.kind == "f" and (
-        (is_declared_color and dtype == np.float32)
-        or mostly_within(picture, *FLOAT_PICTURE, colors)
-    ):
-        value_range = (0, 1)
+    elif dtype.kind == "f":
+        limits = _FLOAT_LIGHT if is_declared_color else FLOAT_PICTURE
+        value_range = (0, 1) if mostly_within(picture, *limits, colors) else None
     return replace(
         picture, value_range=value_range, is_measurement=is_measurement or not value_range
     )
