@@ -69,10 +69,16 @@ def test_a_bmp_with_a_gray_table_at_any_depth(bits, grays):
         )
 
 
+@pytest.mark.parametrize("suffix", ["bmp", "gif"])
+def test_a_table_of_gray_levels_is_one_band(suffix):
+    picture = load(write(f"x.{suffix}", RGB[..., 0], optimize=False), Reading())
+    assert_array_equal(picture.pixels, RGB[..., :1])
+
+
 def test_our_own_black_and_white_bmp_reads_back():
     result = imgcluster.quantize(RGB, palette="black,white")
     imgcluster.save(result, "x.bmp")
-    assert_array_equal(load("x.bmp", Reading()).pixels, result.to_array())
+    assert_array_equal(imgcluster.quantize("x.bmp", 2).to_array(), result.to_array())
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from pictures import noise, write
@@ -326,6 +327,34 @@ def test_a_stray_pixel_does_not_change_the_kind_of_data(pixels, stray):
     assert kind(spoiled) == kind(pixels)
 
 
+@pytest.mark.parametrize("pixels", [TWO_LEVELS, TWO_LEVELS * 20, np.float32(TWO_LEVELS / 4000)])
+def test_a_deep_band_of_a_map_or_instrument_is_measurement_data_whatever_its_values(pixels):
+    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 5e6)}
+    gdal_write(pixels[..., None], photometric="miniswhite", **place)
+    assert_as_gdal()
+    assert load("x.tif", Reading()).is_measurement
+    for kind in ("imagej", "ome"):
+        tifffile.imwrite("x.tif", pixels, **{kind: True})
+        assert load("x.tif", Reading()).is_measurement
+
+
+@pytest.mark.parametrize("compression", ["lzw", "zlib", "packbits", "zstd"])
+def test_a_strip_that_lacks_its_last_bytes_is_refused(compression):
+    tifffile.imwrite("x.tif", RGB, compression=compression)
+    with tifffile.TiffFile("x.tif", mode="r+") as tiff:
+        counts = tiff.pages.first.tags["StripByteCounts"]
+        counts.overwrite(counts.value[0] - 5)
+    with pytest.raises(imgcluster.InputError, match="cut off"):
+        ours()
+
+
+def test_a_cloud_optimized_geotiff_with_a_mask():
+    gdal_write(SMOOTH, mask=INSIDE, overviews=[2, 4, 64])
+    rasterio.shutil.copy("x.tif", "cog.tif", driver="COG")
+    Path("cog.tif").replace("x.tif")
+    assert_as_gdal()
+
+
 def test_a_few_bright_objects_on_nothing_are_not_strays():
     pixels = np.zeros((200, 200), np.float32)
     pixels[5:8, 5:8] = 4000
@@ -420,6 +449,7 @@ def test_a_file_cut_anywhere_is_refused_or_has_lost_only_padding(writer):
     ("tag", "value", "cause"),
     [
         ("Compression", 34661, "JBIG"),
+        ("Compression", 6, "old-style JPEG"),
         ("Compression", 9999, "9999"),
         ("PhotometricInterpretation", 32803, "camera raw"),
         ("PhotometricInterpretation", 32844, "LOGL"),

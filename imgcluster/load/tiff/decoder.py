@@ -9,7 +9,6 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG
 
-from imgcluster.load import arrays
 from imgcluster.load.decoded import (
     STRIP_SAMPLES,
     UNITS_PER_INCH,
@@ -148,6 +147,8 @@ def _dpi(tags: Any) -> tuple[float, float] | None:
 
 def _saved_array(found: Contents, reading: Reading) -> Decoded:
     """Read a 3-D array of bands that tifffile saved, which it stores as pages."""
+    from imgcluster.load import arrays
+
     shape, series = found.shape, found.series
     is_array = series is not None and series.kind == "shaped" and found.axes == "QYX"
     is_bands_last = is_array and shape[2] < min(shape[:2])

@@ -8,12 +8,8 @@ import struct
 from collections.abc import Iterable
 from typing import Any
 
-import tifffile
-
 # The size of one value, by TIFF field type.
-_FIELD_BYTES = {
-    code: struct.calcsize("<" + format) for code, format in tifffile.TIFF.DATA_FORMATS.items()
-}
+_FIELD_BYTES = dict(enumerate((0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8)))
 
 
 def check_directories(tiff: Any) -> None:

@@ -66,7 +66,8 @@ def snapped_to_nodata(rows: LazyRows, nodata: float | None) -> LazyRows:
 
 def nodata_color_flags(page: Any, rows: Rows) -> Rows | None:
     """Flag the pixels that match GDAL's NODATA_VALUES item, which has a value for each band."""
-    found = re.search(r'"NODATA_VALUES"[^>]*>([^<]*)', page.tags.valueof("GDAL_METADATA", ""))
+    items = page.tags.valueof("GDAL_METADATA")
+    found = items and re.search(r'"NODATA_VALUES"[^>]*>([^<]*)', items)
     color = [parse_nodata(text) for text in found[1].split()] if found else []
     if len(color) != rows.shape[2] or None in color:
         return None

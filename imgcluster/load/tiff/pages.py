@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 import tifffile
 
@@ -13,7 +13,6 @@ from imgcluster.load.refusals import UnsupportedError, stack_error
 from imgcluster.load.tiff.integrity import check_directories, check_pixel_data
 
 _NDPI_MAGNIFICATION = 65421  # negative on the photographs of the whole slide
-_APERIO_LABEL = re.compile(r"^(?:label|macro)\b", re.MULTILINE)
 _SLIDE_FORMATS = ("is_qpi", "is_bif", "is_philips", "is_scn")
 
 
@@ -34,15 +33,14 @@ _ROLES_BY_NAME = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Plane:
+class Plane(NamedTuple):
     """One page's worth of pixels."""
 
     page: Any  # a tifffile page or frame
     shift: int = 0  # bytes past the page's own data, for a plane that has no page of its own
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Contents:
     """The one picture or stack that a TIFF holds."""
 
@@ -104,7 +102,7 @@ def _role(page: Any, largest: Any) -> Role:
     if page.is_mask or page.photometric == tifffile.PHOTOMETRIC.MASK:
         return Role.OVERVIEW if page.is_reduced and is_smaller else Role.MASK
     if largest.is_svs and page is not largest:
-        if _APERIO_LABEL.search(page.description):
+        if re.search(r"^(?:label|macro)\b", page.description, re.MULTILINE):
             return Role.LABEL
         if is_smaller and page.is_tiled and _has_shape_of(page, largest):
             return Role.OVERVIEW

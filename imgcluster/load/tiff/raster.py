@@ -28,6 +28,11 @@ def check_decodable(page: Any) -> None:
     if page.dtype is None or page.dtype.kind == "c":
         kind = _SAMPLE_FORMATS.get(page.sampleformat, "complex")
         raise UnsupportedError(f"{page.bitspersample}-bit {kind} samples are not read; {remedy}")
+    # The old scheme may keep its tables in tags, leaving strips that are no JPEG by themselves.
+    if page.compression == tifffile.COMPRESSION.OJPEG:
+        page.parent.filehandle.seek(page.dataoffsets[0])
+        if page.parent.filehandle.read(2) != b"\xff\xd8":
+            raise UnsupportedError(f"its compression (old-style JPEG) is not read; {remedy}")
     if page.compression not in tifffile.TIFF.DECOMPRESSORS:
         name = getattr(page.compression, "name", page.compression)
         raise UnsupportedError(f"its compression ({name}) is not read; {remedy}")

@@ -10,7 +10,6 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from imgcluster.color import take_rows, with_alpha
 from imgcluster.load.decoded import Decoded, LastChannel, Reading
-from imgcluster.load.indexed import padded
 from imgcluster.load.refusals import UnsupportedError
 from imgcluster.load.samples import SENSOR_TOP
 from imgcluster.load.tiff.pages import Contents
@@ -58,14 +57,15 @@ def interpreted(tiff: Any, contents: Contents, stored: Decoded, reading: Reading
     is_packed = rows.dtype.kind == "u" and page.bitspersample not in (8, 16, 32, 64)
     if is_packed and isinstance(page.bitspersample, int):  # tifffile rescales 5-6-5 itself.
         decoded = replace(decoded, white=(1 << page.bitspersample) - 1)
+    is_data = is_from_instrument or (page.is_geotiff and page.bitspersample != 1)
     if page.photometric in _GRAY:
-        is_measurement = bands > 1 or _is_gray_measurement(page, is_from_instrument)
+        is_measurement = bands > 1 or _is_gray_measurement(page, is_data)
     else:
         is_measurement = page.photometric == PHOTOMETRIC.SEPARATED and not decoded.color_model
     return replace(
         decoded,
         is_premultiplied=EXTRASAMPLE.ASSOCALPHA in page.extrasamples,
-        is_inverted=page.photometric == PHOTOMETRIC.MINISWHITE and not is_from_instrument,
+        is_inverted=page.photometric == PHOTOMETRIC.MINISWHITE and not is_data,
         is_measurement=is_measurement or has_channels or _declares_sensor_range(page),
         may_be_counts=True,
         band_names=_channel_names(tiff, bands),
@@ -105,15 +105,16 @@ def _is_from_instrument(tiff: Any, page: Any) -> bool:
     return bool(is_scientific and page.software != "imgcluster" and page.bitspersample != 1)
 
 
-def _is_gray_measurement(page: Any, is_from_instrument: bool) -> bool:
-    has_display_table = page.photometric == PHOTOMETRIC.PALETTE or (
-        is_from_instrument and page.photometric == PHOTOMETRIC.MINISWHITE
-    )
-    return has_display_table or (is_from_instrument and page.dtype.itemsize > 1)
+def _is_gray_measurement(page: Any, is_data: bool) -> bool:
+    """Grey from an instrument or a map is a picture only if it is plain 8-bit, black to white."""
+    if page.photometric == PHOTOMETRIC.PALETTE:  # Its table has been found to be a display LUT.
+        return True
+    return is_data and (page.photometric == PHOTOMETRIC.MINISWHITE or page.dtype.itemsize > 1)
 
 
 def _declares_sensor_range(page: Any) -> bool:
-    highest = np.max(page.tags.valueof("MaxSampleValue", SENSOR_TOP))
+    highest = page.tags.valueof("MaxSampleValue", SENSOR_TOP)
+    highest = max(highest) if isinstance(highest, tuple) else highest  # one for each sample
     return bool(page.bitspersample == 16 and 255 < highest < SENSOR_TOP)
 
 
@@ -138,6 +139,8 @@ def _indexed(decoded: Decoded, table: NDArray[np.uint8]) -> Decoded:
     if rows.shape[2] == 1:
         indices = LazyRows(rows.shape, dtype, lambda part: rows[part].astype(dtype, copy=False))
         return replace(decoded, pixels=indices, color_table=table, nodata=None)
+    from imgcluster.load.indexed import padded
+
     colors = padded(table, 1 << 8 * dtype.itemsize)
 
     def read(part: slice) -> NDArray[Any]:
@@ -165,7 +168,9 @@ def _with_unsigned_lab(rows: Rows, page: Any) -> Rows:
 
 
 def _channel_names(tiff: Any, bands: int) -> tuple[str, ...]:
-    names = re.findall(r'<(?:\w+:)?Channel\b[^>]*?\bName="([^"]*)"', tiff.ome_metadata or "")
+    if not tiff.is_ome:
+        return ()
+    names = re.findall(r'<(?:\w+:)?Channel\b[^>]*?\bName="([^"]*)"', tiff.ome_metadata)
     if len(names) != bands:
         return ()
     import html
