@@ -17,7 +17,7 @@ from imgcluster.pipeline.load import read
 from imgcluster.pipeline.measure import Measuring, ObjectSink, check_measurable
 from imgcluster.pipeline.path import prepare
 from imgcluster.results import Streamed, as_indexed
-from imgcluster.types import Picture
+from imgcluster.types import Picture, index_type
 from imgcluster.write.files import Content, Outputs, explained
 from imgcluster.write.labels import tiff_label_colors
 from imgcluster.write.objects import ObjectWriter
@@ -96,7 +96,9 @@ def stream_picture(
             if measuring:
                 measuring.add(pixels, labels)
             spool.add(as_indexed(labels, model.palette.colors, has_gaps=True)[0])
-            yield labels
+            stored = labels.astype(index_type(model.k + 1))
+            del pixels, labels  # Four bytes a pixel would otherwise be held through the next strip.
+            yield stored
 
     if assigner.colors is not None:
         add(path, assigner.strips(), assigner.colors)
