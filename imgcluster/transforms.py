@@ -56,8 +56,11 @@ class Quantize:
         axis = self._options.channel_axis
         picture, result = self._quantized(array)
         given = np.atleast_3d(array if axis is None else np.moveaxis(array, axis, -1))
-        out = _in_units(picture, result, given, given)
-        return out.reshape(array.shape) if axis is None else np.moveaxis(out, -1, axis).copy()
+        stored = picture.pixels[:][..., : given.shape[2]] if self._options.resize else given
+        out = _in_units(picture, result, given, stored)
+        if axis is not None:
+            return np.moveaxis(out, -1, axis).copy()
+        return out.reshape(out.shape[: array.ndim])
 
     def _image(self, image: Any) -> Any:
         from PIL import Image

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from imgcluster.errors import OptionError
-from imgcluster.options.kinds import STANDARD_STREAM
+from imgcluster.options.kinds import STANDARD_STREAM, is_folder_name
 from imgcluster.options.resolve import resolve
 from imgcluster.options.row import BATCH_COMMANDS, Caller
 from imgcluster.options.table import Options
 
 DEFAULT_FOLDER = Path("outputs")
+_USUAL_PALETTE = ".gpl"  # for a folder that is given without a suffix
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,15 +28,19 @@ class Job:
 
     @property
     def output(self) -> str | None:
-        """Where the pictures go. For ``palette``, ``-o`` names palette files instead."""
+        """Where the results go. For ``palette``, ``-o`` names its files and at most one folder."""
         output = self.options.output
-        return output if isinstance(output, str) else None
+        if not isinstance(output, tuple):
+            return output
+        return next(filter(is_folder_name, output), None) if self.options.each else None
 
     @property
     def palette_files(self) -> tuple[str, ...]:
         """A bare suffix stands for a file beside each picture."""
         output = self.options.output
-        return output if isinstance(output, tuple) else self.options.export_palette
+        if not isinstance(output, tuple):
+            return self.options.export_palette
+        return tuple(name for name in output if name != self.output) or (_USUAL_PALETTE,)
 
     @property
     def has_one_model(self) -> bool:
@@ -73,6 +78,6 @@ def make_job(command: str, k: Any, keywords: Mapping[str, Any], caller: Caller =
         known = ", ".join(BATCH_COMMANDS)
         raise OptionError(f"there is no command {command!r}; give one of {known}")
     job = Job(resolve(command, k, keywords, caller))
-    if command == "palette" and not job.options.model:  # It gives one palette for all inputs.
+    if command == "palette" and not (job.options.model or job.options.each):
         return job.with_options(shared=True)
     return job

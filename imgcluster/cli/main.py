@@ -103,6 +103,7 @@ def segment(**options: Any) -> int:
     "palette",
     """
 imgcluster palette photo.jpg -k 5 --accents
+imgcluster palette products/ --each --ignore-background -o colours.csv
 imgcluster palette photos/ -k 16 --sort hue -o brand.ase -o brand.css
 """,
 )
@@ -113,6 +114,11 @@ def palette(inputs: Sequence[str], k: Any, **options: Any) -> int:
     is_piped = STANDARD_STREAM in job.palette_files
     console = _console(job.options, is_piped)
     run = Run(job, [_source(name) for name in inputs])
+    if job.options.each:
+        for record in console.tracked(run):
+            console.own_palette(record, is_piped)
+        console.summary(run)
+        return _FAILED if run.totals.statuses["failed"] else 0
     failures = [record for record in console.tracked(run) if record.error]
     console.palette(run, failures, is_piped)
     return _FAILED if failures else 0

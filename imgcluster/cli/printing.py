@@ -12,6 +12,7 @@ from imgcluster.batch.record.outcome import Record
 from imgcluster.batch.runner import Run
 from imgcluster.results import KChoice
 from imgcluster.text import printable
+from imgcluster.types import Palette
 
 _BAR_WIDTH = 30
 
@@ -90,7 +91,8 @@ class Console:
             bar, shown_at = progress.add_task(run.job.command, total=total), 0.0
             for record in run:
                 progress.update(bar, advance=1, total=len(run.plan.tasks))
-                if self.stream.isatty() and not self.as_json:  # The bar stands for the lines.
+                # The bar stands for the lines, unless they are the result.
+                if self.stream.isatty() and not (self.as_json or run.job.options.each):
                     self.is_quiet = not (record.notes and record.status != "kept")
                 if progress.get_time() > shown_at + 0.1:
                     progress.refresh()
@@ -120,6 +122,30 @@ class Console:
             facts.append(f"{totals.bytes_before:,} -> {totals.bytes_after:,} bytes")
         self._say(printable("; ".join([*facts, *map(str, run.totals.written)])))
 
+    def _swatches(self, palette: Palette) -> None:
+        from imgcluster.palettes.json_format import color_records
+
+        has_colors = self.stream.isatty() or os.environ.get("FORCE_COLOR")
+        is_colored = has_colors and not os.environ.get("NO_COLOR")
+        for color, row in zip(palette.colors.tolist(), color_records(palette), strict=True):
+            swatch = "\x1b[48;2;{};{};{}m      \x1b[0m  ".format(*color) if is_colored else ""
+            self._say(
+                f"{swatch}{row['hex']}  {row['share']:6.1%}  {printable(row['name'])}".rstrip()
+            )
+
+    def own_palette(self, record: Record, is_piped: bool) -> None:
+        """Print the palette of one of several files."""
+        if record.error:
+            error(record.error)
+        elif is_piped:
+            sys.stdout.write(f"{' '.join(record.palette)}\t{printable(record.input)}\n")
+        if self.as_json:
+            self._dump(record.to_json())
+        elif not (record.error or is_piped):
+            self._say(printable(record.input))
+            self._swatches(record.as_palette())
+            self._notes(record.notes)
+
     def palette(self, run: Run, failures: Sequence[Record], is_piped: bool) -> None:
         from imgcluster.palettes.json_format import color_records
 
@@ -138,13 +164,7 @@ class Console:
                 }
             )
         elif palette and not is_piped:
-            has_colors = self.stream.isatty() or os.environ.get("FORCE_COLOR")
-            is_colored = has_colors and not os.environ.get("NO_COLOR")
-            for color, row in zip(palette.colors.tolist(), color_records(palette), strict=True):
-                swatch = "\x1b[48;2;{};{};{}m      \x1b[0m  ".format(*color) if is_colored else ""
-                self._say(
-                    f"{swatch}{row['hex']}  {row['share']:6.1%}  {printable(row['name'])}".rstrip()
-                )
+            self._swatches(palette)
         self._notes(run.totals.notes)
         if failures and not run.plan.is_single:
             error(f"{len(failures):,} of {run.totals.statuses.total():,} files failed")

@@ -76,6 +76,8 @@ class GivenKeywords(TypedDict, total=False):
 
 class PaletteKeywords(ColorKeywords, GivenKeywords, total=False):
     sort: str | None
+    mask: "ImageLike | None"
+    ignore_background: bool
 
 
 class MapKeywords(TypedDict, total=False):
@@ -86,6 +88,8 @@ class MapKeywords(TypedDict, total=False):
 
 
 class QuantizeKeywords(ColorKeywords, GivenKeywords, MapKeywords, total=False):
+    resize: str | tuple[int, int] | None
+    crop: bool
     dither: str | None
     dither_strength: float | None
     linear: bool

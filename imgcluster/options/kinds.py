@@ -2,8 +2,10 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Collection, Mapping
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,14 +88,23 @@ def output_path(metavar: str, *suffixes: str) -> Kind:
     return Kind(parse, metavar, is_path=True)
 
 
+def is_folder_name(name: str) -> bool:
+    """Say whether a name among palette files stands for the folder that they go to."""
+    has_suffix = "." in os.path.basename(name)  # noqa: PTH119, as a Path drops the final slash
+    return name != STANDARD_STREAM and (not has_suffix or Path(name).is_dir())
+
+
 def palette_paths(allows_stream: bool) -> Kind:
-    def parse(flag: str, value: Any, _: object) -> tuple[str, ...]:
+    def parse(flag: str, value: Any, given: Mapping[str, Any]) -> tuple[str, ...]:
         from imgcluster.palettes import palette_suffix
 
         values = value if isinstance(value, list | tuple) else [value]
         names = tuple(dict.fromkeys(_path(flag, name) for name in values))
+        folders = [name for name in names if "each" in given and is_folder_name(name)]
+        if len(folders) > 1:
+            raise OptionError(f"{flag} names {len(folders)} folders; give one")
         for name in names:
-            if not (allows_stream and name == STANDARD_STREAM):
+            if name not in folders and not (allows_stream and name == STANDARD_STREAM):
                 palette_suffix(name)
         return names
 
@@ -132,6 +143,14 @@ def _value_range(flag: str, value: Any, _: object) -> tuple[float, ...]:
     if ends.shape != (2,) or ends[0] >= ends[1]:
         raise OptionError(f"{flag} takes the value for black, then a higher one for white")
     return tuple(ends.tolist())
+
+
+def _size(flag: str, value: Any, _: object) -> tuple[int, int]:
+    text = "x".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+    found = re.fullmatch(r"\s*([1-9]\d{0,8})\s*[xX\u00d7]\s*([1-9]\d{0,8})\s*", text)
+    if not found:
+        raise OptionError(f"{flag} is {value!r}; give the width and height in pixels, like 800x480")
+    return int(found[1]), int(found[2])
 
 
 def _opaque_color(flag: str, value: Any, _: object) -> tuple[int, int, int]:
@@ -177,6 +196,7 @@ ADDRESS = Kind(_as_given, "ADDRESS")
 K = Kind(_as_given, "N|auto", _k_from_text)  # Its bounds depend on the mode.
 ANY_NUMBER = Kind(_any_number, "VALUE", float)
 VALUE_RANGE = Kind(_value_range, "BLACK WHITE", float, words=2)
+SIZE = Kind(_size, "WxH")
 OPAQUE_COLOR = Kind(_opaque_color, "COLOR")
 COLORS = Kind(_distinct_colors, "COLOR", is_repeatable=True)
 START = Kind(_start, "NAME|COLORS", is_read=True)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from imgcluster.models import Model
+from imgcluster.options.kinds import SIZE
 from imgcluster.options.modes import PALETTE
 from imgcluster.options.row import Option
 from imgcluster.types import Palette
@@ -47,6 +48,8 @@ def _word(row: Option, written: Any, value: Any) -> str:
         return f"{prefix}{float(written):.10g}"
     if row.kind.words == 2:
         return prefix + "to".join(f"{end:.10g}" for end in value)
+    if row.kind is SIZE:
+        return "{}x{}".format(*value)
     is_one_word = isinstance(written, str) and not {",", " "} & set(written)
     if is_one_word or isinstance(written, os.PathLike):
         return prefix + re.sub(r"[^\w+-]", "", Path(written).stem)[:_LONGEST_STEM]

@@ -77,7 +77,7 @@ def _mode(command: str, given: Mapping[str, Any], needs_model: bool) -> str:
         return "spatial" if "spatial_weight" in given else "color"
     if command == "segment":
         return "color" if needs_model or "method" in given else "regions"
-    return "color" if "mask" in given else PALETTE
+    return "color" if "mask" in given and command != "palette" else PALETTE
 
 
 def _check_effect(row: Option, request: Request) -> None:

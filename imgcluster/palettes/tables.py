@@ -16,7 +16,7 @@ from imgcluster.palettes.entries import collect, decoded_text
 from imgcluster.text import csv_bytes, printable, without_guard
 from imgcluster.types import MAX_COLORS, Palette
 
-_HEADER = ("index", "hex", "red", "green", "blue", "alpha", "share", "name")
+HEADER = ("index", "hex", "red", "green", "blue", "alpha", "share", "name")
 _CHANNELS = ("red", "green", "blue", "alpha")
 _SYNONYMS = {"hexcode": "hex", "label": "name"}
 _SYNONYMS |= {channel[0]: channel for channel in _CHANNELS}
@@ -32,17 +32,14 @@ class _Row(NamedTuple):
 
 
 def palette_rows(palette: Palette) -> list[list[object]]:
-    """Return the header, then a row for each entry."""
+    """Return a row for each entry, with the columns of `HEADER`."""
     levels = with_alpha(palette.colors).tolist()
     rows = zip(palette.hex, levels, palette.shares.tolist(), palette.names, strict=True)
-    return [
-        [*_HEADER],
-        *([index, code, *rgba, *rest] for index, (code, rgba, *rest) in enumerate(rows)),
-    ]
+    return [[index, code, *rgba, *rest] for index, (code, rgba, *rest) in enumerate(rows)]
 
 
 def write(palette: Palette, _: str) -> bytes:
-    return csv_bytes(palette_rows(palette))
+    return csv_bytes([HEADER, *palette_rows(palette)])
 
 
 def read(data: bytes) -> Palette:

@@ -15,6 +15,10 @@ def read(image: Any, options: Options, may_stream: bool = True) -> Picture:
     if isinstance(image, Picture):
         return image
     picture = load(image, replace(options.reading, may_stream=may_stream))
+    if options.resize or options.command == "palette":
+        from imgcluster.pipeline.selection import selected
+
+        picture = selected(picture, options)
     if picture.strip_rows and not may_stream:  # A memory map, which the job needs whole.
         return replace(picture, pixels=picture.pixels[:], strip_rows=None)
     return picture

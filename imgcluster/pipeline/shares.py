@@ -1,6 +1,7 @@
 """A palette for its own sake: fitted to the visible colours, counted and sorted."""
 
 import colorsys
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +14,10 @@ from imgcluster.errors import InputError
 from imgcluster.models import Model
 from imgcluster.options.table import Options
 from imgcluster.pipeline.assign.palette import PaletteAssigner
+from imgcluster.pipeline.describe.histogram import takes_palette
+from imgcluster.pipeline.describe.pooling import describe_all
 from imgcluster.pipeline.fit.model import fit_model
+from imgcluster.pipeline.load import read
 from imgcluster.pipeline.path import prepare
 from imgcluster.reconstruct.tally import shares_of
 from imgcluster.types import ColorHistogram, Histogram, Palette, Picture, Summary
@@ -46,6 +50,19 @@ def count_colors(picture: Picture, model: Model, options: Options) -> NDArray[np
         assigner.label(pixels, top)
     outcome = assigner.outcome()
     return np.rint(outcome.palette.shares[: model.k] * outcome.pixels).astype(np.int64)
+
+
+def fit_and_count(images: Sequence[Any], options: Options) -> tuple[Model, NDArray[np.int64]]:
+    """Return one model for these images, and the visible pixels that take each of its entries."""
+    name = "the images"
+    if len(images) == 1:  # It is gone through twice, but need be decoded only once.
+        images = [read(images[0], options)]
+        name = images[0].name
+    model = options.model or fit_visible(
+        name, describe_all(iter(images), options, takes_palette), options
+    )
+    counts = sum(count_colors(read(image, options), model, options) for image in images)
+    return model, np.asarray(counts)
 
 
 def sorted_palette(model: Model, counts: NDArray[np.int64], sort: str) -> Palette:

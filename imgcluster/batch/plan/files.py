@@ -54,7 +54,7 @@ def run_files(job: Job, plan: Plan) -> Iterator[RunFile]:
         yield RunFile("objects", _table_path(plan, "objects.csv"))
     for name in job.palette_files:
         if name != STANDARD_STREAM and not _belongs_to_picture(job, name):
-            yield RunFile("palette", name)
+            yield RunFile("palettes" if job.options.each else "palette", name)
     if job.options.save_model and job.options.shared:
         yield RunFile("model", job.options.save_model)
     if job.options.report:
@@ -62,7 +62,9 @@ def run_files(job: Job, plan: Plan) -> Iterator[RunFile]:
 
 
 def _belongs_to_picture(job: Job, palette_file: str) -> bool:
-    return job.command != "palette" and (is_suffix(palette_file) or job.is_single)
+    if palette_file == STANDARD_STREAM or (job.command == "palette" and not job.options.each):
+        return False
+    return is_suffix(palette_file) or job.is_single
 
 
 def _table_path(plan: Plan, name: str) -> str:

@@ -30,8 +30,12 @@ def find_inputs(job: Job, inputs: Sequence[str | ImageFile]) -> Plan:
     folders = [name for name in arguments if Path(name).is_dir()]
     plan = Plan(len(inputs) == 1 and not folders, arguments)
     plan.writes_among_inputs = job.replaces_inputs
-    file = _output_file(job, plan.is_single)
-    if job.command != "palette" and not file and not job.replaces_inputs:
+    if job.command == "palette":  # It writes no picture, so only --each may need a folder.
+        file, uses_folder = None, job.options.each and any(side.ending for side in side_files(job))
+    else:
+        file = _output_file(job, plan.is_single)
+        uses_folder = not file and not job.replaces_inputs
+    if uses_folder:
         plan.folder = Path(job.output or DEFAULT_FOLDER)
         plan.writes_among_inputs = plan.folder.resolve() in map(Path.resolve, map(Path, folders))
         if plan.writes_among_inputs and not job.options.in_place:
@@ -96,6 +100,9 @@ def _check_job_suits(job: Job, plan: Plan) -> None:
         if job.options.resume:
             raise OptionError("--resume has no effect on a single file; leave it out")
         return
+    if job.options.each:
+        _check_each_palette(job)
+        return
     if job.options.save_model and not job.options.shared:
         raise OptionError("--save-model needs one model for all the inputs; add --shared")
     if job.options.plot and (job.command == "palette" or not is_suffix(job.options.plot)):
@@ -105,6 +112,17 @@ def _check_job_suits(job: Job, plan: Plan) -> None:
             "each image has a palette of its own; add --shared, or give --export-palette just a "
             "suffix such as .gpl"
         )
+
+
+def _check_each_palette(job: Job) -> None:
+    tables = (name for name in job.palette_files if name.lower().endswith(".csv"))
+    holds_all = {STANDARD_STREAM, *tables}
+    for name in filter(None, [*job.palette_files, job.options.plot, job.options.save_model]):
+        if name not in holds_all and (name == job.options.save_model or not is_suffix(name)):
+            raise OptionError(
+                f"{name} holds one result, but --each gives several; give just a suffix such as "
+                ".gpl, or a .csv file for all the palettes"
+            )
 
 
 def _holds_swatches(path: str) -> bool:

@@ -5,7 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
+from imgcluster.color import parse_color
 from imgcluster.errors import OutputError
+from imgcluster.types import Palette
 from imgcluster.write.files import FileState, Staged, commit, file_state
 
 Status = Literal["written", "unchanged", "kept", "failed"]
@@ -27,6 +31,7 @@ class Record:
     notes: tuple[str, ...] = ()
     palette: tuple[str, ...] = ()  # hex
     shares: tuple[float, ...] = ()
+    color_names: tuple[str, ...] = ()
     pixels: int = 0  # how many the shares are of
     mse: float | None = None
     psnr: float | None = None
@@ -42,6 +47,10 @@ class Record:
     @property
     def colors(self) -> int | None:
         return len(self.palette) or None
+
+    def as_palette(self) -> Palette:
+        colors = np.array([*map(parse_color, self.palette)], np.uint8).reshape(-1, 4)
+        return Palette(colors, np.array(self.shares), self.color_names)
 
     def to_json(self) -> dict[str, Any]:
         """Return the record that ``--json`` prints. An exact copy's PSNR is null."""

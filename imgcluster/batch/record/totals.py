@@ -60,6 +60,7 @@ class Totals:
             "table": self._table,
             "objects": self._objects,
             "palette": self._palette_file,
+            "palettes": self._palette_table,
             "model": self._model_file,
             "report": self._report,
         }
@@ -121,6 +122,19 @@ class Totals:
             return None
         self.notes += alpha_note(palette, str(path))
         return document_bytes(palette, path)
+
+    def _palette_table(self, _: Path) -> Content:
+        from imgcluster.palettes.tables import HEADER, palette_rows
+        from imgcluster.text import csv_bytes
+
+        def write(stream: BinaryIO) -> None:
+            stream.write(csv_bytes([["file", *HEADER]]))
+            tasks = [*self._plan.unreadable, *self._plan.tasks]
+            for task, record in zip(tasks, self._run_record.records(), strict=True):
+                rows = palette_rows(record.as_palette())
+                stream.write(csv_bytes([task.name, *row] for row in rows))
+
+        return write
 
     def _model_file(self, path: Path) -> Content | None:
         model = self._run_record.model

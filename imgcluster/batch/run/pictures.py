@@ -53,6 +53,8 @@ def _converted(job: Job, task: Task, staging: Staging) -> Record:
         else:
             record = _held(job, task, picture, (path, format), staging, before)
     except (QualityError, _NothingSavedError) as miss:
+        if job.options.resize:  # The original has the wrong size.
+            raise
         record = _kept(job, task, picture, staging, str(miss))
     if staging.replacement:
         record = staging.replacement.described(record)

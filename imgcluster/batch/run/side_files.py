@@ -8,9 +8,10 @@ from imgcluster.batch.job import Job
 from imgcluster.batch.plan.files import SideFile, side_files
 from imgcluster.batch.plan.task import Task
 from imgcluster.batch.run.staging import Staging
+from imgcluster.models import Model
 from imgcluster.pipeline.write.parts import document_bytes, part_files
 from imgcluster.results import Streamed
-from imgcluster.types import Picture
+from imgcluster.types import Palette, Picture
 from imgcluster.write.files import Content
 
 Files = Iterator[tuple[Path, Content]]
@@ -23,6 +24,8 @@ class Subject(NamedTuple):
     picture: Picture
     result: Any  # Quantized, Segmented or Streamed
     notes: list[str]  # to add to
+    palette: Palette
+    model: Model | None
 
 
 def _plot(subject: Subject, path: Path) -> Files:
@@ -35,13 +38,13 @@ def _plot(subject: Subject, path: Path) -> Files:
 def _palette(subject: Subject, path: Path) -> Files:
     from imgcluster.palettes import alpha_note
 
-    subject.notes.extend(alpha_note(subject.result.palette, str(path)))
-    yield path, document_bytes(subject.result.palette, path)
+    subject.notes.extend(alpha_note(subject.palette, str(path)))
+    yield path, document_bytes(subject.palette, path)
 
 
 def _model(subject: Subject, path: Path) -> Files:
-    if subject.result.model:
-        yield path, document_bytes(subject.result.model, path)
+    if subject.model:
+        yield path, document_bytes(subject.model, path)
 
 
 def _labels(subject: Subject, path: Path) -> Files:
@@ -77,8 +80,19 @@ def _files(subject: Subject, side: SideFile, path: Path) -> Files:
         yield from part_files(subject.result, side.kind, path, subject.job.options.jobs)
 
 
-def add_side_files(job: Job, task: Task, picture: Picture, result: Any, staging: Staging) -> None:
-    subject = Subject(job, picture, result, staging.notes)
+def add_side_files(
+    job: Job,
+    task: Task,
+    picture: Picture,
+    result: Any,
+    staging: Staging,
+    palette: Palette | None = None,
+    model: Model | None = None,
+) -> None:
+    """Stage a picture's side files. The palette and the model are the result's, unless given."""
+    if palette is None:
+        palette, model = result.palette, result.model
+    subject = Subject(job, picture, result, staging.notes, palette, model)
     for side in side_files(job):
         path, before = Path(side.path(task.stem)), len(staging.paths)
         for file, content in _files(subject, side, path):

@@ -4,7 +4,13 @@ from dataclasses import dataclass
 
 from imgcluster.load import DEFAULT_MAX_PIXELS
 from imgcluster.options import kinds
-from imgcluster.options.row import READING, READS_IMAGES, option
+from imgcluster.options.conflicts import Conflict, no_effect
+from imgcluster.options.row import MAIN, READING, READS_IMAGES, option
+
+_WITH_ORIGINAL = Conflict(
+    "--skip-if-larger would keep originals that {flag} must change; give one of them",
+    lambda request: request.has("skip_if_larger"),
+)
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -44,6 +50,22 @@ class ReadingRows:
         "Which axis of a .npy or TIFF array holds the bands.",
         READS_IMAGES,
         word="axis",
+    )
+    resize: tuple[int, int] | None = option(
+        kinds.SIZE,
+        MAIN,
+        "First fit the picture inside this size.",
+        ("quantize",),
+        conflicts=(_WITH_ORIGINAL,),
+        word="",
+    )
+    crop: bool = option(
+        kinds.FLAG,
+        MAIN,
+        "Fill the --resize size instead, and trim what is left over evenly.",
+        ("quantize",),
+        conflicts=(no_effect("without --resize", lambda request: not request.has("resize")),),
+        word="crop",
     )
     max_pixels: int = option(
         kinds.whole(1),

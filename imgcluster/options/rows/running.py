@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from imgcluster.options import kinds
-from imgcluster.options.conflicts import WITH_MODEL, WITH_WHOLE_PALETTE, no_effect
+from imgcluster.options.conflicts import WITH_MODEL, WITH_WHOLE_PALETTE, Conflict, no_effect
 from imgcluster.options.row import (
     BATCH_COMMANDS,
     CLUSTERING,
@@ -17,6 +17,10 @@ from imgcluster.types import Method
 _WITH_LIMIT = no_effect(
     "when a quality or byte limit gives each image its own palette",
     lambda request: request.searches_k,
+)
+_WITH_SHARED = Conflict(
+    "--shared gives one palette and {flag} several; give one of them",
+    lambda request: request.has("shared"),
 )
 
 
@@ -40,6 +44,14 @@ class RunningRows:
         caller="run",
         conflicts=(WITH_MODEL, _WITH_LIMIT),
         word="shared",
+    )
+    each: bool = option(
+        kinds.FLAG,
+        MANY,
+        "Give each input its own palette. -o then takes a folder, bare suffixes such as .gpl, or "
+        "one FILE.csv for all.",
+        ("palette",),
+        conflicts=(_WITH_SHARED,),
     )
     save_model: str | None = option(
         kinds.output_path("FILE.json", ".json"),

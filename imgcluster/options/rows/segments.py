@@ -9,6 +9,7 @@ from imgcluster.options import kinds
 from imgcluster.options.conflicts import WITH_MODEL, WITHOUT_FIT, Conflict
 from imgcluster.options.row import (
     CLUSTERING,
+    COLORS,
     FITS,
     FITS_CLASSES,
     MAIN,
@@ -67,6 +68,14 @@ class SegmentRows:
         kinds.MASK,
         SEGMENTS,
         "Use only the pixels where this image is not black.",
-        FITS_CLASSES,
+        (*FITS_CLASSES, "palette"),
         word="",
+        variants={"palette": {"heading": COLORS}},
+    )
+    ignore_background: bool = option(
+        kinds.FLAG,
+        COLORS,
+        "Leave out a plain or gently shaded backdrop.",
+        ("palette",),
+        word="foreground",
     )
