@@ -162,7 +162,10 @@ class KMeans(_Clusterer):
         seen = remembered(None if is_first else self._seen, points, weights)
         found = self._cluster(seen.points, seen.weights)
         if not is_first:
-            warm = cluster_points(seen.points, None, seen.weights, init=self.cluster_centers_)
+            limits: Any = {"max_iter": self.max_iter, "tol": self.tol}
+            warm = cluster_points(
+                seen.points, None, seen.weights, init=self.cluster_centers_, **limits
+            )
             found = warm if warm.sse <= 1.03 * found.sse else found
         self._adopt(found, points.dtype)
         batch = Predictor(points, weights, self.cluster_centers_, self._jobs).nearest()
@@ -182,7 +185,9 @@ class KMedoids(_Clusterer):
     _method = "medoids"
 
     def _finish(self, points: NDArray[Any], weights: NDArray[np.float64] | None) -> None:
-        gaps = np.linalg.norm(points - self.cluster_centers_[self.labels_], axis=1)
+        gaps = np.hypot.reduce(
+            np.subtract(points, self.cluster_centers_[self.labels_], dtype=float), axis=1, initial=0
+        )
         self.inertia_ = float(gaps.sum() if weights is None else gaps @ weights)
         exact = np.flatnonzero(gaps == 0)[::-1]
         self.medoid_indices_ = np.full(self.n_clusters, exact[0])

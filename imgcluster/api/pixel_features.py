@@ -6,6 +6,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.errors import InputError
 from imgcluster.features.bands import pixel_points
 from imgcluster.features.display import visible
 from imgcluster.options.keywords import FeatureKeywords, ImageLike
@@ -42,6 +43,8 @@ def pixel_features(
         points[part] = pixel_points(picture, encoding, pixels[part], part.start)
         if (shown := visible(picture, pixels[part])) is not None:
             points[part][~shown] = np.nan
+        if np.isinf(points[part]).any():
+            raise InputError(f"{picture.name}: its values overflow float32; give standardize=True")
 
     thread_map(fill, chunks(len(pixels)), resolved.jobs)
     return points

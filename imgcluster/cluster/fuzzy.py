@@ -14,11 +14,15 @@ from imgcluster.types import Clustering, Method
 
 def memberships(points: NDArray[Any], centers: Centers, fuzziness: float) -> NDArray[np.float32]:
     """Return (k, n) degrees of membership; each point's add up to 1."""
-    table = squared_distances(points, centers)
-    table += np.float32(1e-30)
+    return memberships_at(squared_distances(points, centers), fuzziness)
+
+
+def memberships_at(table: NDArray[Any], fuzziness: float) -> NDArray[Any]:
+    """Turn (k, n) squared distances into memberships, in place."""
+    table += 1e-30 if table.dtype == np.float32 else 1e-300
     np.divide(table.min(0), table, out=table)
     if fuzziness != 2:
-        table **= np.float32(1 / (fuzziness - 1))
+        table **= 1 / (fuzziness - 1)
     table /= table.sum(0)
     return table
 

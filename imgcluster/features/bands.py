@@ -46,19 +46,25 @@ def make_encoding(
     if space != "rgb":
         span = 100.0
     elif standardize:
-        offset = np.average(values, 0, weights)
-        deviation = np.sqrt(np.average(np.square(values - offset), 0, weights))
-        scale = 1 / np.where(np.ptp(values, axis=0) > 0, deviation, 1)
+        ranges = np.ptp(values, axis=0)
+        offset = np.where(ranges > 0, np.average(values, 0, weights), values[0])
+        # Squaring shares of the range, a power of two, neither overflows nor vanishes.
+        ranges = np.ldexp(1.0, np.frexp(ranges)[1])
+        deviation = ranges * np.sqrt(np.average(np.square((values - offset) / ranges), 0, weights))
+        scale = 1 / np.where(deviation > 1e-300, deviation, 1)
         span = 4.0  # About the range of a band, in standard deviations.
     else:
         span = band_span(Summary(values, weights), value_range) if spatial_weight else 0.0
         if value_range != (0, 255):
-            offset = np.median(values[:: len(values) // 1000 + 1], axis=0)
+            some = values[:: len(values) // 1000 + 1]
+            # With places, equal values are not pooled, and a fill value could be the median.
+            offset = np.median(np.unique(some, axis=0) if spatial_weight else some, axis=0)
             gaps = np.abs(values - offset)
             typical = np.median(gaps[:: len(gaps) // 1000 + 1].max(1)) or gaps.max()
             # Scaling by a power of two is exact. This one brings a typical gap near 64, unless the
             # square of the farthest outlier's would then overflow float32.
-            unit = 2.0 ** min(6 - math.frexp(typical)[1], 56 - math.frexp(gaps.max())[1])
+            farthest = max(gaps.max(), spatial_weight * span)
+            unit = 2.0 ** min(6 - math.frexp(typical)[1], 56 - math.frexp(farthest)[1], 1000)
     if spatial_weight:
         offset, scale = np.append(offset, [0, 0]), np.append(scale, [spatial_weight * span] * 2)
     return Encoding(space, offset, scale * unit, unit, spatial_weight, value_range)
@@ -66,6 +72,11 @@ def make_encoding(
 
 def encode(values: NDArray[Any], encoding: Encoding) -> NDArray[np.float32]:
     """Return the points for (n, d) bands, with x and y last if the encoding is spatial."""
+    return encode_exactly(values, encoding).astype(np.float32, copy=False)
+
+
+def encode_exactly(values: NDArray[Any], encoding: Encoding) -> NDArray[np.floating[Any]]:
+    """Like `encode`, but leaving as float64 the values that float32 would round."""
     bands = encoding.bands
     if encoding.space != "rgb":
         assert encoding.value_range
@@ -76,7 +87,9 @@ def encode(values: NDArray[Any], encoding: Encoding) -> NDArray[np.float32]:
         if not encoding.spatial_weight:
             return np.ascontiguousarray(points)
         values = np.hstack([points, values[:, bands:]])
-    is_extreme = not 1e-15 < encoding.unit < 1e15
+    is_extreme = (
+        np.abs(np.log10(np.abs(encoding.scale))).max() > 15 or np.abs(encoding.offset).max() > 1e30
+    )
     working = np.result_type(values.dtype, np.float64 if is_extreme else np.float32)
     points = values.astype(working, order="C")
     # Repeating the constants gives NumPy one long loop in place of many short ones.
@@ -85,7 +98,7 @@ def encode(values: NDArray[Any], encoding: Encoding) -> NDArray[np.float32]:
         flat -= np.tile(encoding.offset.astype(working), len(points))
     if (encoding.scale != 1).any():
         flat *= np.tile(encoding.scale.astype(working), len(points))
-    return points.astype(np.float32, copy=False)
+    return points
 
 
 def pixel_points(

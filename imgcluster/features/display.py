@@ -42,10 +42,12 @@ def to_levels(values: NDArray[Any], low: Any, high: Any, dtype: Any = np.uint8) 
     top = np.iinfo(dtype).max
     if values.dtype == dtype and np.all(low == 0) and np.all(high == top):
         return values
-    working = np.result_type(values.dtype, np.float32)
+    spans = np.maximum(np.subtract(high, low, dtype=np.float64), 1e-300)
+    is_extreme = spans.min() < 1e-30 or max(spans.max(), np.abs(low).max()) > 1e30
+    working = np.result_type(values.dtype, np.float64 if is_extreme else np.float32)
     with np.errstate(invalid="ignore", over="ignore"):
         levels = values - np.asarray(low, working)
-        levels *= np.asarray(top / np.subtract(high, low), working)
+        levels *= np.asarray(top / spans, working)
         levels += 0.5
         return np.asarray(np.clip(levels, 0, top, out=levels).astype(dtype))
 
@@ -97,6 +99,6 @@ def robust_range(summary: Summary) -> tuple[NDArray[np.float64], NDArray[np.floa
 
 def preview(values: NDArray[Any], low: Any, high: Any) -> NDArray[np.uint8]:
     """Show (n, bands) values: one band as grey, two as magenta and green, or the first three."""
-    levels = to_levels(values, low, np.where(high > low, high, np.add(low, 1)))
+    levels = to_levels(values, low, np.where(high > low, high, low + np.maximum(np.abs(low), 1)))
     columns = {1: [0, 0, 0], 2: [0, 1, 0]}.get(values.shape[1], [0, 1, 2])
     return np.ascontiguousarray(levels[:, columns])

@@ -28,7 +28,7 @@ def guide(
         return picture.mapped(lambda pixels: preview(pixels[:, :bands], low, high), jobs).pixels[:]
 
     # Every band counts, through the three principal components of the stretched bands.
-    spans = np.where(high > low, high - low, 1)
+    spans = np.where(high - low > 1e-300, high - low, 1)
     stretched = (summary.points - low) / spans
     covariance = np.cov(stretched.T, aweights=summary.weights, ddof=0)
     axes = np.linalg.eigh(covariance)[1][:, :-4:-1]

@@ -9,14 +9,15 @@ def add_labels(
     pixels: cython.const[Sample][:, :, ::1],
     labels: cython.const[cython.int][:, ::1],
     top: cython.longlong,
-    origins: cython.const[cython.double][::1],
+    origins: cython.const[cython.double][:, :],
     sums: cython.double[:, :, ::1],
     places: cython.longlong[:, ::1],
 ) -> None:
     """Add rows that start at ``top`` to the running totals of each label but -1.
 
-    ``sums`` (k, 2, bands) takes the values less ``origins``, and their squares. ``places`` (k, 7)
-    takes the count, twice the sum of x, the sum of y, then the least x and y and the greatest.
+    ``sums`` (k, 2, bands) takes the values less ``origins`` (k, bands), and their squares.
+    ``places`` (k, 7) takes the count, twice the sum of x, the sum of y, then the least x and y and
+    the greatest.
     """
     y: cython.Py_ssize_t
     x: cython.Py_ssize_t
@@ -24,6 +25,7 @@ def add_labels(
     stop: cython.Py_ssize_t
     band: cython.Py_ssize_t
     label: cython.int
+    origin: cython.double
     value: cython.double
     total: cython.double
     squares: cython.double
@@ -37,9 +39,9 @@ def add_labels(
                 if label < 0:
                     continue
                 for band in range(sums.shape[2]):
-                    total = squares = 0
+                    total, squares, origin = 0, 0, origins[label, band]
                     for x in range(start, stop):
-                        value = pixels[y, x, band] - origins[band]
+                        value = pixels[y, x, band] - origin
                         total += value
                         squares += value * value
                     sums[label, 0, band] += total
@@ -51,6 +53,20 @@ def add_labels(
                 places[label, 4] = min(places[label, 4], top + y)
                 places[label, 5] = max(places[label, 5], stop - 1)
                 places[label, 6] = max(places[label, 6], top + y)
+
+
+def first_places(
+    labels: cython.const[cython.int][::1], places: cython.longlong[::1], missing: cython.Py_ssize_t
+) -> None:
+    """Replace the ``missing`` -1s of ``places`` by where each label first appears, if it does."""
+    i: cython.Py_ssize_t
+    with cython.nogil:
+        for i in range(labels.shape[0]):
+            if labels[i] >= 0 and places[labels[i]] == -1:
+                places[labels[i]] = i
+                missing -= 1
+                if not missing:
+                    break
 
 
 Index = cython.fused_type(cython.uchar, cython.ushort)

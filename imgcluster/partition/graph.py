@@ -64,7 +64,7 @@ def label_totals(
     """Return each label's sums of RGB and its places, as ``measure.add_labels`` lays them out."""
     sums, places = np.zeros((count, 2, 3)), np.zeros((count, 7), np.int64)
     places[:, 3:5] = labels.size
-    measure.add_labels(pixels, labels, 0, np.zeros(3), sums, places)
+    measure.add_labels(pixels, labels, 0, np.zeros((count, 3)), sums, places)
     return sums, places
 
 

@@ -56,16 +56,31 @@ class LabelTally:
     """Running statistics of each label's pixels."""
 
     def __init__(self, k: int, origins: NDArray[Any], jobs: int | None = 1) -> None:
-        """Sums are taken about ``origins``, one a band, so that large values cancel well."""
-        self._origins, self._jobs = np.ascontiguousarray(origins, np.float64), jobs
+        """Sums are taken about ``origins``, one a band, so that large values cancel well.
+
+        With more than 16 bits, labels may lie too far apart for that, and each is summed about its
+        own first pixel.
+        """
+        self._origins, self._jobs = np.tile(np.asarray(origins, np.float64), (k, 1)), jobs
         self._sums, self._places = self._empty(k)
 
     def _empty(self, k: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         places = np.zeros((k, 7), np.int64)
         places[:, 3:5] = np.iinfo(np.int64).max
-        return np.zeros((k, 2, len(self._origins))), places
+        return np.zeros((k, 2, self._origins.shape[1])), places
+
+    def _adopt_origins(self, pixels: NDArray[Any], labels: NDArray[np.int32]) -> None:
+        is_new = self.counts == 0
+        places = np.where(is_new, -1, 0).astype(np.int64)
+        measure.first_places(labels.reshape(-1), places, is_new.sum())
+        is_new &= places >= 0
+        firsts = pixels[np.divmod(places[is_new], labels.shape[1])]
+        self._origins[is_new] = firsts[:, : self._origins.shape[1]]
 
     def add(self, pixels: NDArray[Any], labels: NDArray[np.int32], top: int = 0) -> "LabelTally":
+        if pixels.itemsize > 2 and not self.counts.all():
+            self._adopt_origins(pixels, labels)
+
         def tally(rows: slice) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
             sums, places = self._empty(len(self._sums))
             values = pixels[rows]
@@ -76,7 +91,8 @@ class LabelTally:
 
         parts = chunks(len(labels), labels.shape[1], scale=4 + len(self._sums) // 1024)
         for sums, places in lazy_thread_map(tally, parts, self._jobs):
-            self._sums += sums
+            with np.errstate(over="ignore", invalid="ignore"):  # `reach` tells the caller.
+                self._sums += sums
             self._places[:, :3] += places[:, :3]
             np.minimum(self._places[:, 3:5], places[:, 3:5], out=self._places[:, 3:5])
             np.maximum(self._places[:, 5:], places[:, 5:], out=self._places[:, 5:])
@@ -85,6 +101,13 @@ class LabelTally:
     @property
     def counts(self) -> NDArray[np.int64]:
         return self._places[:, 0]
+
+    @property
+    def reach(self) -> float:
+        """A bound on the size of the values seen; inf if their squares overflowed."""
+        return float(
+            np.sqrt(self._sums[:, 1].max(initial=0)) + np.abs(self._origins).max(initial=0)
+        )
 
     @property
     def means(self) -> NDArray[np.float64]:

@@ -12,6 +12,7 @@ from imgcluster.cluster.search import assign
 from imgcluster.color import OPAQUE, take_rows
 from imgcluster.features.bands import pixel_points
 from imgcluster.features.display import displayed
+from imgcluster.features.limits import check_labelled
 from imgcluster.features.sampling import counted
 from imgcluster.models import ClassModel, Model, PaletteModel
 from imgcluster.options.table import Options
@@ -57,6 +58,7 @@ class ClassAssigner(Assigner):
         if self.options.min_region > 1:
             self._absorb_specks(labels, self._class_points)
         self._tally.add(pixels, labels, top)
+        check_labelled(self.picture, pixels, labels, self._tally.reach)
         return labels
 
     def outcome(self) -> Outcome:

@@ -52,13 +52,15 @@ def pixel_maps(
             squares = np.einsum("ij,ij->i", gaps, gaps)
             noise = np.flatnonzero(flat[part] < 0 if kept is None else (flat[part] < 0) & kept)
             squares[noise] = squared_distances(points[noise], centers).min(0)
-            distances[part] = np.sqrt(squares) / unit
+            distances[part] = np.sqrt(squares) / np.float64(unit)
             if options.memberships:
                 degrees[part] = memberships(points, centers, model.fuzziness or 2).T
         if kept is not None:
             distances[part][~kept], degrees[part][~kept] = np.nan, 0
 
     thread_map(fill, chunks(len(flat), 1 + len(centers) // 8), options.jobs)
+    if options.distance_map and np.isinf(distances).any():
+        raise InputError(f"{picture.name}: its distances overflow float32; rescale it")
     shaped = distances.reshape(labels.shape)
     return {
         "distances": shaped if options.distance_map else None,

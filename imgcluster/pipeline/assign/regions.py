@@ -12,6 +12,7 @@ from imgcluster.color import to_space
 from imgcluster.errors import InputError
 from imgcluster.features.display import preview
 from imgcluster.features.guide import guide
+from imgcluster.features.limits import check_labelled
 from imgcluster.features.sampling import counted
 from imgcluster.options.table import Options
 from imgcluster.parallel import chunks
@@ -53,6 +54,7 @@ class RegionAssigner(Assigner):
         labels, k, self.notes = _connected_labels(picture.name, full, options)
         first = pixels.reshape(labels.size, -1)[(labels.reshape(-1) >= 0).argmax()]
         self._tally = LabelTally(k, first[: picture.bands], options.jobs).add(pixels, labels)
+        check_labelled(picture, pixels, labels, self._tally.reach)
         return labels
 
     def outcome(self) -> Outcome:

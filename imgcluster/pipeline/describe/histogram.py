@@ -7,6 +7,7 @@ import numpy as np
 from imgcluster.errors import InputError
 from imgcluster.features import histograms
 from imgcluster.features.display import displayed
+from imgcluster.features.limits import check_magnitude
 from imgcluster.models import ClassModel
 from imgcluster.options.modes import PALETTE
 from imgcluster.options.table import Options
@@ -84,6 +85,7 @@ def describe_colors(
 def describe_bands(picture: Picture, options: Options) -> BandHistogram:
     mask, is_spatial = options.mask_for(picture), bool(options.spatial_weight)
     summary = histograms.of_bands(picture, _largest_k(options), options.seed, mask, is_spatial)
+    check_magnitude(picture.name, summary.points[:, : picture.bands])
     return BandHistogram(
         summary,
         frozenset([picture.layout]),

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from imgcluster.cluster.choosing import choose
 from imgcluster.cluster.methods import cluster
+from imgcluster.cluster.precision import true_extents
 from imgcluster.cluster.repair import all_used
 from imgcluster.cluster.search import assign, nearest
 from imgcluster.cluster.summary import Curve
 from imgcluster.color import LUMA
 from imgcluster.errors import InputError
-from imgcluster.features.bands import decode, encode, make_encoding
+from imgcluster.features.bands import decode, encode, encode_exactly, make_encoding
 from imgcluster.features.display import preview, robust_range
+from imgcluster.features.limits import fill_remedy
 from imgcluster.models import ClassModel
 from imgcluster.options.table import Options
 from imgcluster.reconstruct.lookup import Labeller
@@ -68,7 +70,7 @@ def encoded_method(name: str, method: Method, encoding: Encoding) -> Method:
         raise InputError(
             f"{name}: has {encoding.bands} values a point; give --init as many a centre"
         )
-    return replace(method, init=encode(centers, encoding).astype(float))
+    return replace(method, init=encode_exactly(centers, encoding).astype(float))
 
 
 def cluster_count(curve: Curve, method: Method, options: Options) -> int:
@@ -105,6 +107,18 @@ def class_colors(histogram: BandHistogram, bands: int | None = None) -> Labeller
     return partial(preview, low=low, high=high)
 
 
+def _check_resolution(
+    name: str, summary: Summary, encoding: Encoding, curve: Curve, fit: Clustering, k: int
+) -> None:
+    """Refuse a fit that found too few classes because float32 rounded different values alike."""
+    if len(fit.centers) >= k or encoding.space != "rgb":
+        return
+    values = summary.points[curve.order, : encoding.bands]
+    labels, distances = assign(curve.summary.points, fit)
+    if not distances.any() and true_extents(values, labels, len(fit.centers)).any():
+        raise InputError(f"{name}: its values span too many magnitudes; {fill_remedy(values)}")
+
+
 def fit_classes(name: str, histogram: BandHistogram, options: Options) -> ClassModel:
     encoding, curve = encoded_histogram(name, histogram, options)
     method, bands = encoded_method(name, options.fitting, encoding), encoding.bands
@@ -133,6 +147,7 @@ def fit_classes(name: str, histogram: BandHistogram, options: Options) -> ClassM
         order = dark_to_bright(fit.centers)
         renumbered = np.append(np.argsort(order), NO_LABEL).astype(np.int32)[fit.sample_labels]
         fit = replace(fit, centers=fit.centers[order], sample_labels=renumbered)
+    _check_resolution(name, histogram.summary, encoding, curve, fit, k)
     centers, history = in_file_units(fit, method, encoding, histogram.summary, curve)
     values = histogram.summary.points[:, :bands]
     return ClassModel(

@@ -1,0 +1,45 @@
+"""Refusing values that are finite, but too extreme to compute with."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.errors import InputError
+from imgcluster.types import Picture
+
+_SMALLEST = 1e-280  # Scaling less than this up to 1 would overflow float64.
+_LARGEST = 1e290  # So would summing more than this.
+_LARGEST_IN_PICTURE = 1e145  # A picture's table sums squares.
+# Programs mark missing pixels with a value near the end of float32's range, far from all the data.
+_SMALLEST_FILL, _FILL_GAP = 1e30, 1e15
+
+
+def fill_remedy(values: NDArray[Any]) -> str:
+    """Return the remedy for a picture whose most extreme value dwarfs the others."""
+    extreme = values.flat[np.abs(values).argmax()]
+    return f"if {extreme!s} marks missing pixels, give --nodata={extreme!s}; otherwise rescale it"
+
+
+def check_magnitude(name: str, values: NDArray[Any], is_picture: bool = True) -> None:
+    if values.dtype.kind != "f" or not values.size:
+        return
+    top = max(float(values.max()), -float(values.min()))
+    if 0 < top < _SMALLEST:
+        raise InputError(f"{name}: no value is above {top:g}, too small to work with; rescale them")
+    if top > (_LARGEST_IN_PICTURE if is_picture else _LARGEST):
+        remedy = fill_remedy(values) if is_picture else "drop those rows, or rescale them"
+        raise InputError(f"{name}: some values are too large to work with; {remedy}")
+    if is_picture and top >= _SMALLEST_FILL:
+        sizes = np.abs(values)
+        others = sizes[sizes < top / 100]
+        if 0 < others.max(initial=0) < top / _FILL_GAP:
+            raise InputError(f"{name}: one value dwarfs the others; {fill_remedy(values)}")
+
+
+def check_labelled(
+    picture: Picture, pixels: NDArray[Any], labels: NDArray[Any], reach: float
+) -> None:
+    """Refuse a stray fill value that no sample met, given a bound on the labelled values."""
+    if not reach < _SMALLEST_FILL:
+        check_magnitude(picture.name, pixels[labels >= 0, : picture.bands])
