@@ -232,3 +232,15 @@ def test_a_resumed_run_has_the_objects_of_the_files_already_done():
     assert [record.status for record in statuses] == ["unchanged", "written", "written"]
     assert Path("out/objects.csv").read_bytes() == Path("whole/objects.csv").read_bytes()
     assert not list(Path("out").glob(".*"))
+
+
+def test_several_pictures_get_a_polygon_file_each(cli):
+    sources = [calibrated(f"in/{name}.tif", blobs((20, 30))[1]) for name in "ab"]
+    assert cli("segment", *sources, *COLOR, "--polygons", "x.geojson").is_refusal(
+        2, "just .geojson"
+    )
+    assert cli("segment", *sources, *COLOR, "--polygons", ".geojson", "-o", "out").status == 0
+    assert {path.name for path in Path("out").glob("*.geojson")} == {
+        "a-polygons.geojson",
+        "b-polygons.geojson",
+    }

@@ -107,6 +107,8 @@ def _check_job_suits(job: Job, plan: Plan) -> None:
         raise OptionError("--save-model needs one model for all the inputs; add --shared")
     if job.options.plot and (job.command == "palette" or not is_suffix(job.options.plot)):
         raise OptionError("--plot FILE shows one image; with quantize or segment, give just .png")
+    if job.options.polygons and not is_suffix(job.options.polygons):
+        raise OptionError("--polygons FILE holds one image; give just .geojson for a file each")
     if not job.has_one_model and not all(map(is_suffix, job.palette_files)):
         raise OptionError(
             "each image has a palette of its own; add --shared, or give --export-palette just a "

@@ -40,7 +40,7 @@ class Record:
     bytes_after: int | None = None
     table: tuple[list[Any], ...] = ()  # of a segmentation: the header, then its rows
     objects_file: str | None = None  # where its objects wait to join the run's table
-    object_sizes: tuple[list[int], ...] = ()  # for a report: see `SizeTally`
+    object_sizes: tuple[list[Any], ...] = ()  # for a report: see `SizeTally`
     thumbnails: tuple[str, ...] = ()  # for a report: before and after, as data URIs
     data: bytes | None = None  # the picture, when the output is "-"
 
