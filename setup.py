@@ -32,6 +32,8 @@ DIRECTIVES = {
     "cdivision": True,
     "binding": False,
 }
+# For .ci/checked-kernels: one build, quick to compile, that checks every index.
+IS_CHECKED = bool(os.environ.get("IMGCLUSTER_BOUNDS_CHECKS"))
 
 PLATFORM = sysconfig.get_platform()
 if PLATFORM.startswith("win"):
@@ -57,7 +59,7 @@ def translate(extensions, folder):
     return cythonize(
         extensions,
         build_dir=f"build/{folder}",
-        compiler_directives=DIRECTIVES,
+        compiler_directives=DIRECTIVES | {"boundscheck": IS_CHECKED},
         shared_utility_qualified_name=SHARED_RUNTIME,
     )
 
@@ -71,6 +73,8 @@ def kernel(name, suffix="", flags=()):
 def extensions():
     names = sorted(path.stem for path in Path("imgcluster/kernels").glob("[a-z]*.py"))
     runtime = extension(SHARED_RUNTIME, "build/_runtime.c", [])
+    if IS_CHECKED:
+        return translate([runtime, *(kernel(name, "", ["-O1"]) for name in names)], "checked")
     found = translate([runtime, *map(kernel, names)], "baseline")
     if PLATFORM.endswith(("x86_64", "amd64")):
         wide = [kernel(name, "_avx2", [AVX2_FLAG]) for name in names if name in AVX2_KERNELS]
