@@ -58,7 +58,9 @@ def _in_one_unit(sizes: list[float | None], units: list[str]) -> Calibration | N
 
 def _ome_pixels(tiff: Any) -> dict[str, str]:
     """Return the attributes of the first image's ``Pixels`` element."""
-    element = re.search(r"<(?:\w+:)?Pixels\b[^>]*", tiff.ome_metadata or "")
+    if not tiff.is_ome:
+        return {}
+    element = re.search(r"<(?:\w+:)?Pixels\b[^>]*", tiff.ome_metadata)
     if not element:
         return {}
     import html

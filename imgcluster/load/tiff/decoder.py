@@ -61,7 +61,7 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
         found, stack = declared_stack(tiff, found, reading)
         if not stack and (found.depth > 1 or reading.channel_axis is not None):
             return replace(_saved_array(found, reading), calibration=calibration)
-        first = replace(found, planes=channel_planes(found)[0]) if stack else found
+        first = found._replace(planes=channel_planes(found)[0]) if stack else found
         decoded = interpreted(tiff, first, _stored(file, found, reading), reading)
     decoded = replace(decoded, calibration=calibration, stack=stack)
     height, width, channels = decoded.pixels.shape

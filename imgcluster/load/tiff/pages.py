@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -40,8 +39,7 @@ class Plane(NamedTuple):
     shift: int = 0  # bytes past the page's own data, for a plane that has no page of its own
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Contents:
+class Contents(NamedTuple):
     """The one picture or stack that a TIFF holds."""
 
     page: Any  # the first tifffile page, whose tags describe all planes

@@ -1,6 +1,5 @@
 """Z stacks and time series, as one raster with their planes top to bottom."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ def declared_stack(tiff: Any, found: Contents, reading: Reading) -> tuple[Conten
     """Return the stack that the file declares, or that a slice spacing declares its pages to be."""
     unknown = [axis for axis in found.axes if axis not in "TZCYXS" and found.size(axis) > 1]
     if reading.expects_volume and len(unknown) == 1 and found.size("Z") == 1:
-        found = replace(found, axes=found.axes.replace(unknown.pop(), "Z"))
+        found = found._replace(axes=found.axes.replace(unknown.pop(), "Z"))
     if unknown or found.depth == 1 or reading.channel_axis is not None:
         return found, None
     if not reading.takes_stacks:
