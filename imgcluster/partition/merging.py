@@ -59,6 +59,8 @@ def merge_order(
     count = len(graph.nodes)
     merges = np.empty((count, 3), np.float32)
     trace = np.empty((trace_rows, 3 + len(NETWORK_INPUTS)), np.float32)
+    if not len(graph.pairs):
+        return merges[:0], trace[:0]
     arrays = graph.nodes.copy(), graph.pairs.copy(), graph.borders.copy(), network.layers
     leaves = 1 << max(count, len(graph.pairs)).bit_length()
     scratch = np.empty(leaves, np.float32), np.empty((5, 2 * leaves), np.int32)
