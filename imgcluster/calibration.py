@@ -2,8 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from imgcluster.errors import OptionError
 
@@ -73,8 +72,7 @@ def composed(outer: Affine, inner: Affine) -> Affine:
     )
 
 
-@dataclass(frozen=True)
-class Stack:
+class Stack(NamedTuple):
     """The planes of a Z stack or time series, top to bottom: each frame's slices in turn."""
 
     frames: int = 1
@@ -96,8 +94,7 @@ class Stack:
         return tuple(length for length in (self.frames, self.slices) if length > 1)
 
 
-@dataclass(frozen=True)
-class Georeference:
+class Georeference(NamedTuple):
     """A GeoTIFF's place on the map, as its tags hold it."""
 
     transform: Affine | None  # from raster coordinates to those of the CRS
@@ -144,11 +141,10 @@ class Georeference:
             x, y, area = points[first] - c, points[first + 1] - f, a * e - b * d
             points[first : first + 2] = (e * x - b * y) / area, (a * y - d * x) / area
         transform = self.transform and composed(self.transform, to_old)
-        return replace(self, transform=transform, control_points=tuple(points))
+        return self._replace(transform=transform, control_points=tuple(points))
 
 
-@dataclass(frozen=True)
-class Calibration:
+class Calibration(NamedTuple):
     """The size of a pixel. A map has none of its own, since its pixels differ on the ground."""
 
     pixel_size: tuple[float, float] | None = None  # width and height
@@ -167,7 +163,7 @@ class Calibration:
         if size:
             size = math.hypot(a * size[0], d * size[1]), math.hypot(b * size[0], e * size[1])
         place = self.georeference and self.georeference.moved(to_old)
-        return replace(self, pixel_size=size, georeference=place)
+        return self._replace(pixel_size=size, georeference=place)
 
 
 def parse_pixel_size(text: object) -> Calibration:

@@ -244,3 +244,16 @@ def test_several_pictures_get_a_polygon_file_each(cli):
         "a-polygons.geojson",
         "b-polygons.geojson",
     }
+
+
+@pytest.mark.parametrize("form", ["array", "channels", "npy", "fortran"])
+def test_an_array_is_a_volume_only_when_given_a_slice_spacing(form):
+    flags, volume = blobs((8, 20, 30))
+    source = np.stack([volume] * 2, -1) if form == "channels" else volume
+    if form in ("npy", "fortran"):
+        np.save(source := "in.npy", np.asfortranarray(volume) if form == "fortran" else volume)
+    result = imgcluster.segment(source, 2, mode="color", pixel_size="1x1x2 um", objects=True)
+    assert_array_equal(result.labels, flags)
+    assert (result.table[1].volume, result.table[1].unit) == (2 * flags.sum(), "um^3")
+    with pytest.raises(InputError, match="shape"):
+        imgcluster.segment(source, 2, mode="color")

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.calibration import Stack
 from imgcluster.load.decoded import STRIP_SAMPLES, Decoded, LastChannel, Reading
 from imgcluster.load.formats import ImageFile
 from imgcluster.load.refusals import UnsupportedError
@@ -24,6 +25,13 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
         else:
             shape, is_fortran, dtype = np.lib.format.read_array_header_2_0(stream)
         start, end = stream.tell(), stream.seek(0, 2)
+    if reading.expects_volume and (is_fortran or reading.channel_axis is not None):
+        reading.check_size(math.prod(shape[1:]), shape[0])
+        with file.open() as stream:
+            return from_array(np.load(stream), reading)
+    stack = None
+    if reading.expects_volume:
+        stack, shape, reading = _as_tall(shape, reading)
     _check_layout(shape, dtype, reading.channel_axis)
     if start + math.prod(shape) * dtype.itemsize > end:
         raise EOFError("rows are missing")
@@ -37,10 +45,26 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
         shape, axes = shape[::-1], [2 - axis for axis in axes]
     rows = _file_rows(file, start, shape, dtype, axes)
     height, width, channels = rows.shape
-    decoded = replace(_described(rows), may_be_counts=True)
+    decoded = replace(_described(rows), may_be_counts=True, stack=stack)
     if reading.streams(height, width, channels):
-        return replace(decoded, strip_rows=max(1, STRIP_SAMPLES // (width * channels)))
+        return replace(decoded, strip_rows=_strip_rows(rows.shape, stack))
     return replace(decoded, pixels=rows[:])
+
+
+def _as_tall(shape: tuple[int, ...], reading: Reading) -> tuple[Stack, tuple[int, ...], Reading]:
+    """Return a volume's stack, the shape of its slices top to bottom, and how to read that."""
+    if len(shape) not in (3, 4) or shape[0] < 2:
+        raise UnsupportedError(
+            f"shape {shape} is not a volume; give (slices, height, width), with any channels last, "
+            "or leave the slice spacing out of --pixel-size"
+        )
+    tall = shape[0] * shape[1], shape[2], math.prod(shape[3:])
+    return Stack(slices=shape[0]), tall, replace(reading, channel_axis=-1)
+
+
+def _strip_rows(shape: tuple[int, ...], stack: Stack | None) -> int:
+    unit = shape[0] // stack.planes if stack else 1
+    return max(1, STRIP_SAMPLES // (unit * shape[1] * shape[2])) * unit
 
 
 def _file_rows(
@@ -71,6 +95,14 @@ def _read_into(stream: BinaryIO, target: NDArray[np.uint8]) -> None:
 
 
 def from_array(array: NDArray[Any], reading: Reading) -> Decoded:
+    stack = None
+    if reading.expects_volume:
+        if reading.channel_axis is not None and array.ndim == 4:
+            array = np.moveaxis(array, reading.channel_axis, -1)
+        elif reading.channel_axis is not None:
+            raise UnsupportedError("a volume with channels has four axes; leave out --channel-axis")
+        stack, tall, reading = _as_tall(array.shape, reading)
+        array = array.reshape(tall)
     _check_layout(array.shape, array.dtype, reading.channel_axis)
     if array.ndim == 2:
         array = array[..., None]
@@ -80,8 +112,8 @@ def from_array(array: NDArray[Any], reading: Reading) -> Decoded:
     hidden = np.asarray(np.ma.getmaskarray(array).any(2, keepdims=True)) if is_masked else None
     is_mapped = isinstance(array, np.memmap) and array.mode is not None  # A copy has no mode.
     if reading.may_stream and array.size > STRIP_SAMPLES and is_mapped:
-        strip_rows = max(1, STRIP_SAMPLES // array[0].size)
-        return replace(_described(_mapped_rows(array)), strip_rows=strip_rows)
+        strip_rows = _strip_rows(array.shape, stack)
+        return replace(_described(_mapped_rows(array)), strip_rows=strip_rows, stack=stack)
     array, white = np.asarray(array), None
     # Python's integers become int64, whatever their range.
     if array.dtype.kind in "iu" and array.itemsize >= 4 and reading.value_range is None:
@@ -89,7 +121,7 @@ def from_array(array: NDArray[Any], reading: Reading) -> Decoded:
             array = array.astype(np.uint8)
         elif mostly_within(Picture("", array), 0, 255, slice(None)):
             white = 255
-    return replace(_described(array), hidden=hidden, white=white)
+    return replace(_described(array), hidden=hidden, white=white, stack=stack)
 
 
 def _check_layout(shape: tuple[int, ...], dtype: np.dtype[Any], channel_axis: int | None) -> None:
@@ -105,7 +137,8 @@ def _check_layout(shape: tuple[int, ...], dtype: np.dtype[Any], channel_axis: in
     elif channel_axis is None and shape[2] > 4 and shape[2] >= min(shape[:2]):
         raise UnsupportedError(
             f"shape {shape} leaves open which axis holds the channels; say so with "
-            "channel_axis (--channel-axis): 0 if first, -1 if last"
+            "channel_axis (--channel-axis): 0 if first, -1 if last. For a volume, give segment "
+            "the slice spacing, like --pixel-size '1x1x2 um'"
         )
 
 

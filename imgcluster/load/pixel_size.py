@@ -22,5 +22,5 @@ def with_pixel_size(picture: Picture, given: Calibration) -> Picture:
             spacing = converted(own.slice_spacing, own.unit, given.unit)
         elif width == height:
             spacing = width
-    calibration = replace(given, slice_spacing=spacing, georeference=own.georeference)
+    calibration = given._replace(slice_spacing=spacing, georeference=own.georeference)
     return replace(picture, calibration=calibration)

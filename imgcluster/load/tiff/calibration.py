@@ -2,7 +2,6 @@
 
 import math
 import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ def read_calibration(tiff: Any, page: Any) -> Calibration | None:
     """Return the calibration, if any. A resolution alone is a print's DPI, and is none."""
     calibration = _from_ome(tiff) or _from_imagej(tiff, page)
     if place := _georeference(tiff, page):
-        return replace(calibration or Calibration(), georeference=place)
+        return (calibration or Calibration())._replace(georeference=place)
     return calibration
 
 
