@@ -45,7 +45,7 @@ class Placement:
 
     def __init__(self, name: str, place: Georeference, size: tuple[int, int]) -> None:
         self.name = name
-        remedy = "reproject it to EPSG:4326, or leave out --polygons"
+        remedy = "export it from a GIS in EPSG:4326, or leave out --polygons"
         y, x = np.meshgrid(*(np.linspace(0, length, _PROBES) for length in size), indexing="ij")
         try:
             self._to_degrees: Mapping = to_degrees(place)

@@ -2,6 +2,8 @@
 
 from typing import BinaryIO
 
+import numpy as np
+
 from imgcluster.errors import OptionError
 from imgcluster.results import Segmented, Streamed
 from imgcluster.runs import encode_runs
@@ -28,7 +30,7 @@ def polygons_content(result: Segmented | Streamed, name: str) -> Content:
         raise OptionError(f"{name}: is a stack, and polygons are for one plane; save its labels")
     else:
         result.has_gaps()  # It checks the labels, which the user may have edited.
-        runs = encode_runs(result.labels)
+        runs = encode_runs(result.labels.astype(np.int32, copy=False))
     assert runs
     scale = scale_of(result.calibration, runs.size, is_volume=False)
     placement = placement_of(name, result.calibration, runs.size)
