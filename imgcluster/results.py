@@ -1,7 +1,7 @@
 """What the public functions return."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -185,6 +185,35 @@ class Streamed:
     notes: tuple[str, ...] = ()
     calibration: Calibration | None = None
     runs: "Runs | None" = None  # the labels, kept only for a run's polygons
+
+
+@dataclass(frozen=True, eq=False)
+class Shrunk:
+    """An image's file, as small as `shrink` could make it."""
+
+    name: str  # of the image
+    format: str  # "png", "jpeg", ...
+    data: bytes = field(repr=False)  # the whole file
+    bytes_before: int
+    quality: float | None  # the score reached, 100 if lossless; None if the original is kept
+    kept: str | None = None  # why the original is kept
+    notes: tuple[str, ...] = ()
+
+    def to_image(self) -> "Image.Image":
+        """Return the file, opened with Pillow."""
+        from PIL import Image
+
+        return Image.open(io.BytesIO(self.data))
+
+    def to_array(self) -> NDArray[np.uint8]:
+        """Return the upright picture as (h, w, 3 or 4) uint8; an animation's has frames first."""
+        from PIL import ImageOps, ImageSequence
+
+        frames = ImageSequence.Iterator(self.to_image())
+        pixels = np.array([ImageOps.exif_transpose(frame).convert("RGBA") for frame in frames])
+        if pixels[..., 3].min() == 255:
+            pixels = np.ascontiguousarray(pixels[..., :3])
+        return pixels if len(pixels) > 1 else pixels[0, ...]
 
 
 @dataclass(frozen=True, eq=False)

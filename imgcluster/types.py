@@ -82,6 +82,8 @@ class Picture:
     # An indexed still's own table: (n, 4) RGBA in the file's order, with its unused entries.
     color_table: NDArray[np.uint8] | None = None
     indices: NDArray[Any] | None = None  # (h, w) positions in it; only if the reader asked
+    # If colours were converted to sRGB, the share that lay outside it; only if the reader asked.
+    clipped_share: float | None = None
     calibration: Calibration | None = None
     stack: Stack | None = None  # Its planes lie top to bottom, like an animation's frames.
 

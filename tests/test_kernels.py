@@ -198,17 +198,6 @@ def test_label_statistics():
     assert tally.mse(tally.means) == pytest.approx(errors[labels >= 0].mean())
 
 
-def test_block_errors():
-    points, indices, entries = (
-        np.float32(noise(16, 24, 3)),
-        noise(16, 24) % 5,
-        np.float32(noise(5, 3)),
-    )
-    blocks = np.zeros((2, 3), np.float32)
-    kernels.measure.add_block_errors(points, indices, entries, blocks)
-    assert_allclose(blocks, np.square(points - entries[indices]).reshape(2, 8, 3, -1).sum((1, 3)))
-
-
 def test_pieces_and_borders():
     labels = (noise(40, 50) % 4).astype(np.int32) - 1
     expected, plane = label(labels + 1, connectivity=1) - 1, np.float32(noise(1, 40, 50))

@@ -8,7 +8,7 @@ from typing import Any
 from imgcluster.errors import OptionError
 from imgcluster.options.kinds import STANDARD_STREAM, is_folder_name
 from imgcluster.options.resolve import resolve
-from imgcluster.options.row import BATCH_COMMANDS, Caller
+from imgcluster.options.row import RUN_COMMANDS, Caller
 from imgcluster.options.table import Options
 
 DEFAULT_FOLDER = Path("outputs")
@@ -51,6 +51,11 @@ class Job:
         return self.options.in_place and not self.output
 
     @property
+    def mirrors_site(self) -> bool:
+        """Whether every file of a folder is passed on, under its own name."""
+        return self.command == "shrink"
+
+    @property
     def parts(self) -> tuple[str, ...]:
         """The parts of each result that get files of their own; keys of ``PART_ENDINGS``."""
         options = self.options
@@ -74,8 +79,8 @@ def is_suffix(name: str) -> bool:
 
 
 def make_job(command: str, k: Any, keywords: Mapping[str, Any], caller: Caller = "run") -> Job:
-    if command not in BATCH_COMMANDS:
-        known = ", ".join(BATCH_COMMANDS)
+    if command not in RUN_COMMANDS:
+        known = ", ".join(RUN_COMMANDS)
         raise OptionError(f"there is no command {command!r}; give one of {known}")
     job = Job(resolve(command, k, keywords, caller))
     if command == "palette" and not (job.options.model or job.options.each):

@@ -28,9 +28,9 @@ def run(
 ) -> list[Record]:
     """Do what ``imgcluster COMMAND INPUT...`` does, and return a `Record` for each file.
 
-    ``command`` is ``"quantize"``, ``"segment"`` or ``"palette"``, and the options are that
-    command's, with underscores; ``-o`` is ``output``. A file that fails gives a record and does
-    not stop the rest. In a script, call this under ``if __name__ == "__main__":``.
+    ``command`` is ``"quantize"``, ``"segment"``, ``"palette"`` or ``"shrink"``, and the options
+    are that command's, with underscores; ``-o`` is ``output``. A file that fails gives a record and
+    does not stop the rest. In a script, call this under ``if __name__ == "__main__":``.
 
     >>> [record.colors for record in run("quantize", "images/cat.jpg", 4, output="outputs/run")]
     [4]
@@ -80,6 +80,7 @@ class Run:
             if hasattr(self, "totals") and (is_finished or not run_record.is_resumable):
                 self.totals.remove_object_files()
             run_record.close(is_finished)
+        self.totals.notes += (f"left out {name}" for name in self.plan.left_out)
         if self.plan.passed_over and not self.totals.statuses["failed"]:
             self.totals.notes.append(
                 f"{self.plan.passed_over[0]} and any like it were passed over, as they have the "

@@ -30,6 +30,7 @@ _inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, 
     epilog="""\b
 Examples:
   imgcluster quantize photo.jpg -k 8
+  imgcluster shrink site/ -o out/
   imgcluster segment photos/ -o parts/
   imgcluster palette photo.jpg -k 5""",
 )
@@ -72,13 +73,29 @@ def _pictures(command: str, inputs: Sequence[str], k: Any = None, **options: Any
 imgcluster quantize photo.jpg -k 8
 imgcluster quantize photo.jpg -k 64 --space oklab --dither floyd-steinberg -o photo.png
 imgcluster quantize photo.jpg --palette black,white,red --dither atkinson
-imgcluster quantize site/ --space oklab --quality 75 --skip-if-larger -o small/
 """,
 )
 @_inputs
 def quantize(**options: Any) -> int:
     """Reduce images to a palette of k colours."""
     return _pictures("quantize", **options)
+
+
+@_command(
+    "shrink",
+    """
+imgcluster shrink site/ -o out/
+imgcluster shrink site/ --in-place --report shrunk.html
+imgcluster shrink banner.png --max-bytes 50k -o small.png
+""",
+)
+@_inputs
+def shrink(**options: Any) -> int:
+    """Make a site's images smaller, without making them look different.
+
+    Every file keeps its name and format, and none grows. Other files are copied.
+    """
+    return _pictures("shrink", **options)
 
 
 @_command(

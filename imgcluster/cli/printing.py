@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TextIO
 
-from imgcluster.batch.record.outcome import Record
+from imgcluster.batch.record.outcome import NOT_A_PICTURE, Record
 from imgcluster.batch.runner import Run
 from imgcluster.results import KChoice
 from imgcluster.text import printable
@@ -27,9 +27,24 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def _saving(before: int, after: int) -> str:
+    saved = before - after
+    return f"{before:,} -> {after:,} bytes, {saved:,} saved ({saved / max(before, 1):.0%})"
+
+
+def _shrunk(record: Record) -> str:
+    if record.quality is None:
+        return "already shrunk (unchanged)"
+    quality = "lossless" if record.quality == 100 else f"quality {math.floor(record.quality)}"
+    line = f"{quality}, {_saving(record.bytes_before or 0, record.bytes_after or 0)}"
+    return f"{line} (unchanged)" if record.status == "unchanged" else line
+
+
 def _described(record: Record, command: str) -> str:
     if record.status == "kept":
         return f"kept the original ({record.notes[0]})"
+    if command == "shrink":
+        return _shrunk(record)
     facts = [_counted(record.colors or 0, "colour" if command == "quantize" else "segment")]
     if record.psnr is not None:
         facts.append(
@@ -107,7 +122,7 @@ class Console:
             error(record.error)
         if self.as_json:
             self._dump(record.to_json())
-        elif not record.error:
+        elif not record.error and record.notes != (NOT_A_PICTURE,):
             self._say(f"{printable(record.output or '')}: {_described(record, command)}")
             self._notes(record.notes[record.status == "kept" :], f"{record.input}: ")
 
@@ -120,7 +135,11 @@ class Console:
         facts = [f"{_counted(totals.statuses.total(), 'file')}: {counts}"]
         if run.job.command == "quantize":
             facts.append(f"{totals.bytes_before:,} -> {totals.bytes_after:,} bytes")
+        elif run.job.command == "shrink":
+            facts.append(_saving(totals.bytes_before, totals.bytes_after))
         self._say(printable("; ".join([*facts, *map(str, run.totals.written)])))
+        for reason, count in totals.reasons_kept.most_common():
+            self._say(f"  {count:,} kept: {reason}")
 
     def _swatches(self, palette: Palette) -> None:
         from imgcluster.palettes.json_format import color_records

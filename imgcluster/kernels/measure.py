@@ -1,4 +1,4 @@
-"""Sums over the pixels of each label, and over blocks."""
+"""Sums over the pixels of each label."""
 
 import cython
 
@@ -67,34 +67,3 @@ def first_places(
                 missing -= 1
                 if not missing:
                     break
-
-
-Index = cython.fused_type(cython.uchar, cython.ushort)
-
-
-def add_block_errors(
-    points: cython.const[cython.float][:, :, ::1],
-    indices: cython.const[Index][:, ::1],
-    entries: cython.const[cython.float][:, ::1],
-    blocks: cython.float[:, ::1],
-) -> None:
-    """Add each pixel's squared distance from its entry to its block of 8 by 8."""
-    y: cython.Py_ssize_t
-    x: cython.Py_ssize_t
-    block: cython.Py_ssize_t
-    axis: cython.Py_ssize_t
-    gap: cython.float
-    error: cython.float
-    total: cython.float
-    with cython.nogil:
-        for y in range(points.shape[0]):
-            for block in range(blocks.shape[1]):
-                total = 0
-                for x in range(8 * block, min(8 * block + 8, points.shape[1])):
-                    error = 0
-                    for axis in range(4):
-                        if axis < 3 or points.shape[2] == 4:
-                            gap = points[y, x, axis] - entries[indices[y, x], axis]
-                            error += gap * gap
-                    total += error
-                blocks[y // 8, block] += total

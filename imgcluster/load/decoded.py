@@ -36,6 +36,7 @@ class Reading:
     jobs: int | None = None
     may_stream: bool = False
     keeps_indices: bool = False  # Fill in `Picture.indices` for an indexed file.
+    measures_gamut: bool = False  # Fill in `Picture.clipped_share`.
     shared_pixels: int | None = None  # the most to decode while other processes decode too
 
     @property

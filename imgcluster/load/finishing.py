@@ -63,7 +63,8 @@ def _from_indices(
     from imgcluster.load.indexed import is_gray_scale, looked_up
 
     swatches = Picture(name, table[None], has_alpha=True)
-    table = _in_srgb(swatches, replace(decoded, nodata=None), reading.jobs).pixels[:][0]
+    swatches = _in_srgb(swatches, replace(decoded, nodata=None), reading)
+    table = swatches.pixels[:][0]
     if decoded.hidden is not None and decoded.orientation != 1:
         hidden = upright(Picture(name, decoded.hidden), decoded.orientation, reading.jobs).pixels
         decoded = replace(decoded, hidden=hidden)
@@ -84,6 +85,7 @@ def _from_indices(
     return replace(
         finished(name, format, plain, reading),
         color_table=table,
+        clipped_share=swatches.clipped_share,
         indices=np.ascontiguousarray(indices.pixels[:][..., 0]) if reading.keeps_indices else None,
     )
 
@@ -92,7 +94,7 @@ def _as_shown(picture: Picture, decoded: Decoded, reading: Reading) -> Picture:
     """Return colours as a viewer shows them. Measurement data keeps its stored values."""
     jobs, given = reading.jobs, reading.value_range
     if decoded.color_model:
-        shown = _in_srgb(picture, decoded, jobs)
+        shown = _in_srgb(picture, decoded, reading)
         return with_value_range(shown, replace(decoded, white=None), given)
     picture = with_value_range(picture, decoded, given)
     if picture.is_measurement:
@@ -102,15 +104,15 @@ def _as_shown(picture: Picture, decoded: Decoded, reading: Reading) -> Picture:
             picture = with_nodata_transparent(picture, decoded.nodata, jobs)
             decoded = replace(decoded, nodata=None)
         picture = with_black_at_zero(picture, jobs)
-    return _in_srgb(picture, decoded, jobs)
+    return _in_srgb(picture, decoded, reading)
 
 
-def _in_srgb(picture: Picture, decoded: Decoded, jobs: int | None) -> Picture:
+def _in_srgb(picture: Picture, decoded: Decoded, reading: Reading) -> Picture:
     if not (decoded.profile or decoded.color_space or decoded.color_model):
         return picture
     from imgcluster.load.profiles import to_srgb
 
-    bands, dtype = picture.bands, picture.pixels.dtype
+    bands, dtype, jobs = picture.bands, picture.pixels.dtype, reading.jobs
     convert = to_srgb(decoded, bands, dtype)
     if convert is None:
         return picture
@@ -128,4 +130,10 @@ def _in_srgb(picture: Picture, decoded: Decoded, jobs: int | None) -> Picture:
                 colors = cast(colors / gain, dtype)
         return np.hstack([colors, pixels[:, bands:]]) if picture.has_alpha else colors
 
+    if reading.measures_gamut:
+        from imgcluster.load.gamut import clipped_share
+
+        is_plain = bands == 3 and not decoded.color_model
+        share = clipped_share(picture, convert_pixels, decoded.white) if is_plain else 0.0
+        picture = replace(picture, clipped_share=share)
     return picture.mapped(convert_pixels, jobs, chunk_scale=8)

@@ -74,6 +74,13 @@ def read_small_file(path: str | os.PathLike[str], limit: int) -> bytes:
         return data
 
 
+def read_file(path: str | os.PathLike[str]) -> ImageFile:
+    """Return an image's file with its bytes, not yet decoded."""
+    file = _file_at(Path(path))
+    with _explained(file.name):
+        return ImageFile(file.name, file.read())
+
+
 def _file_at(path: Path) -> ImageFile:
     with _explained(str(path)):
         if path.is_dir():

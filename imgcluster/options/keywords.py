@@ -94,7 +94,7 @@ class QuantizeKeywords(ColorKeywords, GivenKeywords, MapKeywords, total=False):
     dither_strength: float | None
     linear: bool
     quality: float | None
-    max_bytes: int | None
+    max_bytes: int | str | None
     format: str | None
 
 
@@ -103,6 +103,13 @@ class SegmentKeywords(ClassKeywords, DensityKeywords, MapKeywords, total=False):
     compactness: float | None
     overlay: bool
     objects: bool
+
+
+class ShrinkKeywords(TypedDict, total=False):
+    quality: float | None
+    max_bytes: int | str | None
+    max_pixels: int | None
+    jobs: int | None
 
 
 class ChooseKeywords(ClassKeywords, total=False):

@@ -57,6 +57,20 @@ def whole(least: int, most: float = math.inf) -> Kind:
     return _bounded(Integral, int, "N", least, most)
 
 
+def _byte_count(flag: str, value: Any, _: object) -> Any:
+    if isinstance(value, str):
+        found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmg])(i)?)?b?", value.strip().lower())
+        if not found:
+            raise OptionError(f"{flag} is {value!r}; give a number of bytes, such as 50000 or 50k")
+        power = " kmg".index(found[2] or " ")
+        value = round(float(found[1]) * (1024 if found[3] else 1000) ** power)
+    check_number(flag, value, Integral, 1, math.inf)
+    return value
+
+
+BYTES = Kind(_byte_count, "N")
+
+
 def number(metavar: str, least: float, most: float = math.inf) -> Kind:
     return _bounded(Real, float, metavar, least, most)
 

@@ -1,47 +1,109 @@
-"""The perceptual score behind ``quality``; docs/commands.md defines it."""
+"""The quality score, of `shrink` and `quantize --quality`; docs/shrink.md defines it.
+
+The weights are fitted, and the constants chosen, with benchmarks/shrink.py.
+"""
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.kernels import measure
-from imgcluster.parallel import CHUNK_PIXELS, spans, thread_map
+from imgcluster.filters import halved
+from imgcluster.kernels import cells as kernel
+from imgcluster.parallel import thread_map
+from imgcluster.reconstruct.visibility import VARIANCES, Scene, cells_of
 
-_BLOCK = 8
-_WORST_BLOCK_ALLOWANCE = 4.0  # The worst block may be this many times the typical error.
-_ERROR_AT_37 = 7.0  # Oklab error, with white at 100, that scores 100 / e.
+# How much of a squared error shows, by the activity around it.
+_FINE_MASKS = (1 / (1 + VARIANCES / 3)).astype(np.float32)
+_COARSE_MASKS = (1 / (1 + VARIANCES / 30)).astype(np.float32)
+_BAND_MASKS = (1 / (1 + VARIANCES / 0.2)).astype(np.float32)
+_FINE_CHROMA_WEIGHT = 0.03
+# The mean of each of `_terms` is raised to its power, and then weighted. The last is banding.
+_POWERS = np.array([1, 1 / 4, 1, 1 / 4, 1 / 4, 1 / 8])
+_WEIGHTS = np.array([3.5, 0.54, 29.9, 1.66, 2.7])
+_LOSS_SCALE, _LOSS_POWER = 0.116, 0.427
+_BAND_LOSS, _SPOT_LOSS = 0.56, 1 / 26  # for each unit of lightness
 
 
-def quality_score(
-    pixels: NDArray[np.uint8],
-    indices: NDArray[Any],
-    colors: NDArray[np.uint8],
-    to_oklab: Callable[[NDArray[np.uint8]], NDArray[np.float32]],
-    jobs: int | None,
-) -> float:
-    """Score an indexed picture from 0 to 100, which only an exact copy reaches."""
-    height, width, channels = pixels.shape
-    entries = to_oklab(colors)
+class Loss(NamedTuple):
+    """How far a picture is from its original, each as ``-log(score / 100)``: 0 if it is exact."""
 
-    def sides(length: int) -> NDArray[Any]:
-        return np.minimum(_BLOCK, length - np.arange(0, length, _BLOCK))
+    whole: float  # the error over the whole picture
+    detail: float  # the same, without the flat areas that dilute it
+    bands: float
+    spot: float
 
-    def moments(rows: slice) -> tuple[float, float, float]:
-        points = to_oklab(pixels[rows].reshape(-1, channels)).reshape(-1, width, entries.shape[1])
-        areas = np.outer(sides(len(points)), sides(width))
-        sums = np.zeros(areas.shape, np.float32)
-        measure.add_block_errors(points, indices[rows], entries, sums)
-        errors = sums / areas
-        return (errors * areas).sum(), (errors**2 * areas).sum(), errors.max()
+    @property
+    def worst(self) -> float:
+        return max(self)
 
-    parts = spans(height, _BLOCK * (CHUNK_PIXELS // (_BLOCK * width) + 1))
-    totals, squares, peaks = np.array(thread_map(moments, parts, jobs)).T
-    if not totals.sum():
-        return 100.0
-    # Blocks are weighted by their own error, so a flat, exact background does not raise the score.
-    typical = math.sqrt(squares.sum() / totals.sum())
-    error = max(typical, math.sqrt(peaks.max()) / _WORST_BLOCK_ALLOWANCE)
-    return 100 * math.exp(-error / _ERROR_AT_37)
+    @property
+    def score(self) -> float:
+        return 100 * math.exp(-self.worst)
+
+
+def loss_at(score: float) -> float:
+    """Return the greatest loss that has this score."""
+    return -math.log(score / 100) if score else math.inf
+
+
+def _steps(errors: NDArray[np.float32], masks: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return how sharply the error changes across each cell of a smooth area, squared.
+
+    That is what the edge of a band looks like. Dithering averages out within a cell.
+    """
+    steps = np.zeros_like(masks)
+    for turn in (np.asarray, np.matrix_transpose):
+        planes, shown, out = turn(errors), turn(masks), turn(steps)[1:-1]
+        light, red, yellow, alpha = np.square(planes[:, 2:] - planes[:, :-2])
+        step = (light + alpha + 0.1 * red + 0.25 * yellow) * np.minimum(shown[2:], shown[:-2])
+        np.maximum(out, step, out=out)
+    return steps
+
+
+def _terms(
+    scene: Scene, rows: slice, shown: NDArray[np.float32]
+) -> tuple[list[NDArray[np.float32]], float]:
+    """Return maps of the cells' errors, and the greatest mean error of 2 by 2 cells."""
+    activity, coarse = scene.activity[rows], scene.coarse_activity[cells_of(rows)]
+    errors = np.empty((5, *coarse.shape), np.float32)
+    kernel.mean_errors(
+        scene.points(rows), shown, activity, _FINE_MASKS, _FINE_CHROMA_WEIGHT, errors
+    )
+    fine, light = errors[4], np.square(errors[0]) + np.square(errors[3])
+    blocks = np.square(halved(errors[:4]))
+    chroma = np.square(0.2 * blocks[1] + blocks[2]).repeat(2, 0).repeat(2, 1)
+    band_masks = _BAND_MASKS.take(activity[1::4, 1::4])
+    missing = [(0, a - b) for a, b in zip(coarse.shape, band_masks.shape, strict=True)]
+    steps = _steps(errors[:4], np.pad(band_masks, missing))
+    maps = [
+        fine,
+        np.square(np.square(fine)),
+        light * _COARSE_MASKS.take(coarse),
+        np.square(light),
+        chroma[: len(fine), : fine.shape[1]],
+        np.square(np.square(steps)),
+    ]
+    return maps, math.sqrt(blocks.sum(0).max())
+
+
+def measure_loss(
+    scene: Scene, shown: Callable[[slice], NDArray[np.float32]], jobs: int | None
+) -> Loss:
+    """Compare a scene with a picture whose rows ``shown`` gives as points."""
+
+    def sums(rows: slice) -> tuple[NDArray[np.float64], float]:
+        maps, spot = _terms(scene, rows, shown(rows))
+        is_detail = ~scene.is_uniform[cells_of(rows)]
+        totals = [(part.sum(), (part * is_detail).sum()) for part in maps]
+        return np.array([*totals, (is_detail.size, is_detail.sum())], np.float64), spot
+
+    parts = thread_map(sums, scene.strips(), jobs)
+    totals = np.sum([part for part, _ in parts], axis=0)
+    norms = (totals[:-1] / np.maximum(totals[-1], 1)) ** _POWERS[:, None]
+    whole, detail = _LOSS_SCALE * (_WEIGHTS @ norms[:-1]) ** _LOSS_POWER
+    spot = _SPOT_LOSS * max(spot for _, spot in parts)
+    # A patch of quite another colour is worse than in proportion.
+    return Loss(float(whole), float(detail), float(_BAND_LOSS * norms[-1].max()), spot + spot**2)

@@ -33,7 +33,8 @@ def best_filter(rows: NDArray[np.uint8], step: int, is_indexed: bool) -> tuple[i
 
     def size(kind: int) -> int:
         lines = np.concatenate([_filtered(rows, band, step, kind) for band in bands])
-        return len(imagecodecs.deflate_encode(lines.tobytes(), _TRIAL_LEVEL)) * height // len(lines)
+        packed = bytes(imagecodecs.deflate_encode(lines.tobytes(), _TRIAL_LEVEL))
+        return len(packed) * len(rows) // len(lines)
 
     return min((size(kind), kind) for kind in (_INDEX_FILTERS if is_indexed else _ALL_FILTERS))
 

@@ -137,11 +137,16 @@ def smallest_png(
 
 
 def recompressed_png(
-    data: bytes, keeps_layout: bool, jobs: int | None, limit: float = np.inf
+    data: bytes,
+    keeps_layout: bool,
+    jobs: int | None,
+    limit: float = np.inf,
+    keeps_hidden: bool = True,
 ) -> bytes | None:
     """Return a still PNG's stored values, without metadata, as `smallest_png` does.
 
     If it ``keeps_layout``, the depth, the channels, the palette and its indices stay as they are.
+    Unless it ``keeps_hidden``, colour under alpha 0 is erased.
     """
     found = {kind: bytes(body) for kind, body in png_chunks(data) if kind != b"IDAT"}
     header = bytearray(found[b"IHDR"])
@@ -160,4 +165,6 @@ def recompressed_png(
         form = replace(form, samples=samples >> 8 - depth)
     if keeps_layout or tables or depth < 8:
         return _smallest([form], None, limit, jobs)
+    if not keeps_hidden and samples.shape[2] % 2 == 0:
+        samples[samples[..., -1] == 0] = 0
     return _smallest(list(_reduced_forms(samples, b"iCCP" in found)), None, limit, jobs)

@@ -43,7 +43,9 @@ def find_inputs(job: Job, inputs: Sequence[str | ImageFile]) -> Plan:
                 f"{plan.folder}: is both input and output, so results would be read again; "
                 "choose another -o"
             )
-    for task in _found(job, inputs, plan, len(folders) > 1):
+    # site/* must give the same tree as site/ does.
+    keeps_folder_names = len(inputs if job.mirrors_site else folders) > 1
+    for task in _found(job, inputs, plan, keeps_folder_names):
         plan.tasks.append(task._replace(file=task.source if job.replaces_inputs else file))
     if not plan.tasks and not plan.unreadable:
         raise InputError(f"{folders[0]}: holds no images; give a folder that does")
@@ -65,6 +67,7 @@ def _output_file(job: Job, is_single: bool) -> str | None:
         return None
     suffix = Path(output).suffix.lower()
     is_written = any(suffix in traits.suffixes for traits in FORMATS.values())
+    is_written |= job.mirrors_site and suffix in IMAGE_SUFFIXES
     if not is_single:
         is_file = is_written or suffix in IMAGE_SUFFIXES or _DOCUMENT_SUFFIX.fullmatch(suffix)
         if is_file or output == STANDARD_STREAM:
@@ -138,6 +141,8 @@ def _found(
     job: Job, inputs: Sequence[str | ImageFile], plan: Plan, keeps_folder_names: bool
 ) -> Iterator[Task]:
     not_inputs = [plan.folder, *filter(_holds_swatches, job.palette_files), *job.options.files_read]
+    if job.mirrors_site:
+        not_inputs.append(job.options.report)
     skipped = {Path(name).resolve() for name in not_inputs if name}
 
     def under(root: Path) -> Iterator[Task]:
@@ -147,7 +152,14 @@ def _found(
             name = Path(folder).relative_to(root).as_posix()
             plan.unreadable[Task(folder, root.name if name == "." else prefix + name)] = str(error)
 
-        for name in find_images(root, skipped, unreadable):
+        names = find_images(root, skipped, unreadable)
+        if job.mirrors_site:
+            from imgcluster.batch.plan.site import is_picture, site_files
+
+            names = site_files(root, skipped, unreadable, plan.left_out)
+            if job.replaces_inputs:
+                names = (name for name in names if is_picture(str(root / name)))
+        for name in names:
             yield Task(str(root / name), prefix + name)
 
     seen: set[str] = set()

@@ -25,7 +25,12 @@ def name_results(job: Job, plan: Plan, earlier_stems: Mapping[str, str]) -> None
     """
     sources = (task.source for task in plan.tasks if task.data is None)
     claims = Claims([*sources, *job.options.files_read])
-    _Namer(job, plan, claims).name_all(earlier_stems)
+    if job.mirrors_site:
+        from imgcluster.batch.plan.site import place_files
+
+        place_files(plan, claims)
+    else:
+        _Namer(job, plan, claims).name_all(earlier_stems)
     plan.run_files = list(files.run_files(job, plan))
     for path in [side.named for side in files.side_files(job) if side.named]:
         claims.take_named(path)

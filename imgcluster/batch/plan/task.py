@@ -38,4 +38,5 @@ class Plan:
     unreadable: dict[Task, str] = field(default_factory=dict)  # folders, with their errors
     run_files: list[RunFile] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)  # inputs named like another's result
+    left_out: list[str] = field(default_factory=list)  # of a site, each with the reason
     written_folders: set[str] = field(default_factory=set)  # real paths

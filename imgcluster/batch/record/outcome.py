@@ -13,6 +13,7 @@ from imgcluster.types import Palette
 from imgcluster.write.files import FileState, Staged, commit, file_state
 
 Status = Literal["written", "unchanged", "kept", "failed"]
+NOT_A_PICTURE = "not a picture"  # why a file of a site is kept
 _REPORTED = (
     "input output status error colors mse psnr quality bytes_before bytes_after outputs notes "
     "palette shares"

@@ -26,6 +26,7 @@ class Totals:
     def __init__(self, job: Job, plan: Plan, run_record: RunRecord) -> None:
         self._job, self._plan, self._run_record = job, plan, run_record
         self.statuses: Counter[str] = Counter()
+        self.reasons_kept: Counter[str] = Counter()
         self.bytes_before = self.bytes_after = 0
         self.notes: list[str] = []
         self.written: list[Path] = []  # the files that speak for the whole run
@@ -34,6 +35,8 @@ class Totals:
 
     def add(self, record: Record) -> None:
         self.statuses[record.status] += 1
+        if record.status == "kept" and self._job.mirrors_site:
+            self.reasons_kept[record.notes[0]] += 1
         self.bytes_before += record.bytes_before or 0
         self.bytes_after += record.bytes_after or 0
         model = self._run_record.model or self._job.options.model

@@ -16,11 +16,18 @@ from imgcluster.write.files import Outputs
 Value = TypeVar("Value")
 
 
+def _shrink(job: Job, task: Task, staging: Staging) -> Record:
+    from imgcluster.batch.run.shrinking import shrink
+
+    return shrink(job, task, staging)
+
+
 # What each command does with one input: it stages the files, and returns the record.
 _COMMANDS: dict[str, Callable[[Job, Task, Staging], Record]] = {
     "quantize": convert,
     "segment": convert,
     "palette": extract,
+    "shrink": _shrink,
 }
 
 

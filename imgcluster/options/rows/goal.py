@@ -82,15 +82,21 @@ class GoalRows:
         kinds.number("0..100", 0, 100),
         SHRINKING,
         "Use the fewest colours that reach this; else keep the original.",
-        ("quantize",),
+        ("quantize", "shrink"),
         conflicts=_AS_LIMIT,
         word="q",
+        variants={
+            "shrink": {
+                "help": "The least quality to keep; 100 is lossless.",
+                "default_text": "what looks like the original",
+            }
+        },
     )
     max_bytes: int | None = option(
-        kinds.whole(1),
+        kinds.BYTES,
         SHRINKING,
-        "Give the best result that fits.",
-        ("quantize",),
+        "Give the best result that fits, such as 50000 or 50k.",
+        ("quantize", "shrink"),
         conflicts=_AS_LIMIT,
         word="max",
     )

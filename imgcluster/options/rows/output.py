@@ -9,12 +9,13 @@ from imgcluster.options.row import (
     BATCH_COMMANDS,
     OUTPUT,
     PICTURE_COMMANDS,
+    RUN_COMMANDS,
     SHRINKING,
     option,
 )
 from imgcluster.write.pictures import FORMATS
 
-_ALL_COMMANDS = (*BATCH_COMMANDS, "choose_k")
+_ALL_COMMANDS = (*RUN_COMMANDS, "choose_k")
 _PALETTE_OUTPUT = {
     "kind": kinds.palette_paths(allows_stream=True),
     "help": "Write .gpl .ase .aco .act .pal .txt .hex .json .csv .css .tailwind.css .svg or .png; "
@@ -37,6 +38,10 @@ _WITHOUT_GOAL = Conflict(
     "--palette, --model, --quality or --max-bytes",
     lambda request: not request.has("k", "palette", "model", "quality", "max_bytes"),
 )
+_WITH_OUTPUT = Conflict(
+    "-o and {flag} both say where the results go; give one of them",
+    lambda request: request.has("output"),
+)
 _WITH_JSON = Conflict(
     "--json prints and {flag} does not; give one of them", lambda request: request.has("json")
 )
@@ -48,7 +53,7 @@ class OutputRows:
         kinds.output_path("PATH"),
         OUTPUT,
         "A file, a folder, or - for standard output.",
-        BATCH_COMMANDS,
+        RUN_COMMANDS,
         default_text="outputs/",
         caller="run",
         short_flag="-o",
@@ -74,9 +79,10 @@ class OutputRows:
         kinds.FLAG,
         OUTPUT,
         "Replace each input with its result.",
-        ("quantize",),
+        ("quantize", "shrink"),
         caller="run",
         conflicts=(_WITHOUT_GOAL,),
+        variants={"shrink": {"conflicts": (_WITH_OUTPUT,)}},
     )
     skip_if_larger: bool = option(
         kinds.FLAG,
@@ -138,14 +144,14 @@ class OutputRows:
         kinds.output_path("FILE", ".png", ".svg", ".pdf"),
         OUTPUT,
         "Draw the result as a PNG, SVG or PDF figure.",
-        _ALL_COMMANDS,
+        (*BATCH_COMMANDS, "choose_k"),
         caller="run",
     )
     report: str | None = option(
         kinds.output_path("FILE.html", ".html", ".htm"),
         OUTPUT,
         "Write one page with every image before and after.",
-        BATCH_COMMANDS,
+        RUN_COMMANDS,
         caller="run",
     )
     json: bool = option(

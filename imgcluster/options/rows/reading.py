@@ -71,6 +71,7 @@ class ReadingRows:
         kinds.whole(1),
         READING,
         "Refuse to hold larger images.",
-        READS_IMAGES,
+        (*READS_IMAGES, "shrink"),
+        variants={"shrink": {"help": "Only copy larger images."}},
         default=DEFAULT_MAX_PIXELS,
     )

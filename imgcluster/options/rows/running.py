@@ -10,6 +10,7 @@ from imgcluster.options.row import (
     FITS,
     MANY,
     PICTURE_COMMANDS,
+    RUN_COMMANDS,
     option,
 )
 from imgcluster.types import Method
@@ -65,7 +66,7 @@ class RunningRows:
         kinds.FLAG,
         MANY,
         "Finish an interrupted run.",
-        PICTURE_COMMANDS,
+        (*PICTURE_COMMANDS, "shrink"),
         caller="run",
         is_operational=True,
     )
@@ -73,7 +74,7 @@ class RunningRows:
         kinds.whole(1, 1024),
         MANY,
         "Cores to use.",
-        (*FITS, "pixel_features"),
+        (*FITS, "pixel_features", "shrink"),
         default_text="all",
         short_flag="-j",
         is_operational=True,
@@ -82,7 +83,7 @@ class RunningRows:
         kinds.ADDRESS,
         MANY,
         "Run on this Dask cluster.",
-        BATCH_COMMANDS,
+        RUN_COMMANDS,
         caller="run",
         is_operational=True,
     )

@@ -119,6 +119,14 @@ def _filtered(chunk: _Chunk, policy: Policy) -> list[_Chunk]:
     return [chunk] if policy.admits(is_profile, is_profile) else []
 
 
+def is_lossy(data: bytes) -> bool:
+    """Say whether any frame is coded as VP8, as against losslessly."""
+    chunks = _split(data)[0]
+    for frame in [chunk for chunk in chunks if chunk.kind == b"ANMF" and not chunk.missing]:
+        chunks += _chunks(frame.body, _FRAME_HEADER_BYTES, len(frame.body))
+    return any(chunk.kind == b"VP8 " for chunk in chunks)
+
+
 def coded_pixels(data: bytes) -> Iterator[bytes]:
     return (chunk.body for chunk in _split(data)[0] if chunk.kind in _PIXELS)
 

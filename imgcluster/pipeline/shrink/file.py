@@ -1,0 +1,164 @@
+"""What is tried on a file, and which result is kept."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from imgcluster.errors import InputError, MissingExtraError, OutputError
+from imgcluster.features.display import displayed
+from imgcluster.load import ImageFile, load
+from imgcluster.load.formats import sniff
+from imgcluster.load.refusals import UnsupportedError
+from imgcluster.options.digest import OF_RESULT, options_digest
+from imgcluster.options.table import Options
+from imgcluster.pipeline.shrink import lossless
+from imgcluster.results import Shrunk
+from imgcluster.types import Picture
+from imgcluster.write import metadata
+from imgcluster.write.metadata.stamp import Stamp, is_stamped, stamped
+
+if TYPE_CHECKING:
+    from imgcluster.pipeline.shrink.lossy import Lossy
+
+ALREADY_SHRUNK = "already shrunk"
+_NOTHING_SMALLER = "nothing smaller looks as good"
+_REWRITTEN = ("png", "gif", "webp", "tiff", "bmp", "jpeg")
+# Only a lower limit should take effect, so limits are compared apart from the other options.
+_RECIPE = OF_RESULT - {"k", "quality", "max_bytes"}
+_WORTH_RECODING = 0.9  # A lossy codec's errors add up, so a small saving is not worth another pass.
+
+
+def shrink_file(file: ImageFile, options: Options, is_replaced: bool = False) -> Shrunk:
+    """Return the smallest file that will do; one that ``is_replaced`` keeps all its metadata."""
+    assert file.data is not None
+    try:
+        format = sniff(file)
+    except UnsupportedError as error:
+        raise InputError(f"{file.name}: {error}") from None
+    attempt = _Attempt(file, format, options, is_replaced)
+    result = attempt.best()
+    if options.max_bytes and len(result.data) > options.max_bytes:
+        remedy = "lower --quality" if options.quality is not None else "scale it down"
+        if result.kept and result.kept != _NOTHING_SMALLER:
+            remedy = f"leave it out ({result.kept})"
+        raise OutputError(
+            f"{file.name}: takes {len(result.data):,} bytes; raise --max-bytes, or {remedy}"
+        )
+    return result
+
+
+def _is_lossy_codec(format: str, data: bytes) -> bool:
+    if format == "webp":
+        from imgcluster.write.metadata.webp import is_lossy
+
+        return is_lossy(data)
+    return format == "jpeg"
+
+
+class _Attempt:
+    def __init__(self, file: ImageFile, format: str, options: Options, is_replaced: bool) -> None:
+        assert file.data is not None
+        self._file, self._data, self._format, self._options = file, file.data, format, options
+        carry = metadata.with_own_metadata if is_replaced else metadata.with_allowed_metadata
+        self._with_metadata: Callable[..., bytes] = partial(carry, file.name, format)
+        self._copy = file.data if is_replaced else metadata.stripped(file.name, format, file.data)
+        self._stamp = Stamp(options_digest(options, _RECIPE), options.quality)
+        self._fits = len(self._copy) <= (options.max_bytes or math.inf)
+        self._reading = replace(
+            options.reading, keeps_indices=format == "gif", takes_stacks=True, measures_gamut=True
+        )
+
+    def _kept(self, reason: str, notes: tuple[str, ...] = ()) -> Shrunk:
+        return Shrunk(
+            self._file.name, self._format, self._copy, len(self._data), None, reason, notes
+        )
+
+    def _completed(self, encoded: bytes, score: float, same_samples: bool = False) -> Shrunk:
+        """Add the metadata, and a stamp that says which quality has been spent on this file."""
+        data = self._with_metadata(encoded, self._data, same_samples=same_samples)
+        quality = score if self._options.quality is None else self._options.quality
+        data = stamped(self._format, data, replace(self._stamp, quality=quality))
+        return Shrunk(self._file.name, self._format, data, len(self._data), score)
+
+    def best(self) -> Shrunk:
+        options, format = self._options, self._format
+        if self._fits and is_stamped(format, self._data, self._stamp):
+            return self._kept(ALREADY_SHRUNK)
+        if format not in _REWRITTEN:
+            return self._kept(f"{format.upper()} is only copied")
+        is_lossy_codec = _is_lossy_codec(format, self._data)
+        if is_lossy_codec and self._fits and options.quality in (None, 100):
+            return self._kept(f"a lossy {format.upper()}, which encoding again would harm")
+        try:
+            picture = load(self._file, self._reading)
+        except (InputError, MissingExtraError) as error:
+            return self._kept(
+                "cannot be decoded", (str(error).removeprefix(f"{self._file.name}: "),)
+            )
+        try:
+            return self._smallest(picture, is_lossy_codec)
+        except OutputError as error:
+            cause = str(error).removeprefix(f"{picture.name}: ").partition(";")[0]
+            return self._kept("cannot be written again whole", (cause,))
+
+    def _smallest(self, picture: Picture, is_lossy_codec: bool) -> Shrunk:
+        options, limit = self._options, self._options.max_bytes
+        kind = lossless.protection(picture)
+        is_asked = options.quality is not None or limit is not None
+        may_change = kind is None or (is_asked and kind != lossless.MEASUREMENT)
+        may_change &= options.quality != 100 and not (is_lossy_codec and picture.animation)
+        best = self._kept(f"{kind}, already well compressed" if kind else _NOTHING_SMALLER)
+
+        def consider(result: Shrunk | None, share: float = 1) -> None:
+            nonlocal best
+            if result and len(result.data) < share * len(best.data):
+                best = result
+
+        def try_lossless() -> None:
+            if not is_lossy_codec:
+                consider(
+                    self._lossless(picture, bool(kind), min(len(best.data), limit or math.inf))
+                )
+
+        if limit and options.quality is None:  # The best picture that fits may be the exact one.
+            try_lossless()
+            if len(best.data) > limit and may_change:
+                consider(self._lossy(picture, is_lossy_codec))
+            return best
+        if may_change:
+            share = _WORTH_RECODING if is_lossy_codec and self._fits else 1
+            consider(self._lossy(picture, is_lossy_codec), share)
+        try_lossless()
+        return best
+
+    def _lossless(self, picture: Picture, is_protected: bool, limit: float) -> Shrunk | None:
+        with suppress(OutputError):  # A lossy result may still stand.
+            found = lossless.recompressed(self._data, picture, self._options, is_protected, limit)
+            if not found:
+                return None
+            result = self._completed(found[0], 100, same_samples=found[1])
+            # A TIFF's tags can change what its values mean, in more ways than can be listed.
+            if self._format != "tiff" or lossless.reads_alike(result.data, picture, self._reading):
+                return result
+        return None
+
+    def _lossy(self, picture: Picture, is_lossy_codec: bool) -> Shrunk | None:
+        from imgcluster.pipeline.shrink import lossy
+
+        options = self._options
+        search = lossy.Search(displayed(picture, options.jobs), options, is_lossy_codec)
+
+        def completed(found: "Lossy | None") -> Shrunk | None:
+            return found and self._completed(found.data, found.score)
+
+        if options.quality is not None or not options.max_bytes:
+            return completed(search.at_quality(options.quality))
+        found = search.within_bytes(options.max_bytes)
+        result = completed(found)
+        if found and result and len(result.data) > options.max_bytes:
+            added = len(result.data) - len(found.data)
+            return completed(search.within_bytes(options.max_bytes - added))
+        return result

@@ -1,0 +1,171 @@
+"""Choosing a ladder, and its setting, for a quality or a number of bytes.
+
+The constants are chosen with benchmarks/shrink.py.
+"""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from imgcluster.options.table import Options
+from imgcluster.pipeline.scene import Version, loss_of
+from imgcluster.pipeline.search import Goal, greatest_setting, least_setting
+from imgcluster.pipeline.shrink.ladders import (
+    MOST_FLAT_COLORS,
+    CodecLadder,
+    Ladder,
+    PaletteLadder,
+    Subject,
+    TrueColorLadder,
+)
+from imgcluster.reconstruct.quality import Loss, loss_at
+from imgcluster.reconstruct.visibility import VARIANCES
+from imgcluster.types import Picture
+from imgcluster.write.lossless import smallest_png, tidied
+from imgcluster.write.pictures import encode_picture
+
+# By default a photo aims for the first score. A graphic, which is looked at more closely, also
+# aims for the second over its whole area. A palette that falls short will do down to the third.
+_PHOTO_SCORE, _GRAPHIC_SCORE, _PALETTE_SCORE = 82, 91.4, 80
+_PHOTO_RATE, _GRAPHIC_RATE = 0.08, 0.015  # Below these, many more bytes buy little.
+_NOISELESS_VARIANCE = 0.12
+_GRAPHIC_SHARES = (0.3, 0.55)  # of the pixels that are noiseless: a photo's most, a graphic's least
+_DEFAULT_SLACK, _QUALITY_SLACK, _BYTES_SLACK = 0.1, 0.03, 0.03
+
+
+class Lossy(NamedTuple):
+    data: bytes
+    score: float
+    version: Version
+
+
+class _Trials:
+    """One ladder's versions of a picture, with their losses and sizes, each made once."""
+
+    def __init__(self, ladder: Ladder) -> None:
+        self.ladder, self._subject = ladder, ladder.subject
+        whole = lru_cache(2)(lambda setting: ladder.version(setting, False))
+        sampled = lru_cache(2)(lambda setting: ladder.version(setting, True))
+        self._version: Callable[[int, bool], Version] = lambda setting, is_sample: (
+            sampled(setting) if is_sample else whole(setting)
+        )
+        self.loss, self._data = cache(self._loss), lru_cache(4)(self._encoded)
+
+    def _loss(self, setting: int, is_sample: bool) -> Loss:
+        version = self._version(setting, is_sample)
+        return loss_of(self._subject.part(is_sample), version, self._subject.options.jobs)
+
+    def _encoded(self, setting: int, is_sample: bool) -> bytes:
+        values, colors, data = self._version(setting, is_sample)
+        picture, jobs = self._subject.picture, self._subject.options.jobs
+        if data:
+            return data
+        animation = None if is_sample else picture.animation
+        if colors is not None:
+            values, colors = tidied(values, colors)
+        if picture.format == "png" and not animation:
+            return smallest_png(values, colors, picture.dpi, jobs) or b""
+        assert colors is not None
+        if animation:
+            values = values.reshape(len(animation.durations), -1, values.shape[1])
+        arguments = values, colors, picture.dpi, animation, jobs
+        return encode_picture(picture.name, picture.format or "", *arguments, is_thorough=True)
+
+    def _goal(self, measure: Callable[[int, bool], float], limit: float, slack: float) -> Goal:
+        goal = Goal(lambda setting: measure(setting, False), limit, slack)
+        if self._subject.is_sampled:
+            return goal._replace(estimate=lambda setting: measure(setting, True))
+        return goal
+
+    def reaching(
+        self, score: float, slack: float, whole_score: float = 0, highest: int | None = None
+    ) -> int | None:
+        """Return about the lowest setting that has both scores."""
+        ladder, subject = self.ladder, self._subject
+        # The sample leaves out flat tiles, which dilute the whole picture's loss.
+        dilution = subject.sampler.detail_share**0.2
+
+        def shortfall(setting: int, is_sample: bool) -> float:
+            loss = self.loss(setting, is_sample)
+            whole = loss.whole * dilution if is_sample else loss.whole
+            return max(loss.worst / loss_at(score), whole / loss_at(whole_score))
+
+        goal = self._goal(shortfall, 1, slack)
+        return least_setting(goal, ladder.lowest_exact, highest or ladder.highest, ladder.start)
+
+    def fitting(self, limit: int) -> int | None:
+        """Return about the highest setting that takes at most ``limit`` bytes."""
+        ladder, subject = self.ladder, self._subject
+        scale = (
+            subject.sampler.detail_share * subject.is_flat.size / subject.part(True).activity.size
+        )
+
+        def size(setting: int, is_sample: bool) -> float:
+            return len(self._data(setting, is_sample)) * (scale if is_sample else 1)
+
+        goal = self._goal(size, limit, _BYTES_SLACK)
+        return greatest_setting(goal, ladder.lowest, ladder.highest, ladder.start)
+
+    def result(self, setting: int) -> Lossy:
+        score = self.loss(setting, False).score
+        return Lossy(self._data(setting, False), score, self._version(setting, False))
+
+
+def _graphic_degree(subject: Subject) -> float:
+    """Return 0 for a photo and 1 for a graphic, by how much of what is visible has no noise."""
+    pixels, step = subject.scene.pixels, 3
+    is_noiseless = VARIANCES[subject.scene.activity[::step, ::step]] < _NOISELESS_VARIANCE
+    is_noiseless |= subject.is_flat[::step, ::step]
+    if subject.picture.has_alpha:
+        is_noiseless = is_noiseless[pixels[::step, ::step, 3] > 0]
+    return float(np.interp(is_noiseless.sum() / max(is_noiseless.size, 1), _GRAPHIC_SHARES, (0, 1)))
+
+
+def _default_setting(trials: _Trials, degree: float) -> int | None:
+    ladder = trials.ladder
+    whole_score = _PHOTO_SCORE + degree * (_GRAPHIC_SCORE - _PHOTO_SCORE)
+    if not isinstance(ladder, PaletteLadder):
+        return trials.reaching(_PHOTO_SCORE, _DEFAULT_SLACK)
+    if len(ladder.subject.flat_colors) > MOST_FLAT_COLORS:
+        return None
+    highest = ladder.setting_at(_PHOTO_RATE * (_GRAPHIC_RATE / _PHOTO_RATE) ** degree)
+    found = trials.reaching(_PHOTO_SCORE, _DEFAULT_SLACK, whole_score, highest)
+    settings = highest, ladder.highest
+    return found or next(
+        (s for s in settings if trials.loss(s, False).score >= _PALETTE_SCORE), None
+    )
+
+
+class Search:
+    """Looks for lossy versions of one 8-bit picture, in the format of its file."""
+
+    def __init__(self, shown: Picture, options: Options, is_lossy_codec: bool) -> None:
+        self._subject = subject = Subject(shown, options)
+        # The one with the smallest files comes first.
+        self._ladders: list[type[Ladder]] = [CodecLadder if is_lossy_codec else PaletteLadder]
+        if shown.format == "png" and not shown.animation:
+            self._ladders.append(TrueColorLadder)
+        self._trials = cache(lambda ladder: _Trials(ladder(subject)))
+
+    def at_quality(self, quality: float | None) -> Lossy | None:
+        """Return the smallest version found with this score, or the default; None if none is."""
+        for trials in map(self._trials, self._ladders):
+            if quality is None:
+                setting = _default_setting(trials, _graphic_degree(self._subject))
+            else:
+                setting = trials.reaching(quality, _QUALITY_SLACK)
+            if setting:
+                return trials.result(setting)
+        return None
+
+    def within_bytes(self, limit: int) -> Lossy | None:
+        """Return the best version found that fits; None if none does."""
+        found = []
+        for trials in map(self._trials, self._ladders):
+            if setting := trials.fitting(limit):
+                found.append(trials.result(setting))
+            if setting != trials.ladder.highest:  # The next ladder would take still more bytes.
+                break
+        return max(found, key=lambda lossy: lossy.score, default=None)

@@ -1,0 +1,149 @@
+"""Changing pixels, where it does not show, so that they compress well.
+
+kernels/parsing.py has the method for indices. The constants are tuned with benchmarks/shrink.py.
+"""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.kernels import parsing as kernel
+from imgcluster.kernels import predictors
+from imgcluster.parallel import chunks, thread_map
+from imgcluster.reconstruct.visibility import VARIANCES, Scene, points_of, spread
+
+_EDGE_REACH = 2
+_OPAQUE = len(VARIANCES)  # added to the activity code, in the kind of an opaque pixel
+_FORBIDDING_GAIN = _FAR_COLOR = 1e4
+
+# By activity code: how much an error shows, on each of the four axes.
+_LIGHTNESS_GAINS, _CHROMA_GAINS = (1 + VARIANCES / 3.5) ** -0.34, (1 + VARIANCES / 200) ** -0.5
+_GAINS = np.c_[_LIGHTNESS_GAINS, 0.32 * _CHROMA_GAINS, 0.6 * _CHROMA_GAINS, _LIGHTNESS_GAINS]
+# The shares of the errors to the left and above that a pixel makes up for. Where bands would show,
+# they add up to nearly 1, which is full dithering.
+_SMOOTHNESS = 1 / (1 + VARIANCES / 0.25)
+_SMOOTH_SHARES = np.outer(_SMOOTHNESS, [0.125, 0.075, 0.075, 0.125])
+_LEFT_SHARES = np.add(_SMOOTH_SHARES, [0.3, 0.35, 0.35, 0.3])
+_ABOVE_SHARES = np.add(_SMOOTH_SHARES, [0.35, 0.4, 0.4, 0.35])
+
+_RUN_BITS, _COPY_BITS, _LITERAL_BITS, _SURPRISAL_WEIGHT = 7.5, 5.5, 3.0, 0.5
+_WINDOW_BYTES = 1 << 15
+_HELD_ERROR = 8  # In an animation, a pixel waits until its colour has drifted by this many rates.
+
+
+def pixel_kinds(scene: Scene, is_flat: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """Sort pixels by how they may change.
+
+    Flat colours keep their nearest entry, and so do their edges. That keeps text crisp, and a
+    letter the same wherever it occurs, which DEFLATE finds by itself.
+    """
+    kinds = scene.activity.copy()
+    if scene.pixels.shape[2] == 4:
+        np.add(kinds, _OPAQUE, out=kinds, where=scene.pixels[..., 3] == 255)
+    np.copyto(kinds, kernel.FIXED_KIND, where=spread(is_flat, _EDGE_REACH))
+    return kinds
+
+
+class Mapping:
+    """A palette, and the squared error that is accepted for each bit saved: the rate."""
+
+    def __init__(self, entries: NDArray[np.float32], rate: float, row_bytes: int) -> None:
+        self.rate, k = rate, len(entries)
+        self._entries = np.pad(entries, [(0, 0), (0, 4 - entries.shape[1])])
+        rows = np.stack([_GAINS / math.sqrt(rate), _LEFT_SHARES, _ABOVE_SHARES], axis=1)
+        self._weights = np.concatenate([rows, rows], dtype=np.float32)
+        self._weights[_OPAQUE:, :, 3] = _FORBIDDING_GAIN, 0, 0
+        self._weights[kernel.FIXED_KIND] = np.c_[[_FORBIDDING_GAIN, 0, 0]]
+        axes = (self._entries * _GAINS[0].astype(np.float32)).T
+        gaps = np.sum([np.square(axis[:, None] - axis) for axis in axes], axis=0)
+        np.fill_diagonal(gaps, -1)
+        closest = np.argpartition(gaps, min(kernel.NEIGHBORS, k) - 1, axis=1)[:, : kernel.NEIGHBORS]
+        self._neighbors = np.sort(closest).take(range(kernel.NEIGHBORS), 1, mode="wrap")
+        self._neighbors = np.ascontiguousarray(self._neighbors, np.uint8)
+        distances = row_bytes * np.arange(1, kernel.HISTORY_ROWS + 1)
+        copies = np.where(distances < _WINDOW_BYTES, _COPY_BITS + np.log2(distances), 100)
+        self._bits = np.array([_RUN_BITS, *copies, _LITERAL_BITS, _SURPRISAL_WEIGHT], np.float32)
+
+    def apply(
+        self, points: NDArray[np.float32], kinds: NDArray[np.uint8], indices: NDArray[np.uint8]
+    ) -> None:
+        """Change the nearest ``indices`` of some rows, in place."""
+        width = indices.shape[1]
+        columns = (width + 2 * kernel.HISTORY_MARGIN) * kernel.HISTORY_ROWS
+        tables = self._weights, self._entries, self._neighbors, self._bits
+        scratch = (
+            np.full((4, columns), _FAR_COLOR, np.float32),
+            np.zeros((2, width + 2, 4), np.float32),
+            np.empty((width, 2), np.int32),
+        )
+        kernel.map_rows(points, kinds, *tables, *scratch, indices)
+
+
+def remap(
+    scene: Scene,
+    kinds: NDArray[np.uint8],
+    indices: NDArray[np.uint8],
+    mapping: Mapping,
+    jobs: int | None,
+) -> None:
+    """Apply a mapping to a still's nearest ``indices``, in place."""
+
+    def remap_strip(rows: slice) -> None:
+        mapping.apply(scene.points(rows), kinds[rows], indices[rows])
+
+    thread_map(remap_strip, scene.strips(2), jobs)
+
+
+def remap_frames(
+    scene: Scene,
+    kinds: NDArray[np.uint8],
+    indices: NDArray[np.uint8],
+    mapping: Mapping,
+    is_flat: NDArray[np.bool_],
+    frames: list[slice],
+) -> None:
+    """Like `remap`, but a pixel keeps its index until its colour visibly changes: none shimmers."""
+    anchors = scene.points(frames[0])  # each pixel's colour when it last got a new index
+    mapping.apply(anchors, kinds[frames[0]], indices[frames[0]])
+    gains = np.square(_GAINS[:, : anchors.shape[2]]).astype(np.float32)
+    for before, frame in pairwise(frames):
+        old, new = scene.pixels[before], scene.pixels[frame]
+        changed = np.flatnonzero((old != new).reshape(len(new), -1).any(1))
+        nearest, indices[frame] = indices[frame].copy(), indices[before]
+        if not len(changed):
+            continue
+        rows = slice(changed[0], changed[-1] + 1)
+        points = points_of(new[rows], scene.to_points)
+        shows = gains.take(scene.activity[frame][rows], axis=0)
+        drift = np.einsum("ijk,ijk->ij", np.square(points - anchors[rows]), shows)
+        moves = np.where(is_flat[frame][rows], drift > 0, drift > _HELD_ERROR * mapping.rate)
+        if new.shape[2] == 4:
+            moves |= old[rows, :, 3] != new[rows, :, 3]
+        np.copyto(anchors[rows], points, where=moves[..., None])
+        np.copyto(indices[frame][rows], nearest[rows], where=moves)
+        free = np.where(moves, kinds[frame][rows], np.uint8(kernel.FIXED_KIND))
+        mapping.apply(points, free, indices[frame][rows])
+
+
+def without_hidden(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Return a copy of (h, w, 3 or 4) pixels, with no colour under alpha 0."""
+    pixels = pixels.copy()
+    if pixels.shape[2] == 4:
+        np.copyto(pixels.view("<u4")[..., 0], 0, where=pixels[..., 3] == 0)
+    return pixels
+
+
+def rounded(scene: Scene, is_flat: NDArray[np.bool_], step: float) -> NDArray[np.uint8]:
+    """Return true colours whose residuals are multiples of about ``step``, or more in texture."""
+    sizes = step * (1 - _SMOOTHNESS / 2) / _LIGHTNESS_GAINS
+    # Odd steps have a level at their middle, so rounding has no bias.
+    table = (2 * np.clip(sizes // 2, 0, 15) + 1).astype(np.uint8)
+    steps = np.empty_like(scene.activity)
+    for rows in chunks(*steps.shape):
+        steps[rows] = table.take(scene.activity[rows])
+    np.copyto(steps, 1, where=spread(is_flat, _EDGE_REACH))
+    pixels = without_hidden(scene.pixels)
+    predictors.round_residuals(pixels, steps)
+    return pixels
