@@ -1,0 +1,128 @@
+"""The modes of a density: groups of points, of any size, with a valley between them.
+
+K-Means lowers the error most by halving a large class, and so misses a small one. A valley does
+not depend on the sizes of the groups beside it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.types import Summary
+
+# Tuned with benchmarks/classes.py.
+_BANDWIDTHS = (0.7, 2.0, 6.0)  # as multiples of the noise
+_VALLEY_HEIGHT = 0.75  # at most, as a share of the lower peak
+_VALLEY_SIGNIFICANCE = 4.0  # in standard deviations of the counts
+_VOID = 5.0  # An empty stretch this many times the noise needs only a few points beyond it.
+_FEWEST_SAMPLES = 6
+_BINS_A_NOISE = 3
+_MOST_BINS = 2048
+_MOST_MODES = 64
+_AXES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """Groups of points, from the heaviest to the lightest."""
+
+    centers: NDArray[np.float64]  # (m, d) medians
+    spreads: NDArray[np.float64]  # (m, d) standard deviations
+    weights: NDArray[np.float64]  # (m,)
+    labels: NDArray[np.int32]  # (n,): the mode of each point
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def gaps(self) -> NDArray[np.float64]:
+        """Return the (m, m) distances between centres, infinite from each to itself."""
+        gaps = np.linalg.norm(self.centers[:, None] - self.centers, axis=2)
+        np.fill_diagonal(gaps, np.inf)
+        return np.asarray(gaps)
+
+    def separations(self) -> NDArray[np.float64]:
+        """Return each mode's distance from its closest rival, over the sum of their spreads.
+
+        The halves of an even spread have 1.73, and a lone mode 0.
+        """
+        steps, gaps = self.centers[:, None] - self.centers, self.gaps()
+        reach = np.linalg.norm(steps * self.spreads[:, None], axis=2) / gaps
+        ratios = gaps / np.maximum(reach + reach.T, 1e-9)
+        return np.asarray(ratios.min(1) if len(self) > 1 else np.zeros(len(self)))
+
+
+def _valley(
+    values: NDArray[np.float64], weights: NDArray[np.float64], sample: float, overlap: float
+) -> tuple[float, float]:
+    """Return the significance of the clearest valley along one axis, or 0, and its place."""
+    low = values.min()
+    width = max(1 / _BINS_A_NOISE, (values.max() - low) / _MOST_BINS)
+    counts = np.bincount(((values - low) / width).astype(np.intp), weights) / sample
+    used = np.flatnonzero(counts)
+    below = np.cumsum(counts[used])[:-1]
+    fewer = np.minimum(below, counts.sum() - below)
+    # A void counts only if it is wide for the smaller group too, or any sparse tail has one.
+    extents = np.where(fewer == below, used[:-1], used[-1] - used[1:])
+    voids = np.diff(used) * ((fewer >= _FEWEST_SAMPLES) & (2 * np.diff(used) > extents))
+    if voids.max(initial=0) >= _VOID * _BINS_A_NOISE:
+        return np.inf, low + width * (used[voids.argmax()] + voids.max() / 2)
+    best = (0.0, 0.0)
+    for bandwidth in np.multiply(_BANDWIDTHS, _BINS_A_NOISE):
+        reach = int(3 * bandwidth)
+        bell = np.exp(-0.5 * np.square(np.arange(-reach, reach + 1) / bandwidth))
+        density = np.convolve(counts, bell)[reach:-reach]
+        peaks = np.minimum(
+            np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]
+        )
+        depths = (peaks - density) / np.sqrt(overlap * (peaks + density) / np.sqrt(2))
+        depths[density > _VALLEY_HEIGHT * peaks] = 0
+        if depths.max() >= max(_VALLEY_SIGNIFICANCE, 1.5 * best[0]):
+            best = float(depths.max()), low + width * (depths.argmax() + 0.5)
+    return best
+
+
+def _directions(summary: Summary) -> NDArray[np.float64]:
+    """Return the main axes, and the way to the farthest points, which may be a small class."""
+    if summary.points.shape[1] == 1:
+        return np.ones((1, 1))
+    gaps = summary.points - summary.weights @ summary.points / summary.weights.sum()
+    axes = np.linalg.eigh((gaps.T * summary.weights) @ gaps)[1].T[: -_AXES - 1 : -1]
+    far = gaps[np.argpartition(-np.einsum("nd,nd->n", gaps, gaps), _FEWEST_SAMPLES)[_FEWEST_SAMPLES]]
+    return np.vstack([axes, far / (np.linalg.norm(far) or 1)])
+
+
+def find_modes(summary: Summary, sample: float, overlap: float = 1.0) -> Modes:
+    """Split points at their valleys, until none is left. Noise must be about 1 on every axis.
+
+    ``sample`` is the weight of one sample, and ``overlap`` samples tell as much as one would alone.
+    """
+    summary = Summary(np.asarray(summary.points, np.float64), summary.weights)
+    waiting, groups = [np.arange(len(summary))] if len(summary) else [], []
+    while waiting:
+        rows = waiting.pop(0)
+        part, best, is_below = summary.take(rows), 0.0, None
+        if len(rows) > 2 * _FEWEST_SAMPLES and len(groups) + len(waiting) < _MOST_MODES - 1:
+            for values in np.dot(_directions(part), part.points.T):
+                significance, place = _valley(values, part.weights, sample, overlap)
+                if significance > best:
+                    best, is_below = significance, values < place
+        if is_below is None:
+            groups.append((rows, part))
+        else:
+            waiting += [rows[is_below], rows[~is_below]]
+    groups.sort(key=lambda group: -group[1].weights.sum())
+    labels = np.empty(len(summary), np.int32)
+    centers, spreads = np.empty((2, len(groups), summary.points.shape[1]))
+    for label, (rows, part) in enumerate(groups):
+        labels[rows] = label
+        drawn = part.points[part.draw(min(len(rows), 4001), np.random.default_rng(0))]
+        centers[label] = np.median(drawn, axis=0)
+        spreads[label] = np.sqrt(np.square(drawn - centers[label]).mean(0))
+    return Modes(centers, spreads, np.bincount(labels, summary.weights).astype(float), labels)
+
+
+def lies_between(points: NDArray[np.float64], centers: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Flag the points that some mixture of two centres is nearer to than to either of those."""
+    gaps = centers - points[:, None]
+    return np.asarray((np.einsum("nad,nbd->nab", gaps, gaps) < 0).any((1, 2)))

@@ -1,0 +1,164 @@
+"""Uneven lighting within a file, and exposure between files, as gains to divide by."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.cluster.summary import Curve
+from imgcluster.types import Summary
+
+Array = NDArray[np.float64]
+
+# Tuned with benchmarks/classes.py.
+_ROUGH_DEGREE, _FINE_DEGREE = 3, 6
+_FIT_SAMPLES = 6000
+_PAIR_LAGS = (1, 1, 5, 5, 23, 23)  # along a space-filling curve: near pairs first, then far ones
+_OUTLIER = 3.5  # times the typical error
+_STIFFNESS = 1e-7
+EXPOSURES = (0.55, 1.8)  # the least and the most that files of one model may differ by
+LONE_EXPOSURES = (0.75, 1.33)  # the same, on the evidence of one level alone
+_LEVEL_TOLERANCE = 0.2  # as a share of the gap to the next level
+_MATCHED_SHARE = 0.9
+
+
+def _powers(degree: int, is_volume: bool) -> list[tuple[int, int, int]]:
+    """Return the powers of z, y and x in each term. Light fades with depth only gently."""
+    in_plane = [(0, y, x) for y, x in product(range(degree + 1), repeat=2) if 0 < y + x <= degree]
+    return [*in_plane, (1, 0, 0), (2, 0, 0)] if is_volume else in_plane
+
+
+def _terms(places: Array, degree: int) -> Array:
+    """Return the (terms, n) powers of (n, 3) places in -1..1."""
+    z, y, x = (np.vander(axis, degree + 1, increasing=True).T.copy() for axis in places.T)
+    powers = _powers(degree, bool(np.ptp(places[:, 0])))
+    return np.array([z[a] * y[b] * x[c] for a, b, c in powers])
+
+
+@dataclass(frozen=True, eq=False)
+class Shading:
+    """A smooth gain over a file, which is 1 where the light is strongest."""
+
+    in_plane: Array  # the coefficient of y**i x**j in its logarithm, for places in -1..1
+    in_depth: Array  # the same of z**i
+    lowest: float  # Where no sample lay, the gain stays between this and 1.
+
+    def gain(self, z: Array, y: Array, x: Array) -> NDArray[np.float32]:
+        """Return the gain at places that broadcast together."""
+        polyval = np.polynomial.polynomial.polyval
+        by_row, x32 = polyval(y, self.in_plane).astype(np.float32), x.astype(np.float32)
+        logs = by_row[-1] * x32
+        for coefficient in by_row[-2:0:-1]:
+            logs += coefficient
+            logs *= x32
+        logs = logs + (by_row[0] + polyval(z, self.in_depth).astype(np.float32))
+        return np.asarray(np.exp(np.clip(logs, np.log(np.float32(self.lowest)), 0, out=logs)))
+
+
+def _solve(terms: Array, targets: Array, weights: Array) -> Array:
+    weighted = terms * weights
+    normal = weighted @ terms.T
+    normal += np.eye(len(terms)) * (_STIFFNESS * np.trace(normal) + 1e-300)
+    return np.asarray(np.linalg.solve(normal, weighted @ targets))
+
+
+def _trust(errors: Array, typical: float) -> Array:
+    """Return Tukey's biweights."""
+    return np.square(np.maximum(1 - np.square(errors / (_OUTLIER * typical)), 0))
+
+
+def _shading(coefficients: Array, degree: int, logs: Array, is_volume: bool) -> Shading:
+    in_plane, in_depth = np.zeros((degree + 1, degree + 1)), np.zeros(3)
+    for (z, y, x), coefficient in zip(_powers(degree, is_volume), coefficients, strict=True):
+        if z:
+            in_depth[z] = coefficient
+        else:
+            in_plane[y, x] = coefficient
+    in_depth[0] = -logs.max()
+    return Shading(in_plane, in_depth, float(np.exp(max(-np.ptp(logs), -10))))
+
+
+def _usable(brightness: Array, noise: float) -> NDArray[np.intp]:
+    """Return some of the samples that are bright enough to show a gain."""
+    rows = np.flatnonzero(brightness > max(4 * noise, 0.05 * brightness.mean()))
+    return rows[:: len(rows) // _FIT_SAMPLES + 1]
+
+
+def rough_shading(places: Array, brightness: Array, noise: float) -> Shading | None:
+    """Fit a gain to the small differences between nearby samples, with no classes known.
+
+    Pairs that straddle a border differ by far more, and are left out as outliers.
+    """
+    rows = _usable(brightness, noise)
+    if len(rows) < 8 * _PAIR_LAGS[-1]:
+        return None
+    rows = rows[Curve(Summary(places[rows].astype(np.float32), np.ones(len(rows)))).order]
+    terms, levels = _terms(places[rows], _ROUGH_DEGREE), brightness[rows]
+    logs, coefficients = np.log(levels), np.zeros(len(terms))
+    for lag in _PAIR_LAGS:
+        steps, rises = terms[:, lag:] - terms[:, :-lag], logs[lag:] - logs[:-lag]
+        scales = np.minimum(levels[lag:], levels[:-lag])  # Noise is alike in levels, not in logs.
+        errors = (rises - coefficients @ steps) * scales
+        typical = max(float(np.quantile(np.abs(errors), 0.25)) / 0.32, noise)
+        coefficients = _solve(steps, rises, np.square(scales) * _trust(errors, typical))
+    return _shading(coefficients, _ROUGH_DEGREE, coefficients @ terms, bool(np.ptp(places[rows, 0])))
+
+
+def fine_shading(
+    places: Array, brightness: Array, noise: float, labels: NDArray[np.int32], rough: Shading
+) -> Shading:
+    """Fit the gain again, as the one that leaves each class most even."""
+    rows = _usable(brightness, noise)
+    terms, levels, labels = _terms(places[rows], _FINE_DEGREE), brightness[rows], labels[rows]
+    members = np.array([labels == label for label in np.unique(labels)], np.float64)
+    design, logs = np.vstack([members, terms]), np.log(levels)
+    errors = logs - np.log(rough.gain(*places[rows].T))
+    errors -= members @ errors / members.sum(1) @ members
+    for _ in range(2):
+        errors *= levels
+        typical = max(1.5 * float(np.median(np.abs(errors))), noise)
+        scales = members @ levels / members.sum(1) @ members
+        solution = _solve(design, logs, np.square(scales) * _trust(errors, 2 * typical))
+        errors = logs - solution @ design
+    coefficients = solution[len(members) :]
+    return _shading(coefficients, _FINE_DEGREE, coefficients @ terms, bool(np.ptp(places[rows, 0])))
+
+
+def exposure(found: Array, weights: Array, levels: Array) -> float | None:
+    """Return the factor that turns (m, bands) ``levels`` into those ``found`` in a file.
+
+    It must explain two levels or more, and nearly all of the file. Of several that do so equally,
+    the nearest to 1 wins. None if there is no such factor.
+    """
+    if min(len(found), len(levels)) < 2:
+        return None
+    gaps = np.linalg.norm(levels[:, None] - levels, axis=2)
+    tolerances = _LEVEL_TOLERANCE * np.sort(gaps, axis=1)[:, 1]
+    fits = []
+    guesses = (found[:4] @ levels.T / np.maximum(np.square(levels).sum(1), 1e-300)).ravel()
+    for factor in guesses[(guesses > EXPOSURES[0]) & (guesses < EXPOSURES[1])]:
+        labels = np.linalg.norm(found[:, None] / factor - levels, axis=2).argmin(1)
+        weighted = levels[labels] * np.sqrt(weights)[:, None]
+        factor = float((weighted * found).sum() / ((weighted * levels[labels]).sum() or 1)) or 1.0  # noqa: PLW2901
+        errors = np.linalg.norm(found / factor - levels[labels], axis=1) / tolerances[labels]
+        is_matched = errors <= 1
+        matched = len(set(labels[is_matched]))
+        if matched >= 2 and weights[is_matched].sum() >= _MATCHED_SHARE * weights.sum():
+            fits.append((-matched, abs(np.log(factor)) + 0.3 * errors[is_matched].max(), factor))
+    return min(fits)[2] if fits else None
+
+
+def lone_exposures(values: Array, levels: Array) -> Array:
+    """Return the factor by which each of (n, bands) values differs from its nearest level.
+
+    The nearest level stays the nearest, so no class turns into another. NaN where a change of
+    exposure cannot explain the difference.
+    """
+    distances = np.array([np.linalg.norm(values - level, axis=1) for level in levels])
+    nearest = levels[distances.argmin(0)]
+    factors = (values * nearest).sum(1) / np.maximum(np.square(nearest).sum(1), 1e-300)
+    off_hue = np.linalg.norm(values - factors[:, None] * nearest, axis=1)
+    is_explained = (factors > LONE_EXPOSURES[0]) & (factors < LONE_EXPOSURES[1])
+    is_explained &= off_hue <= 0.1 * np.linalg.norm(nearest, axis=1)
+    return np.where(is_explained, factors, np.nan)

@@ -1,0 +1,85 @@
+"""The samples of many files as one, with their exposures brought into line."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from imgcluster.cluster.modes import find_modes
+from imgcluster.cluster.summary import bounded, joined
+from imgcluster.features.lighting import exposure, lone_exposures
+from imgcluster.pipeline.phases.survey import Sample
+from imgcluster.types import Summary
+
+_FILE_POINTS = 1 << 13
+_POOLED_POINTS = 1 << 15
+_MOST_THIN_LEVELS = 256
+# Levels of different files that lie closer than this share of the gaps within a file are one.
+_SAME_LEVEL = 1 / 8
+
+
+def thinned(sample: Sample) -> Sample:
+    """Return a sample small enough to hold, or send, beside many others."""
+    flats, others = bounded(sample.flats, _FILE_POINTS), bounded(sample.others, _FILE_POINTS)
+    modes = replace(sample.modes, labels=sample.modes.labels[:0])
+    return replace(sample, flats=flats, others=others, modes=modes)
+
+
+def _divided(sample: Sample, factor: float) -> Sample:
+    parts = {name: getattr(sample, name) for name in ("flats", "others", "thin", "faint")}
+    changes = {name: Summary(part.points / factor, part.weights) for name, part in parts.items()}
+    return replace(sample, noise=sample.noise / factor, **changes)
+
+
+def combined(samples: Sequence[Sample]) -> Sample:
+    """Pool samples as they are."""
+    if len(samples) == 1:
+        return samples[0]
+    loads = np.array([sample.flats.weights.sum() for sample in samples])
+    noise = np.sqrt(np.average([np.square(sample.noise) for sample in samples], 0, loads))
+    gaps = [
+        np.sort(np.linalg.norm((sample.levels[1:] - sample.levels[0]) / noise, axis=1))[0]
+        for sample in samples
+        if len(sample.modes) > 1 and sample.has_levels
+    ]
+    noise *= max(1.0, _SAME_LEVEL * float(np.median(gaps))) if gaps else 1.0
+    flats = bounded(joined([sample.flats for sample in samples]), _POOLED_POINTS)
+    weight = max(float(np.average([sample.weight for sample in samples], 0, loads)), 1.0)
+    overlap = max(sample.overlap for sample in samples)
+    return Sample(
+        flats,
+        bounded(joined([sample.others for sample in samples]), _POOLED_POINTS),
+        noise,
+        weight,
+        overlap,
+        find_modes(Summary(flats.points / noise, flats.weights), weight, overlap),
+        bounded(joined([sample.thin for sample in samples]), _MOST_THIN_LEVELS),
+        bounded(joined([sample.faint for sample in samples]), _MOST_THIN_LEVELS),
+        max(sample.shading for sample in samples),
+    )
+
+
+def aligned(samples: Sequence[Sample]) -> tuple[Sample, Sample | None]:
+    """Pool samples at the exposure of the typical file, and set aside those that would mislead.
+
+    Set aside are files of one level that is another file's under different light, or seems so.
+    """
+    telling = [sample for sample in samples if len(sample.modes) > 1 and sample.has_levels]
+    if not telling or len(samples) == 1:
+        return combined(samples), None
+    reference = max(telling, key=lambda sample: (len(sample.modes), sample.flats.weights.sum()))
+    found = [exposure(part.levels, part.modes.weights, reference.levels) for part in telling]
+    factors = {part: factor for part, factor in zip(telling, found, strict=True) if factor}
+    loads = [part.flats.weights.sum() for part in factors]
+    typical = np.quantile([*factors.values()], 0.5, weights=loads, method="inverted_cdf")
+    kept, spare = [], []
+    for sample in samples:
+        if sample in factors:
+            kept.append(_divided(sample, factors[sample] / typical))
+        elif len(sample.modes) == 1 and np.isfinite(
+            lone_exposures(sample.levels, reference.levels * typical)[0]
+        ):
+            spare.append(sample)
+        else:
+            kept.append(sample)
+    return combined(kept), combined(spare) if spare else None
