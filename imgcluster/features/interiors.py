@@ -40,6 +40,7 @@ class Surroundings:
     unit: NDArray[np.float64]  # (bands,): the typical noise, or else the smallest step that counts
     floor: NDArray[np.float64]  # (bands,): that step
     noise: Floats  # (n,): the variance in each patch, as a multiple of that unit; at least 1
+    is_noiseless: bool
 
     def stored(self, values: NDArray[np.floating]) -> NDArray[np.float64]:
         """Return (n, bands) values in the file's units."""
@@ -100,7 +101,7 @@ def surroundings(patches: Patches) -> Surroundings:
     variance = np.maximum(variance, 1).astype(np.float32)
     if patches.values.dtype.kind != "f":  # Without noise, a gradient is a stair of whole values.
         floor = np.maximum(floor, np.where(typical < _ROUNDING_NOISE, 0.8, 0.1))
-    return Surroundings(values, offset, unit * scale, floor * scale, variance)
+    return Surroundings(values, offset, unit * scale, floor * scale, variance, not np.median(noise))
 
 
 @cache

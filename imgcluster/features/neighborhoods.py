@@ -9,8 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from imgcluster.features.display import visible
-from imgcluster.features.sampling import Mask
-from imgcluster.kernels import rows as row_kernel
+from imgcluster.features.sampling import Mask, sampled_places
 from imgcluster.parallel import spans
 from imgcluster.tiles import Window, windows
 from imgcluster.types import Picture
@@ -72,7 +71,17 @@ def first_row(picture: Picture, window: Window) -> int:
 
 
 def window_mask(picture: Picture, window: Window, mask: Mask) -> Mask:
-    return None if mask is None else mask.reshape(grid_shape(picture))[window.box]
+    """Return a window's part of a mask, which may be of one plane for a whole stack."""
+    if mask is None:
+        return None
+    shape = grid_shape(picture)
+    return np.broadcast_to(mask.reshape(-1, *shape[1:]), shape)[window.box]
+
+
+def masked_count(picture: Picture, mask: Mask) -> int:
+    """Return how many pixels lie inside the mask."""
+    pixels = picture.size[0] * picture.size[1]
+    return pixels if mask is None else int(np.count_nonzero(mask)) * (pixels // mask.size)
 
 
 def known_pixels(picture: Picture, pixels: NDArray[Any], inside: Mask) -> Mask:
@@ -124,7 +133,7 @@ def _around(grid: NDArray[Any], places: NDArray[np.int64], is_volume: bool) -> N
     return np.stack(views) if is_volume else views[0][None]
 
 
-def _patches(picture: Picture, step: int, mask: Mask) -> Patches:
+def _patches(picture: Picture, step: int, mask: Mask, seed: int) -> Patches:
     shape, is_volume = grid_shape(picture), slice_count(picture) > 1
     rows = picture.strip_rows or picture.size[0]
     reach = _SLAB_SLICES if is_volume and picture.strip_rows else rows
@@ -132,8 +141,7 @@ def _patches(picture: Picture, step: int, mask: Mask) -> Patches:
     for window in picture_windows(picture, reach, PATCH_RADIUS):
         first = first_row(picture, window) * shape[2]
         count = window.pixels[window.core][..., 0].size
-        flat = np.empty(count // step + 2, np.int64)
-        flat = first + flat[: row_kernel.sample_places(first, first + count, step, 0, flat)]
+        flat = first + sampled_places(first, first + count, step, seed)
         found = np.column_stack(np.unravel_index(flat, shape)) - window.origin
         inside, at = window_mask(picture, window, mask), tuple(found.T)
         kept = known_pixels(picture, window.pixels[at], None if inside is None else inside[at])
@@ -152,14 +160,13 @@ def _patches(picture: Picture, step: int, mask: Mask) -> Patches:
     )
 
 
-def sample_patches(picture: Picture, mask: Mask) -> Patches:
+def sample_patches(picture: Picture, mask: Mask, seed: int) -> Patches:
     """Return patches around pixels that count. They do not depend on how the file is read."""
     per_patch = PATCH_SIDE**2 * picture.bands * min(slice_count(picture), 2)
     wanted = min(_PATCHES, max(_FEWEST_PATCHES, _MOST_PATCH_VALUES // per_patch))
-    pixels = picture.size[0] * picture.size[1] if mask is None else np.count_nonzero(mask)
-    step = max(1, round(pixels / wanted))
+    step = max(1, round(masked_count(picture, mask) / wanted))
     while True:
-        patches = _patches(picture, step, mask)
+        patches = _patches(picture, step, mask, seed)
         if step == 1 or len(patches) >= wanted // 2:
             return patches
         step = max(1, step * (len(patches) + 8) // wanted)

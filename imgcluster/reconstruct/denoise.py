@@ -99,7 +99,8 @@ def _filter(smoothing: float, degradation: Degradation) -> _Filter:
 class Denoiser:
     """Labels the tiles of one file. ``halos`` says how far a label looks along z, y and x."""
 
-    def __init__(self, centers: NDArray[np.float64], degradation: Degradation) -> None:
+    def __init__(self, centers: NDArray[np.float64], degradation: Degradation, is_distinct: bool) -> None:
+        """Unless the classes are distinct, they are bands of a gradient, which has no lines."""
         self._centers = np.ascontiguousarray(centers, np.float32)
         squares = np.square(centers).sum(1)
         gaps = np.sqrt(np.maximum(squares[:, None] + squares - 2 * centers @ centers.T, 0))
@@ -141,7 +142,7 @@ class Denoiser:
         self._line_noise = _LINE_NOISE * np.sqrt(self._grain)
         self._faintest = np.float32(np.maximum(2 * noise_gain * noises, 0.25 * gaps.min(1)))
         self._line_sharpening = 0.45 + min(2 * blur**2, 2)
-        self._draws_lines = not is_volume
+        self._draws_lines = is_distinct and not is_volume
 
         mending = self._reach + 2 if self._may_be_mixed.any() else 0
         mending += lines.REACH if self._draws_lines else 0

@@ -1,4 +1,4 @@
-"""Labelling a file's pixels with known centres, tile by tile."""
+"""Labelling the tiles of one file by their levels, under its own lighting and noise."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,30 +11,18 @@ from imgcluster.cluster.search import nearest
 from imgcluster.features import interiors
 from imgcluster.features.bands import encode
 from imgcluster.features.lighting import Shading, exposure, lone_exposures
-from imgcluster.features.neighborhoods import (
-    first_row,
-    grid_shape,
-    known_pixels,
-    picture_windows,
-    slice_count,
-    slice_step,
-    window_mask,
-)
+from imgcluster.features.neighborhoods import slice_count, slice_step
 from imgcluster.features.sampling import Mask
 from imgcluster.filters import Planes, filled, radius
 from imgcluster.kernels import mixtures
-from imgcluster.parallel import spans
-from imgcluster.pipeline.phases.survey import Survey, takes_correction, unit_places
+from imgcluster.models import LevelModel
+from imgcluster.pipeline.phases.survey import Survey, may_differ_in_exposure, unit_places
 from imgcluster.reconstruct.denoise import Degradation, Denoiser
 from imgcluster.tiles import Window, map_tiles
 from imgcluster.types import NO_LABEL, Encoding, Picture
 
 Array = NDArray[np.float64]
-Strips = Iterator[tuple[int, NDArray[Any], NDArray[np.int32]]]
 
-_TILE = (1, 256, 640)  # Its planes fit in a core's cache.
-_BLOCK = (32, 128, 128)
-_STRIP_PIXELS = 1 << 22
 _FILLING = 1.5
 _NOISE_PATCHES = 3000
 _SAME_EXPOSURE = 0.01
@@ -51,15 +39,23 @@ class Lighting:
         exposure = np.float32(self.exposure)
         return self.shading.gain(z, y, x) * exposure if self.shading else exposure
 
+    def notes(self) -> tuple[str, ...]:
+        faults = []
+        if self.shading:
+            faults.append(f"lighting that falls by {1 - self.shading.lowest:.0%} within the image")
+        if self.exposure != 1:
+            way = "brighter" if self.exposure > 1 else "dimmer"
+            faults.append(f"an exposure {abs(self.exposure - 1):.0%} {way} than the model's")
+        return (f"corrected for {', and '.join(faults)}",) if faults else ()
 
-def lighting_of(picture: Picture, survey: Survey, levels: Array, shading: float) -> Lighting:
-    """Return a file's lighting, beside a model's levels and the deepest shading that it met."""
-    sample, own = survey.sample, survey.shading
-    is_series = picture.stack is not None and picture.stack.frames > 1
-    if len(levels) < 2 or is_series or not takes_correction(picture):
+
+def lighting_of(picture: Picture, survey: Survey, model: LevelModel) -> Lighting:
+    """Return a file's lighting, judged beside the files that the model was fitted on."""
+    sample, own, levels = survey.sample, survey.shading, model.levels
+    if len(levels) < 2 or not may_differ_in_exposure(picture):
         return Lighting(own)
     found, factor = sample.levels, None
-    if survey.lone_shading and 1 - survey.lone_shading.lowest <= 1.25 * shading:
+    if survey.lone_shading and 1 - survey.lone_shading.lowest <= 1.25 * model.shading:
         own = survey.lone_shading
         gains = own.gain(*survey.places[survey.is_flat].T)
         found = np.median(sample.flats.points / gains[:, None], axis=0)[None]
@@ -72,53 +68,14 @@ def lighting_of(picture: Picture, survey: Survey, levels: Array, shading: float)
     return Lighting(own, factor if factor and abs(factor - 1) > _SAME_EXPOSURE else 1.0)
 
 
-def label_strips(
-    picture: Picture,
-    label: Callable[[Window, Mask], NDArray[Any]],
-    halos: tuple[int, int, int],
-    k: int,
-    mask: Mask,
-    jobs: int | None,
-    tile: tuple[int, int, int] = _TILE,
-) -> Strips:
-    """Yield each strip's top row, pixels and labels.
-
-    ``label`` takes a tile, and the flags of its pixels that count unless all do.
-    """
-    planes, height, width = grid_shape(picture)
-    sides = _BLOCK if halos[0] else tile
-    step = sides[0] if slice_count(picture) > 1 else sides[1]
-    if not picture.strip_rows:
-        step = max(planes, height)
-
-    def work(tile: Window) -> NDArray[Any]:
-        known = known_pixels(picture, tile.pixels, window_mask(picture, tile, mask))
-        if known is None:
-            return label(tile, None)
-        return np.where(known, label(tile, known), NO_LABEL) if known.any() else known - np.int8(1)
-
-    dtype = np.int8 if picture.strip_rows and k < 128 else np.int32
-    for window in picture_windows(picture, step, halos[0] if slice_count(picture) > 1 else halos[1]):
-        labels = map_tiles(work, window, sides, halos, dtype, jobs).reshape(-1, width)
-        pixels = window.pixels[window.core].reshape(*labels.shape, -1)
-        most = max(1, _STRIP_PIXELS // width) if picture.strip_rows else len(labels)
-        for rows in spans(len(labels), most):
-            top = first_row(picture, window) + rows.start
-            yield top, pixels[rows], labels[rows].astype(np.int32, copy=False)
-
-
 class LevelLabeller:
     """Labels the tiles of one file by their bands, having measured its noise between classes."""
 
     def __init__(
-        self,
-        picture: Picture,
-        survey: Survey,
-        lighting: Lighting,
-        encoding: Encoding,
-        centers: Array,
+        self, picture: Picture, survey: Survey, lighting: Lighting, model: LevelModel
     ) -> None:
-        self._picture, self._lighting, self._encoding = picture, lighting, encoding
+        self._picture, self._lighting, self._encoding = picture, lighting, model.encoding
+        centers, self._labels = model.phases, model.phase_labels
         # Only differences among the centres decide a label, and they span few axes.
         axes = min(max(len(centers) - 1, 1), mixtures.MOST_AXES)
         self._axes = None
@@ -126,7 +83,7 @@ class LevelLabeller:
             directions = np.linalg.svd(centers - centers[0], full_matrices=False)[2]
             self._axes = directions[:axes].astype(np.float32)
             centers = centers @ self._axes.T
-        self.denoiser = Denoiser(centers, self._degradation(survey, centers))
+        self.denoiser = Denoiser(centers, self._degradation(survey, centers), model.is_distinct)
         is_volume = slice_count(picture) > 1
         self._filling = (_FILLING / 2 if is_volume else 0, _FILLING, _FILLING)
         self.halos = self.denoiser.halos
@@ -149,7 +106,16 @@ class LevelLabeller:
                 planes += weights[:, None] * band
         return planes.reshape(-1, *shape)
 
+    def _is_exact(self, survey: Survey, centers: Array) -> bool:
+        """Say whether every pixel is a centre, so that even the busiest pattern is no noise."""
+        values = survey.around.stored(survey.around.values[0, :, :, interiors.MIDDLE].T)
+        points = self._planes(values, self._lighting.gain(*survey.places.T)).T
+        return bool(nearest(points, centers)[1].max() <= 1e-8 * np.square(np.ptp(centers, 0)).sum())
+
     def _degradation(self, survey: Survey, centers: Array) -> Degradation:
+        step = slice_step(self._picture) if slice_count(self._picture) > 1 else None
+        if self._is_exact(survey, centers):
+            return Degradation(np.zeros(len(centers)), 0, (0, 0, 0), step)
         rows = np.flatnonzero(survey.is_flat)
         rows = rows[:: len(rows) // _NOISE_PATCHES + 1]
         gains = self._lighting.gain(*survey.places[rows].T[..., None])
@@ -168,7 +134,6 @@ class LevelLabeller:
         noises, correlation = interiors.noise_within_classes(values, labels, len(centers))
         if shading := self._lighting.shading:  # The darkest corner is the noisiest.
             noises *= float(np.median(gains)) / (shading.lowest * self._lighting.exposure)
-        step = slice_step(self._picture) if slice_count(self._picture) > 1 else None
         return Degradation(noises, correlation, (*survey.blur, survey.blur[1]), step)
 
     def __call__(self, tile: Window, known: Mask) -> NDArray[np.int32]:
@@ -176,4 +141,5 @@ class LevelLabeller:
         planes = self._planes(tile.pixels[..., : self._picture.bands], gains)
         if known is not None:
             planes = filled(planes, known, self._filling)
-        return self.denoiser(planes)
+        phases = self.denoiser(planes)
+        return phases if (self._labels == range(len(self._labels))).all() else self._labels[phases]

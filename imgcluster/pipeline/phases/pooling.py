@@ -1,9 +1,12 @@
 """The samples of many files as one, with their exposures brought into line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from imgcluster.cluster.modes import find_modes
 from imgcluster.cluster.summary import bounded, joined
@@ -25,10 +28,24 @@ def thinned(sample: Sample) -> Sample:
     return replace(sample, flats=flats, others=others, modes=modes)
 
 
-def _divided(sample: Sample, factor: float) -> Sample:
+def _converted(sample: Sample, convert: Callable[[NDArray[Any]], NDArray[Any]]) -> Sample:
     parts = {name: getattr(sample, name) for name in ("flats", "others", "thin", "faint")}
-    changes = {name: Summary(part.points / factor, part.weights) for name, part in parts.items()}
-    return replace(sample, noise=sample.noise / factor, **changes)
+    changes: dict[str, Any] = {name: Summary(convert(part.points), part.weights) for name, part in parts.items()}
+    return replace(sample, noise=convert(sample.noise), **changes)
+
+
+def widened(sample: Sample, bands: int) -> Sample:
+    """Return the sample of a grey file as if it had that many equal bands."""
+    if len(sample.noise) == bands:
+        return sample
+    repeat, modes = partial(np.repeat, repeats=bands, axis=-1), sample.modes
+    modes = replace(modes, centers=repeat(modes.centers), spreads=repeat(modes.spreads))
+    return replace(_converted(sample, repeat), modes=modes)
+
+
+def _divided(sample: Sample, factor: float) -> Sample:
+    is_clean = sample.is_clean and abs(factor - 1) < 1e-6
+    return replace(_converted(sample, lambda values: values / factor), is_clean=is_clean)
 
 
 def combined(samples: Sequence[Sample]) -> Sample:
@@ -55,18 +72,19 @@ def combined(samples: Sequence[Sample]) -> Sample:
         find_modes(Summary(flats.points / noise, flats.weights), weight, overlap),
         bounded(joined([sample.thin for sample in samples]), _MOST_THIN_LEVELS),
         bounded(joined([sample.faint for sample in samples]), _MOST_THIN_LEVELS),
-        max(sample.shading for sample in samples),
+        is_clean=all(sample.is_clean for sample in samples),
+        shading=max(sample.shading for sample in samples),
     )
 
 
-def aligned(samples: Sequence[Sample]) -> tuple[Sample, Sample | None]:
+def aligned(samples: Sequence[Sample]) -> list[Sample]:
     """Pool samples at the exposure of the typical file, and set aside those that would mislead.
 
     Set aside are files of one level that is another file's under different light, or seems so.
     """
-    telling = [sample for sample in samples if len(sample.modes) > 1 and sample.has_levels]
+    telling = [part for part in samples if len(part.modes) > 1 and part.has_levels and not part.is_spare]
     if not telling or len(samples) == 1:
-        return combined(samples), None
+        return [combined(samples)]
     reference = max(telling, key=lambda sample: (len(sample.modes), sample.flats.weights.sum()))
     found = [exposure(part.levels, part.modes.weights, reference.levels) for part in telling]
     factors = {part: factor for part, factor in zip(telling, found, strict=True) if factor}
@@ -76,10 +94,8 @@ def aligned(samples: Sequence[Sample]) -> tuple[Sample, Sample | None]:
     for sample in samples:
         if sample in factors:
             kept.append(_divided(sample, factors[sample] / typical))
-        elif len(sample.modes) == 1 and np.isfinite(
-            lone_exposures(sample.levels, reference.levels * typical)[0]
-        ):
+        elif sample.is_spare or (len(sample.modes) == 1 and np.isfinite(lone_exposures(sample.levels, reference.levels * typical)[0])):
             spare.append(sample)
         else:
             kept.append(sample)
-    return combined(kept), combined(spare) if spare else None
+    return [combined(kept), replace(combined(spare), is_spare=True)] if spare else [combined(kept)]

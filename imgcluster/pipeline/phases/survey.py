@@ -23,10 +23,12 @@ _MOST_SHADING = 0.8
 _EVENING = 0.7  # A gain must leave at most this share of the variance within the classes.
 _EVEN_SPREAD = 2.0  # times the noise
 _SHARP_LEVEL = 0.06  # the most spread, as a share of the brightest level
+_DISTINCT = 1.9
 CRISP = 3.0  # the separation of modes with nothing between them
 _MOST_LEVELS = 24
 _THIN_SHARE = 0.0005
 _CREST_LOSS = 1.5  # of its bulge, to a blur of one pixel
+_SHARP_EDGES = 0.3
 _LAYERED_BLUR = 0.7
 _RESOLVED = 0.2  # A crest that had to be raised by more than this share may be any brighter class.
 
@@ -43,6 +45,8 @@ class Sample:
     modes: Modes  # of the flats, with their centres and spreads in units of ``noise``
     thin: Summary  # the levels of lines and dots that are surely classes of their own
     faint: Summary  # and of those that may be another class, blurred
+    is_clean: bool = False  # no noise and no blur
+    is_spare: bool = False  # set aside from a pool
     shading: float = 0.0  # the most light that was lost anywhere
 
     @property
@@ -60,6 +64,11 @@ class Sample:
         brightest = np.linalg.norm(self.modes.centers, axis=1).max()
         is_sharp = len(self.modes) > 1 and self._spread() <= _SHARP_LEVEL * brightest
         return bool((self.is_even or is_sharp) and len(self.modes) <= _MOST_LEVELS)
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether the modes are classes, and not ripples on a gradient."""
+        return self.has_levels or bool(self.modes.separations().min() >= _DISTINCT)
 
     def _spread(self) -> float:
         variances = np.square(self.modes.spreads).sum(1)
@@ -84,6 +93,11 @@ def takes_correction(picture: Picture) -> bool:
     """Say whether the values may be light. Maps, signed and float data are taken as they are."""
     is_map = picture.calibration is not None and picture.calibration.georeference is not None
     return picture.pixels.dtype.kind == "u" and not is_map
+
+
+def may_differ_in_exposure(picture: Picture) -> bool:
+    """Say whether a file's overall brightness may be corrected. Over time, it is data."""
+    return takes_correction(picture) and not (picture.stack and picture.stack.frames > 1)
 
 
 def unit_places(picture: Picture, planes: Any, rows: Any, columns: Any) -> tuple[Array, ...]:
@@ -205,6 +219,8 @@ def survey_patches(picture: Picture, patches: Patches) -> Survey:
         offsets = nearest(layers, sample.modes.centers)[1] ** 0.5
         if np.median(offsets) > 0.25 * sample.modes.gaps()[0].min():
             blur = min(blur[0], _LAYERED_BLUR), min(blur[1], _LAYERED_BLUR)
+
+    sample = replace(sample, is_clean=around.is_noiseless and blur[1] < _SHARP_EDGES)
 
     def completed(sample: Sample, is_flat: NDArray[np.bool_]) -> Survey:
         survey = Survey(sample, around, is_flat, places, blur)

@@ -1,0 +1,78 @@
+"""Labelling a picture in the `classes` mode, where a label depends on the pixel's neighbours."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.features.neighborhoods import sample_patches
+from imgcluster.models import ClassModel, LevelModel, TextureModel
+from imgcluster.options.table import Options
+from imgcluster.pipeline.assign.classes import ClassAssigner, with_bands
+from imgcluster.pipeline.phases import textures
+from imgcluster.pipeline.phases.describe import describe_classes, describe_levels
+from imgcluster.pipeline.phases.fit import fit_phases
+from imgcluster.pipeline.phases.labelling import LevelLabeller, lighting_of
+from imgcluster.pipeline.phases.strips import Strips, label_strips
+from imgcluster.pipeline.phases.survey import Survey, survey_patches
+from imgcluster.types import NO_LABEL, BandHistogram, Picture
+
+
+class PhaseAssigner(ClassAssigner):
+    """Classes of levels or of textures."""
+
+    model: ClassModel
+
+    def __init__(
+        self,
+        picture: Picture,
+        model: ClassModel,
+        options: Options,
+        histogram: BandHistogram | None = None,
+        survey: Survey | None = None,
+    ) -> None:
+        """``histogram`` and ``survey`` come from fitting the model to this picture alone."""
+        super().__init__(with_bands(picture, model, options), model, options, histogram)
+        self.notes = model.notes if histogram else ()
+        strips = partial(label_strips, self.picture, k=model.k, mask=self._mask, jobs=options.jobs)
+        if isinstance(model, TextureModel):
+            label = partial(textures.label_textures, model)
+            self._strips: Strips = strips(label, textures.HALOS, tile=textures.TILE)
+            return
+        assert isinstance(model, LevelModel)
+        if not survey and len(patches := sample_patches(self.picture, self._mask, options.seed)):
+            survey = survey_patches(self.picture, patches)
+        if not survey:
+            self._strips = strips(lambda tile, known: np.int8(NO_LABEL), (0, 0, 0))
+            return
+        lighting = lighting_of(self.picture, survey, model)
+        labeller = LevelLabeller(self.picture, survey, lighting, model)
+        self.notes += lighting.notes()
+        self._strips = strips(labeller, labeller.halos)
+
+    def _classify(self, pixels: NDArray[Any], top: int) -> NDArray[np.int32]:
+        """Return the labels of a picture in memory, whose frames are labelled one by one."""
+        parts = [labels for _, _, labels in self._strips]
+        return np.concatenate(parts) if parts[1:] else parts[0]
+
+    def labeled_strips(self) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+        if not self.picture.strip_rows:
+            yield from super().labeled_strips()
+            return
+        for top, pixels, labels in self._strips:
+            self._tally.add(pixels, labels, top)
+            yield pixels, labels
+
+
+def prepare_phases(picture: Picture, options: Options) -> PhaseAssigner:
+    """Return the assigner of a model that is fitted to this picture."""
+    survey = None
+    if options.features == "texture":
+        histogram = describe_classes(picture, options)
+    else:
+        histogram, survey = describe_levels(picture, options)
+    model = fit_phases(picture.name, histogram, options)
+    assert isinstance(model, ClassModel)
+    return PhaseAssigner(picture, model, options, histogram, survey)

@@ -1,0 +1,82 @@
+"""The histograms of the `classes` mode: of bands, with a sample of levels or of textures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from imgcluster.cluster.summary import distinct
+from imgcluster.features import histograms
+from imgcluster.features.interiors import MIDDLE
+from imgcluster.features.neighborhoods import sample_patches
+from imgcluster.options.table import Options
+from imgcluster.pipeline.phases import pooling, textures
+from imgcluster.pipeline.phases.survey import Sample, Survey, may_differ_in_exposure, survey_patches
+from imgcluster.types import BandHistogram, Picture, Summary
+
+_FEW_VALUES = 16
+_MOST_FILES = 24  # Past this many, their samples are pooled into one.
+
+
+@dataclass(frozen=True, eq=False)
+class LevelHistogram(BandHistogram):
+    """Files keep samples of their own for as long as may be, to compare their exposures."""
+
+    samples: tuple[Sample, ...]
+    takes_exposure: bool
+
+    def pooled(self) -> list[Sample]:
+        """Return one sample of the files, then perhaps one of those that were set aside."""
+        if self.takes_exposure:
+            return pooling.aligned(self.samples)
+        return [pooling.combined(self.samples)]
+
+    def with_samples_of(self, parts: Sequence[Self]) -> Self:
+        bands = self.summary.points.shape[1]
+        samples = (pooling.widened(sample, bands) for part in parts for sample in part.samples)
+        takes_exposure = all(part.takes_exposure for part in parts)
+        total = replace(self, samples=tuple(samples), takes_exposure=takes_exposure)
+        if len(total.samples) > _MOST_FILES:
+            return replace(total, samples=tuple(total.pooled()))
+        return total
+
+
+@dataclass(frozen=True, eq=False)
+class TextureHistogram(BandHistogram):
+    sample: textures.TextureSample | None
+
+    def with_samples_of(self, parts: Sequence[Self]) -> Self:
+        samples = [part.sample for part in parts if part.sample]
+        return replace(self, sample=textures.pooled(samples) if samples else None)
+
+
+def _about(picture: Picture) -> tuple[Any, ...]:
+    layouts = frozenset([picture.layout])
+    return layouts, picture.value_range, picture.is_measurement, picture.band_names
+
+
+def describe_levels(picture: Picture, options: Options) -> tuple[LevelHistogram, Survey | None]:
+    """Return a picture's histogram, and the survey that labels it; None if no pixel counts."""
+    mask = options.mask_for(picture)
+    patches = sample_patches(picture, mask, options.seed)
+    values = Summary(patches.values[0, :, :, MIDDLE].T, np.full(len(patches), float(patches.weight)))
+    survey = None
+    if len(patches):
+        survey, values = survey_patches(picture, patches), distinct(values)
+        k = max(options.k or 0, _FEW_VALUES)
+        if patches.weight > 1 and len(values) <= k:  # A rare value may be a class.
+            values = histograms.of_bands(picture, k, options.seed, mask, is_spatial=False)
+    samples = (survey.sample,) if survey else ()
+    return LevelHistogram(values, *_about(picture), samples, may_differ_in_exposure(picture)), survey
+
+
+def describe_classes(picture: Picture, options: Options) -> BandHistogram:
+    """Describe a picture for a model that others may share."""
+    if options.features == "texture":
+        values, sample = textures.sample_textures(
+            picture, options.mask_for(picture), options.seed, options.jobs
+        )
+        return TextureHistogram(values, *_about(picture), sample)
+    histogram = describe_levels(picture, options)[0]
+    return replace(histogram, samples=tuple(map(pooling.thinned, histogram.samples)))
