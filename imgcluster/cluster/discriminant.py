@@ -85,7 +85,7 @@ def discriminate(summary: Summary, within: Array, floor: Array, k: int, seed: in
     factors, variances = slow_factors(summary, within + floor)
     fits = []
     for count, width, power in ((k, k - 1, 0.5), (k, k + 1, 0.25), (k + _SPARE_CLUSTERS, k, 0.25)):
-        points = np.float32(factors / variances**power)[:, : max(width, 1)].copy()
+        points = (factors / variances**power)[:, : max(width, 1)].astype(np.float32)
         curve = Curve(Summary(points, summary.weights))
         centers = cluster(curve, count, Method(seed=seed, is_fast=True)).centers
         fit = _refined(summary, nearest(points, centers)[0], floor)

@@ -98,7 +98,8 @@ def find_modes(summary: Summary, sample: float, overlap: float = 1.0) -> Modes:
     ``sample`` is the weight of one sample, and ``overlap`` samples tell as much as one would alone.
     """
     summary = Summary(np.asarray(summary.points, np.float64), summary.weights)
-    waiting, groups = [np.arange(len(summary))] if len(summary) else [], []
+    waiting = [np.arange(len(summary))] if len(summary) else []
+    groups: list[tuple[NDArray[np.intp], Summary]] = []
     while waiting:
         rows = waiting.pop(0)
         part, best, is_below = summary.take(rows), 0.0, None

@@ -137,7 +137,8 @@ def middles(around: Surroundings) -> Floats:
 
 def bulges(around: Surroundings, rows: NDArray[np.intp], radius: int) -> Floats:
     """Return by how much the (n, bands) middles of patches exceed their means within ``radius``."""
-    return (around.values[0][:, rows] @ (_averaging(_box(1)) - _averaging(_box(radius))))[..., 0].T
+    weights = _averaging(_box(1)) - _averaging(_box(radius))
+    return np.asarray(around.values[0][:, rows] @ weights)[..., 0].T
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +169,7 @@ def _crest_shapes() -> list[Floats]:
 
 
 def crests(around: Surroundings, rows: NDArray[np.intp]) -> Crests:
-    """Fit each shape to the patches in ``rows``, and keep those whose best shape holds one level."""
+    """Fit each shape to these patches, and keep those whose best shape holds one level."""
     values, noise, shapes = around.values[0][:, rows], around.noise[rows], _crest_shapes()
     gaps = values - values[..., MIDDLE, None]
     heights = gaps[0].T

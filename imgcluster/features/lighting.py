@@ -65,7 +65,7 @@ def _solve(terms: Array, targets: Array, weights: Array) -> Array:
 
 def _trust(errors: Array, typical: float) -> Array:
     """Return Tukey's biweights."""
-    return np.square(np.maximum(1 - np.square(errors / (_OUTLIER * typical)), 0))
+    return np.asarray(np.maximum(1 - np.square(errors / (_OUTLIER * typical)), 0) ** 2)
 
 
 def _shading(coefficients: Array, degree: int, logs: Array, is_volume: bool) -> Shading:

@@ -127,8 +127,8 @@ class Denoiser:
             noise_gain = self._filter.noise_gain(degradation)
             if margin >= _MARGIN * noise_gain:
                 break
-        self._slopes = np.float32(
-            [self._filter.edge_slope(axis, degradation.blur[axis]) for axis in range(3)]
+        self._slopes = np.array(
+            [self._filter.edge_slope(axis, degradation.blur[axis]) for axis in range(3)], np.float32
         )
         self._reach = int(np.clip(np.rint(1 / self._slopes[2]), 2, 7))
         self._noise = float(noises.max()) * noise_gain
@@ -137,7 +137,7 @@ class Denoiser:
         self._grain = float(np.prod(spans[0 if is_volume else 1 :]))
         self._limits = np.float32(_SPECK_SIGNIFICANCE * noises)
         extent = int(4 + 2 * self.smoothing)
-        self._extents = np.int32([extent - 1 if is_volume else 1, extent, extent])
+        self._extents = np.array([extent - 1 if is_volume else 1, extent, extent], np.int32)
         self._noises = np.float32(np.maximum(noises, 0.02 * gaps.min(1)))
         self._line_noise = _LINE_NOISE * np.sqrt(self._grain)
         self._faintest = np.float32(np.maximum(2 * noise_gain * noises, 0.25 * gaps.min(1)))

@@ -51,9 +51,9 @@ class TextureHistogram(BandHistogram):
         return replace(self, sample=textures.pooled(samples) if samples else None)
 
 
-def _about(picture: Picture) -> tuple[Any, ...]:
-    layouts = frozenset([picture.layout])
-    return layouts, picture.value_range, picture.is_measurement, picture.band_names
+def _about(picture: Picture) -> dict[str, Any]:
+    names = ("value_range", "is_measurement", "band_names")
+    return {"layouts": frozenset([picture.layout])} | {name: getattr(picture, name) for name in names}
 
 
 def describe_levels(picture: Picture, options: Options) -> tuple[LevelHistogram, Survey | None]:
@@ -68,7 +68,7 @@ def describe_levels(picture: Picture, options: Options) -> tuple[LevelHistogram,
         if patches.weight > 1 and len(values) <= k:  # A rare value may be a class.
             values = histograms.of_bands(picture, k, options.seed, mask, is_spatial=False)
     samples = (survey.sample,) if survey else ()
-    return LevelHistogram(values, *_about(picture), samples, may_differ_in_exposure(picture)), survey
+    return LevelHistogram(values, **_about(picture), samples=samples, takes_exposure=may_differ_in_exposure(picture)), survey
 
 
 def describe_classes(picture: Picture, options: Options) -> BandHistogram:
@@ -77,6 +77,6 @@ def describe_classes(picture: Picture, options: Options) -> BandHistogram:
         values, sample = textures.sample_textures(
             picture, options.mask_for(picture), options.seed, options.jobs
         )
-        return TextureHistogram(values, *_about(picture), sample)
+        return TextureHistogram(values, **_about(picture), sample=sample)
     histogram = describe_levels(picture, options)[0]
     return replace(histogram, samples=tuple(map(pooling.thinned, histogram.samples)))

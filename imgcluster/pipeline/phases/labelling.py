@@ -104,7 +104,7 @@ class LevelLabeller:
             planes = self._axes[:, :1] * bands[0]
             for band, weights in zip(bands[1:], self._axes.T[1:], strict=True):
                 planes += weights[:, None] * band
-        return planes.reshape(-1, *shape)
+        return np.asarray(planes).reshape(-1, *shape)
 
     def _is_exact(self, survey: Survey, centers: Array) -> bool:
         """Say whether every pixel is a centre, so that even the busiest pattern is no noise."""

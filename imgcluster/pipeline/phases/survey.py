@@ -147,9 +147,8 @@ def _flat_sample(
         if is_last or not is_false.any():
             break
         is_flat[rows[is_false[modes.labels]]] = False
-    others = around.stored(interiors.middles(around)[~is_flat])
     nothing = flats.take([])
-    others = Summary(others, weights[~is_flat])
+    others = Summary(around.stored(interiors.middles(around)[~is_flat]), weights[~is_flat])
     return Sample(flats, others, noise, patches.weight, overlap, modes, nothing, nothing), is_flat
 
 

@@ -61,7 +61,9 @@ class TextureSample:
 def _averaged(planes: Planes, trust: Planes | None, sigma: float) -> Planes:
     if trust is None:
         return gaussian(planes, sigma)
-    return gaussian(planes * trust, sigma) / np.maximum(gaussian(trust, sigma), np.float32(1e-30))
+    sums = gaussian(planes * trust, sigma)
+    sums /= np.maximum(gaussian(trust, sigma), 1e-30)
+    return sums
 
 
 def _tile_samples(picture: Picture, mask: Mask, step: int, seed: int, tile: Window) -> NDArray[Any]:
@@ -101,7 +103,7 @@ def _floor(cells: Summary) -> Array:
     slope = np.exp(np.median(cells.points[:, 0]))
     light = np.append(texture.IS_LOGARITHM * _LIGHTING, np.minimum(_LIGHTING * means, slope))
     steps = np.append(np.full(TEXTURES, _FEATURE_FLOOR), 0.1 * slope + 1e-4 * means)
-    return np.diag(np.square(steps)) + np.outer(light, light)
+    return np.asarray(np.diag(np.square(steps)) + np.outer(light, light))
 
 
 def sample_textures(picture: Picture, mask: Mask, seed: int, jobs: int | None) -> tuple[Summary, TextureSample | None]:
@@ -175,19 +177,19 @@ def factor_curve(sample: TextureSample, k: int) -> Curve:
 def label_textures(
     model: TextureModel, tile: Window, known: Mask
 ) -> NDArray[np.int32]:
-    """Label a tile of one plane. A wide window finds the classes, and a narrow one their borders."""
+    """Label a tile of one plane. A wide window finds the classes, a narrow one their borders."""
     bands, mean, axes, centers = model.encoding.bands, model.mean, model.axes, model.textures
     features, trust = cell_features(tile.pixels[0, ..., :bands], None if known is None else known[0])
     scores = np.zeros((len(centers), *features.shape[1:]), np.float32)
-    scores -= np.float32(np.square(centers).sum(1) / 2)[:, None, None]
+    scores -= (np.square(centers).sum(1) / 2)[:, None, None].astype(np.float32)
     # Matrix products may round differently from one tile to the next.
-    for plane, middle, weights in zip(features, np.float32(mean), axes @ centers.T, strict=True):
-        scores += np.float32(weights)[:, None, None] * (plane - middle)
+    for plane, middle, weights in zip(features, mean.tolist(), axes @ centers.T, strict=True):
+        scores += weights.astype(np.float32)[:, None, None] * (plane - middle)
     gaps = np.square(centers[:, None] - centers).sum(2)
     cohesion = np.float32(_COHESION * gaps[gaps > 0].min(initial=np.inf) / 2 if gaps.any() else 0)
     totals, fine = _averaged(scores, trust, _COARSE), _averaged(scores, trust, _FINE)
     for _ in range(_VOTES):
-        votes = np.float32(totals.argmax(0) == np.arange(len(centers))[:, None, None])
+        votes = (totals.argmax(0) == np.arange(len(centers))[:, None, None]).astype(np.float32)
         totals = fine + cohesion * _averaged(votes, trust, _COARSE)
     size = tile.pixels.shape[1:3]
     labels, best = np.zeros(size, np.int32), enlarged(totals[0], size)
