@@ -55,7 +55,7 @@ class _LevelFitter:
 
     def __init__(self, name: str, histogram: LevelHistogram, options: Options) -> None:
         self._histogram, self._options = histogram, options
-        encoding, _ = encoded_histogram(name, histogram, options)
+        encoding, self.stored = encoded_histogram(name, histogram, options)
         sample, *spare = histogram.pooled()
         if spare and len(levels.known_levels(sample, options.k)) < (options.k or 0):
             sample = pooling.combined([sample, *spare])
@@ -70,11 +70,10 @@ class _LevelFitter:
         return Summary(self._encode(summary.points), summary.weights)
 
     def curve(self) -> Curve:
-        """Return the values that classes are judged on: without noise, or borders among levels."""
-        sample = self.sample
-        parts = [sample.flats, sample.thin if sample.has_levels else sample.others]
-        is_exact = self._is_exact(None)
-        return Curve(distinct(self._encoded(self._histogram.summary if is_exact else joined(parts))))
+        """Return the values that classes are judged on: without noise, shading or borders."""
+        if self._is_exact(None):
+            return self.stored
+        return Curve(distinct(self._encoded(joined([self.sample.flats, self.sample.thin]))))
 
     def _is_exact(self, k: int | None) -> bool:
         """Say whether each value is a class."""
@@ -105,7 +104,7 @@ class _LevelFitter:
         if not k and count:
             k, notes = count, _chosen(count, "the number of distinct classes")
         elif not k:
-            k = choose(self.curve(), self._options.max_k, self._options.fitting).k
+            k = choose(self.stored, self._options.max_k, self._options.fitting).k
             notes = _chosen(k, "the elbow of the error, as no classes stand apart")
         elif count and count > 1 and k > len(levels.known_levels(sample, k)) == count:
             notes = (f"only {count} classes stand apart, not {k}; -k {count} suits the data",)
@@ -156,10 +155,8 @@ def choose_phases(name: str, histogram: BandHistogram, options: Options) -> KCho
         return replace(choose(curve, options.max_k, options.fitting), elbow=model.k)
     assert isinstance(histogram, LevelHistogram)
     fitter = _LevelFitter(name, histogram, options)
-    if count := fitter.distinct_count():
-        choice = choose(
-            fitter.curve(), options.max_k, options.fitting, lambda k: Clustering(fitter.phases(k)[0])
-        )
-    else:
-        choice = choose(fitter.curve(), options.max_k, options.fitting)
+    count, method = fitter.distinct_count(), options.fitting
+    choice = choose(fitter.stored, options.max_k, method)
+    if count and count != choice.k:  # K-Means on single pixels does not show these classes.
+        choice = choose(fitter.curve(), options.max_k, method, lambda k: Clustering(fitter.phases(k)[0]))
     return replace(choice, elbow=count or choice.k, sse=choice.sse / fitter.encoding.unit**2)
