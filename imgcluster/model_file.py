@@ -1,15 +1,25 @@
 """Models as versioned JSON; docs/formats.md lists the fields."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import SPACES
 from imgcluster.errors import InputError, OptionError
-from imgcluster.models import ClassModel, Model, PaletteModel
+from imgcluster.models import (
+    TEXTURE_FEATURES,
+    ClassModel,
+    LevelModel,
+    Model,
+    PaletteModel,
+    TextureModel,
+)
 from imgcluster.palettes import json_format
 from imgcluster.types import NO_LABEL, Clustering, Encoding
+
+_MOST_PHASES = 512
 
 
 def encode_model(model: Model) -> bytes:
@@ -31,7 +41,17 @@ def encode_model(model: Model) -> bytes:
         sample_labels=None
         if clustering.sample_labels is None
         else clustering.sample_labels.tolist(),
+        **_later_fields(model),
     )
+
+
+def _later_fields(model: Model) -> dict[str, Any]:
+    """Return what version 2 adds. A model that needs none of it stays in version 1."""
+    if type(model) not in _KINDS:
+        return {}
+    kind = _KINDS[type(model)]
+    own = {name: np.asarray(getattr(model, name)).tolist() for name in kind.fields}
+    return {"version": 2, "mode": model.mode, "features": model.features, kind.section: own}
 
 
 def _encoding_fields(encoding: Encoding) -> dict[str, Any]:
@@ -130,6 +150,55 @@ def _model(document: dict[str, Any]) -> Model:
     encoding = _encoding(document["encoding"], space, width)
     _require(layouts <= {(1, "uint8")} | {(encoding.bands, row[1]) for row in layouts}, "accepts")
     _require(any(bands == encoding.bands for bands, _ in layouts), "accepts")
-    return ClassModel(
-        **common, encoding=encoding, is_preview=is_preview, extent=extent, band_names=tuple(names)
-    )
+    common |= {"encoding": encoding, "is_preview": is_preview, "extent": extent}
+    common["band_names"] = tuple(names)
+    if document["version"] == 1:
+        return ClassModel(**common)
+    _require(not encoding.spatial_weight, "spatial_weight")
+    for model_type, kind in _KINDS.items():
+        if kind.section in document:
+            model = model_type(**common, **kind.read(document[kind.section], len(palette), width))
+            _require(model.mode == document["mode"], "mode")
+            _require(model.features == document["features"], "features")
+            return model
+    raise InputError("holds a kind of model that is not known here; upgrade imgcluster")
+
+
+def _read_levels(fields: dict[str, Any], k: int, bands: int) -> dict[str, Any]:
+    phases = _numbers(fields, "phases", None, bands)
+    labels, shading = _numbers(fields, "phase_labels", len(phases)), _as_written(fields, "shading")
+    _require(len(phases) <= _MOST_PHASES and np.isin(labels, range(k)).all(), "phase_labels")
+    levels = _numbers(fields, "levels", None, bands) if fields["levels"] else phases[:0]
+    _require(len(levels) <= _MOST_PHASES, "levels")
+    return {
+        "phases": phases,
+        "phase_labels": labels.astype(np.int32),
+        "levels": levels,
+        "shading": shading,
+        "is_distinct": bool(fields["is_distinct"]),
+    }
+
+
+def _read_textures(fields: dict[str, Any], k: int, bands: int) -> dict[str, Any]:
+    axes = _numbers(fields, "axes", TEXTURE_FEATURES + bands, None)
+    return {
+        "mean": _numbers(fields, "mean", len(axes)),
+        "axes": axes,
+        "textures": _numbers(fields, "textures", k, axes.shape[1]),
+    }
+
+
+class _Kind(NamedTuple):
+    """A kind of model of version 2, whose own fields lie in a section of the file."""
+
+    section: str
+    fields: tuple[str, ...]
+    read: Callable[[dict[str, Any], int, int], dict[str, Any]]  # given the section, k and bands
+
+
+_KINDS: dict[type[Model], _Kind] = {
+    LevelModel: _Kind(
+        "levels", ("phases", "phase_labels", "levels", "shading", "is_distinct"), _read_levels
+    ),
+    TextureModel: _Kind("texture", ("mean", "axes", "textures"), _read_textures),
+}

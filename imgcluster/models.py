@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from imgcluster.types import Clustering, Encoding, Layout, Palette
 
+TEXTURE_FEATURES = 35  # of a `TextureModel`, before the means of the bands
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model:
@@ -18,6 +20,7 @@ class Model:
     clustering: Clustering
     layouts: frozenset[Layout]  # of the images that it accepts
     fuzziness: float | None = None  # set by the fuzzy method
+    notes: tuple[str, ...] = ()  # what the fit decided by itself; they are not saved
 
     @property
     def k(self) -> int:
@@ -26,6 +29,11 @@ class Model:
     @property
     def mode(self) -> str:
         """The mode in which `segment` applies it."""
+        return "color"
+
+    @property
+    def features(self) -> str:
+        """What describes a pixel to it."""
         return "color"
 
 
@@ -52,3 +60,40 @@ class ClassModel(Model):
         """Whether a pixel takes the class whose colour is nearest, as with a palette."""
         is_plain = not self.encoding.spatial_weight and not np.ptp(self.encoding.scale)
         return is_plain and not self.is_preview and self.clustering.samples is None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LevelModel(ClassModel):
+    """Classes that are levels of the bands, seen through each file's noise, blur and lighting."""
+
+    # A pixel takes the class of its nearest phase. A class has several if k is below their number.
+    phases: NDArray[np.float64]  # (m, bands), encoded
+    phase_labels: NDArray[np.int32]  # (m,)
+    levels: NDArray[np.float64]  # (n, bands) as stored, to judge a file's exposure by; may be none
+    shading: float  # the most light that any of its files lost to uneven lighting
+    is_distinct: bool  # False where the classes are bands of a gradient
+
+    @property
+    def mode(self) -> str:
+        return "classes"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TextureModel(ClassModel):
+    """Classes of texture and colour. ``centers`` holds only their mean colours."""
+
+    mean: NDArray[np.float64]  # (features,)
+    axes: NDArray[np.float64]  # (features, m): from features less their mean, to ``textures``
+    textures: NDArray[np.float64]  # (k, m)
+
+    @property
+    def mode(self) -> str:
+        return "classes"
+
+    @property
+    def features(self) -> str:
+        return "texture"
+
+    @property
+    def is_of_colors(self) -> bool:
+        return False

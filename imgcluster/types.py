@@ -1,8 +1,8 @@
 """What the stages hand to each other."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -259,6 +259,10 @@ class Histogram:
 
     summary: Summary
     layouts: frozenset[Layout]
+
+    def with_samples_of(self, parts: Sequence[Self]) -> Self:
+        """Return a copy that pools whatever else histograms of this kind hold."""
+        return self
 
 
 class ColorHistogram(Histogram):

@@ -51,7 +51,7 @@ def test_help_lists_a_commands_rows_and_ends_with_an_example(cli, command):
         ("quantize", None, {"quality": 75, "background": "#fff"}, "-q75-onfff"),
         ("quantize", 3, {"value_range": (0, 4095), "alpha": False}, "-k3-range0to4095-noalpha"),
         ("segment", None, {"space": "lab"}, "-regions"),
-        ("segment", None, {"shared": True, "min_region": 20}, "-color-k8-min20-shared"),
+        ("segment", None, {"shared": True, "min_region": 20}, "-classes-min20-shared"),
     ],
 )
 def test_default_names(command, k, options, tag):

@@ -2,17 +2,17 @@
 
 from typing import Unpack
 
-from imgcluster.options.keywords import ChooseKeywords, ImageLike
+from imgcluster.options.keywords import ChooseKeywords, Images
 from imgcluster.options.resolve import resolve
 from imgcluster.pipeline.choose_k import recommend_k
 from imgcluster.results import KChoice
 
 
-def choose_k(image: ImageLike, **options: Unpack[ChooseKeywords]) -> KChoice:
+def choose_k(image: Images, **options: Unpack[ChooseKeywords]) -> KChoice:
     """Measure the SSE and silhouette of each k up to ``max_k`` (16), and recommend one.
 
-    The recommendation is the k after which the error abruptly stops falling, if the image has
-    such distinct clusters, and otherwise the elbow of the RMS error.
+    ``image`` may also be a folder or an iterable, as for `fit`. The recommendation is the number
+    of classes that stand apart, however small, and otherwise the elbow of the RMS error.
 
     >>> import numpy as np
     >>> choose_k(np.repeat([[10, 90, 200]], 20, axis=0).astype(np.uint8)).k

@@ -12,7 +12,9 @@ from imgcluster.results import Segmented
 def segment(image: ImageLike, k: K = None, **options: Unpack[SegmentKeywords]) -> Segmented:
     """Divide an image into labelled parts, by ``mode``.
 
-    - ``"regions"`` (the default): exactly ``k`` connected regions, or an automatic count.
+    - ``"regions"``: exactly ``k`` connected regions, or an automatic count. The usual default.
+    - ``"classes"``: classes to measure, which stay right under noise and uneven lighting, by
+      colour or by ``features="texture"``. The default for measurement data and calibrated files.
     - ``"color"``: K-Means on colour or bands at full depth, labelled dark to bright.
     - ``"spatial"``: K-Means on those and x, y, weighed by ``spatial_weight``.
     - ``"superpixels"``: exactly ``k`` (400) connected superpixels, shaped by ``compactness``.

@@ -12,7 +12,7 @@ from imgcluster.results import Streamed
 def segment_to_tiff(
     image: ImageLike, path: PathLike, k: K = None, **options: Unpack[SegmentKeywords]
 ) -> Streamed:
-    """Segment by ``"color"`` (the default) or ``"spatial"``; the labels go to NAME-labels.tif.
+    """Segment into classes, or by ``"color"`` or ``"spatial"``; labels go to NAME-labels.tif.
 
     With ``objects``, their table goes to NAME-objects.csv.
 

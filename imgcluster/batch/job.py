@@ -19,6 +19,7 @@ _USUAL_PALETTE = ".gpl"  # for a folder that is given without a suffix
 class Job:
     options: Options
     is_single: bool = False  # one input file, given by name
+    is_measured: bool | None = None  # the kind of input that chose the mode, if it did
     thumbnail_side: int = 0
     mark: str = ""  # in the names of this run's temporary files
 

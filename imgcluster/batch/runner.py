@@ -9,6 +9,7 @@ from typing import Any
 
 from imgcluster.batch.job import Job, make_job
 from imgcluster.batch.plan.inputs import find_inputs
+from imgcluster.batch.plan.mode import with_mode
 from imgcluster.batch.plan.names import name_results
 from imgcluster.batch.plan.task import Task
 from imgcluster.batch.record.outcome import Outcome, Record, failure
@@ -53,11 +54,12 @@ class Run:
 
     def __init__(self, job: Job, inputs: Sequence[str | ImageFile]) -> None:
         self.plan = find_inputs(job, inputs)
-        self.job = replace(job, is_single=self.plan.is_single)
+        self.job = replace(with_mode(job, self.plan.tasks), is_single=self.plan.is_single)
         self.on_described: Callable[[int], object] = (
             int  # told how many more files the fit has seen
         )
         self._has_replaced = False
+        self._fit_notes: tuple[str, ...] = ()
 
     def __iter__(self) -> Iterator[Record]:
         run_record = open_record(self.job, self.plan)
@@ -81,6 +83,8 @@ class Run:
                 self.totals.remove_object_files()
             run_record.close(is_finished)
         self.totals.notes += (f"left out {name}" for name in self.plan.left_out)
+        if not self.totals.statuses["failed"]:
+            self.totals.notes += self._fit_notes
         if self.plan.passed_over and not self.totals.statuses["failed"]:
             self.totals.notes.append(
                 f"{self.plan.passed_over[0]} and any like it were passed over, as they have the "
@@ -112,6 +116,7 @@ class Run:
                     yield self._commit(task, outcome, run_record)
                 return
             run_record.add_model(fitted)
+            self._fit_notes = fitted.notes
         if job.options.shared:
             job = job.with_options(model=run_record.model)
         is_due = [not run_record.is_finished(task) for task in tasks]

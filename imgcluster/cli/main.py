@@ -144,27 +144,29 @@ def palette(inputs: Sequence[str], k: Any, **options: Any) -> int:
 @_command(
     "choose-k",
     """
-imgcluster choose-k photo.jpg
+imgcluster choose-k scans/
 imgcluster choose-k scan.tif --max-k 10 --plot curve.png
 """,
 )
-@click.argument("image", metavar="INPUT", type=_PATH)
-def choose_k(image: str, **keywords: Any) -> int:
-    """Recommend a k from the elbow and the silhouette."""
+@_inputs
+def choose_k(inputs: Sequence[str], **keywords: Any) -> int:
+    """Recommend a number of classes, and print the command that uses it."""
     from imgcluster.batch.plan.claims import Claims
+    from imgcluster.cli.next_command import segment_command
     from imgcluster.pipeline.choose_k import recommend_k
+    from imgcluster.pipeline.load import each_image
 
     options = resolve("choose_k", None, keywords, "cli")
     if options.plot:
-        Claims([image, *options.files_read]).take_named(options.plot)
-    choice = recommend_k(_source(image), options)
+        Claims([*map(str, each_image(inputs)), *options.files_read]).take_named(options.plot)
+    choice = recommend_k([*map(_source, inputs)] if inputs[1:] else _source(inputs[0]), options)
     if options.plot:
         from imgcluster.report.plots import figure_bytes, plot_k
         from imgcluster.write.files import Outputs
 
         with Outputs(options.force) as outputs:
             outputs.add(Path(options.plot), figure_bytes(plot_k(choice), options.plot))
-    _console(options).choice(choice)
+    _console(options).choice(choice, segment_command(inputs, choice.k, options.mode, keywords))
     return 0
 
 

@@ -188,7 +188,7 @@ class Console:
         if failures and not run.plan.is_single:
             error(f"{len(failures):,} of {run.totals.statuses.total():,} files failed")
 
-    def choice(self, choice: KChoice) -> None:
+    def choice(self, choice: KChoice, command: str) -> None:
         scores = [None if math.isnan(score) else score for score in choice.silhouette.tolist()]
         ks, sse = choice.ks.tolist(), choice.sse.tolist()
         if self.as_json:
@@ -197,15 +197,16 @@ class Console:
                 "elbow": choice.elbow,
                 "best_silhouette": choice.best_silhouette,
             }
-            self._dump(picks | {"ks": ks, "sse": sse, "silhouette": scores})
+            self._dump(picks | {"ks": ks, "sse": sse, "silhouette": scores, "command": command})
             return
         self._say("  k         SSE  silhouette")
         for k, total, score in zip(ks, sse, scores, strict=True):
             bar = "#" * round(_BAR_WIDTH * math.sqrt(total / (sse[0] or 1)))
             shown = "-" if score is None else f"{score:.3f}"
             self._say(
-                f"{k:3}  {total:10.4g}  {shown:>10}  {bar}{' <- elbow' * (k == choice.elbow)}"
+                f"{k:3}  {total:10.4g}  {shown:>10}  {bar}{' <- recommended' * (k == choice.elbow)}"
             )
         self._say(
             f"Recommended: -k {choice.k} (the silhouette is highest at {choice.best_silhouette})"
         )
+        self._say(f"Next: {command}")

@@ -1,5 +1,7 @@
 """Choosing k: the elbow of the error curve, and the silhouette (Rousseeuw, 1987)."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,7 +9,7 @@ from imgcluster.cluster.methods import cluster
 from imgcluster.cluster.search import assign, squared_distances
 from imgcluster.cluster.summary import Curve
 from imgcluster.results import KChoice
-from imgcluster.types import Method
+from imgcluster.types import Clustering, Method
 
 _SILHOUETTE_POINTS = 2000
 _FIT_POINTS = 16000
@@ -54,15 +56,17 @@ def _sharpest_bend(errors: NDArray[np.float64], scores: NDArray[np.float64]) -> 
     return k if sharpness >= _SHARP_BEND else None
 
 
-def choose(curve: Curve, max_k: int, method: Method) -> KChoice:
-    """Fit every k up to ``max_k``, or until no error is left."""
+def choose(
+    curve: Curve, max_k: int, method: Method, fit_k: Callable[[int], Clustering] | None = None
+) -> KChoice:
+    """Fit every k up to ``max_k``, or until no error is left: by ``fit_k``, or else the method."""
     curve = Curve(curve.thinned(_FIT_POINTS))
     summary, sample = curve.summary, curve.thinned(_SILHOUETTE_POINTS)
     distances = np.sqrt(squared_distances(sample.points, sample.points))
     counts = sample.weights / min(1.0, sample.weights.min())
     sse, scores = [], []
     for k in range(1, min(max_k, len(summary)) + 1):
-        fit = cluster(curve, k, method)
+        fit = fit_k(k) if fit_k else cluster(curve, k, method)
         sse.append(float((assign(summary.points, fit)[1] * summary.weights).sum()))
         scores.append(silhouette(distances, counts, assign(sample.points, fit)[0]))
         if not sse[-1]:

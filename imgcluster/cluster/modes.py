@@ -88,7 +88,9 @@ def _directions(summary: Summary) -> NDArray[np.float64]:
         return np.ones((1, 1))
     gaps = summary.points - summary.weights @ summary.points / summary.weights.sum()
     axes = np.linalg.eigh((gaps.T * summary.weights) @ gaps)[1].T[: -_AXES - 1 : -1]
-    far = gaps[np.argpartition(-np.einsum("nd,nd->n", gaps, gaps), _FEWEST_SAMPLES)[_FEWEST_SAMPLES]]
+    far = gaps[
+        np.argpartition(-np.einsum("nd,nd->n", gaps, gaps), _FEWEST_SAMPLES)[_FEWEST_SAMPLES]
+    ]
     return np.vstack([axes, far / (np.linalg.norm(far) or 1)])
 
 

@@ -191,7 +191,11 @@ def crests(around: Surroundings, rows: NDArray[np.intp]) -> Crests:
         fits = (near.min(0) > -0.1 * least) & (least > 0.6 * most)
         lies_between = least < 0
         if len(far) == 2:  # A layer levels off between its two sides, and a mere edge does not.
-            fits |= (np.abs(near).sum(0) < 0.2 * (most - least)) & (-least > 0.25 * most) & (most > -0.25 * least)
+            fits |= (
+                (np.abs(near).sum(0) < 0.2 * (most - least))
+                & (-least > 0.25 * most)
+                & (most > -0.25 * least)
+            )
             significance = contrast / np.sqrt(shape[:, 0].max())
         else:
             significance = least / np.sqrt(shape[:, 0].max())
@@ -220,7 +224,9 @@ def edge_blur(around: Surroundings) -> tuple[float, float]:
     return _blur_across([(around.values[1], _Y, _X)], around.noise), within
 
 
-def _blur_across(views: list[tuple[Floats, NDArray[np.intp], NDArray[np.intp]]], noises: Floats) -> float:
+def _blur_across(
+    views: list[tuple[Floats, NDArray[np.intp], NDArray[np.intp]]], noises: Floats
+) -> float:
     """Measure the blur on edges that cross a patch's middle, squarely to one of its axes.
 
     Each view gives patches, and each pixel's place across the edge and along it. Across an edge

@@ -102,7 +102,9 @@ def rough_shading(places: Array, brightness: Array, noise: float) -> Shading | N
         errors = (rises - coefficients @ steps) * scales
         typical = max(float(np.quantile(np.abs(errors), 0.25)) / 0.32, noise)
         coefficients = _solve(steps, rises, np.square(scales) * _trust(errors, typical))
-    return _shading(coefficients, _ROUGH_DEGREE, coefficients @ terms, bool(np.ptp(places[rows, 0])))
+    return _shading(
+        coefficients, _ROUGH_DEGREE, coefficients @ terms, bool(np.ptp(places[rows, 0]))
+    )
 
 
 def fine_shading(
@@ -140,7 +142,7 @@ def exposure(found: Array, weights: Array, levels: Array) -> float | None:
     for factor in guesses[(guesses > EXPOSURES[0]) & (guesses < EXPOSURES[1])]:
         labels = np.linalg.norm(found[:, None] / factor - levels, axis=2).argmin(1)
         weighted = levels[labels] * np.sqrt(weights)[:, None]
-        factor = float((weighted * found).sum() / ((weighted * levels[labels]).sum() or 1)) or 1.0  # noqa: PLW2901
+        factor = float((weighted * found).sum() / ((weighted * levels[labels]).sum() or 1)) or 1.0
         errors = np.linalg.norm(found / factor - levels[labels], axis=1) / tolerances[labels]
         is_matched = errors <= 1
         matched = len(set(labels[is_matched]))

@@ -33,6 +33,14 @@ def counted(
     return inside if shown is None else inside & shown
 
 
+def sampled_places(first: int, stop: int, step: int, seed: int) -> NDArray[np.int64]:
+    """Return one in every ``step`` of the places in ``first..stop``, counted from ``first``."""
+    places = np.empty((stop - first) // step + 2, np.int64)
+    return places[
+        : row_kernel.sample_places(first, stop, step, seed * _SEED_STRIDE % 2**64, places)
+    ]
+
+
 def every_nth(
     picture: Picture,
     top: int,
@@ -49,10 +57,7 @@ def every_nth(
     """
     pixels, origin = strip.reshape(-1, strip.shape[2]), top * strip.shape[1]
     for part in chunks(len(pixels), scale=4 * step):
-        first, stop = origin + part.start, origin + part.stop
-        places = np.empty((stop - first) // step + 2, np.int64)
-        found = row_kernel.sample_places(first, stop, step, seed * _SEED_STRIDE % 2**64, places)
-        places = places[:found]
+        places = sampled_places(origin + part.start, origin + part.stop, step, seed)
         taken = take_rows(pixels[part], places) if step > 1 else pixels[part]
         places += part.start
         beside: NDArray[Any] = places + origin

@@ -130,7 +130,10 @@ def _profile(
             if along:
                 quarters[(along + HALF_LENGTH - (along > 0)) // 3] += value / (6 if across else 3)
     strength = profile[0] + _sides(profile, 1)
-    if strength < least or min(quarters[0], quarters[1], quarters[2], quarters[3]) < 0.35 * strength:
+    if (
+        strength < least
+        or min(quarters[0], quarters[1], quarters[2], quarters[3]) < 0.35 * strength
+    ):
         return 0
     for along in range(-HALF_LENGTH, HALF_LENGTH + 1):
         for across in range(2, SIDE + 1):

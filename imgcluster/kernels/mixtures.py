@@ -250,7 +250,9 @@ def rate_mixtures(
                     label = rows[0][x]
                     if not may_be_mixed[label]:
                         continue
-                    others = rows[0][max(x - near, 0)] ^ label | rows[0][min(x + near, last)] ^ label
+                    others = (
+                        rows[0][max(x - near, 0)] ^ label | rows[0][min(x + near, last)] ^ label
+                    )
                     for i in range(1, 5):
                         others |= rows[i][x] ^ label
                     if others:

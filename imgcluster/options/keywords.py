@@ -55,6 +55,7 @@ class ImageKeywords(ReadKeywords, MethodKeywords, total=False):
 
 class ClassKeywords(ImageKeywords, total=False):
     mode: str | None
+    features: str | None
     spatial_weight: float | None
     mask: "ImageLike | None"
     pixel_size: str | None

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from imgcluster.errors import OptionError
 from imgcluster.options.conflicts import Request
 from imgcluster.options.kinds import check_number
-from imgcluster.options.modes import MODES, PALETTE
+from imgcluster.options.modes import MODES, PALETTE, default_modes
 from imgcluster.options.names import default_tag
 from imgcluster.options.row import Caller, Option
 from imgcluster.options.table import TABLE, Options, rows_of
@@ -41,43 +42,51 @@ def resolve(
         plain = value.item() if isinstance(value, np.generic) else value
         given[name] = rows[name].kind.parse(rows[name].flag, plain, given)
 
+    def complete(mode: str) -> Options:
+        request = Request(given, mode)
+        for name in given:
+            _check_effect(rows[name], request)
+        defaults = _defaults(rows, request)
+        values: dict[str, Any] = defaults | given | {"mode": mode, "k": _k(command, request)}
+        if caller != "function":
+            values["tag"] = default_tag(rows, written, values, defaults)
+            values["files_read"] = tuple(
+                str(os.fspath(value))
+                for name, value in written.items()
+                if rows[name].kind.is_read and isinstance(value, str | os.PathLike)
+            )
+        return Options(command=command, chooses_k=isinstance(k, str), **values)
+
     needs_model = needs_model or "shared" in given or "save_model" in given
-    request = Request(given, _mode(command, given, needs_model))
-    for name in given:
-        _check_effect(rows[name], request)
-
-    defaults = _defaults(rows, request)
-    values: dict[str, Any] = defaults | given | {"mode": request.mode, "k": _k(command, request)}
-    if caller != "function":
-        values["tag"] = default_tag(rows, written, values, defaults)
-        values["files_read"] = tuple(
-            str(os.fspath(value))
-            for name, value in written.items()
-            if rows[name].kind.is_read and isinstance(value, str | os.PathLike)
-        )
-    return Options(command=command, chooses_k=isinstance(k, str), **values)
+    mode, measured_mode = _modes(command, given, needs_model)
+    options = complete(mode)
+    if measured_mode == mode:
+        return options
+    try:
+        return replace(options, if_measured=complete(measured_mode))
+    except OptionError as error:
+        return replace(options, if_measured=error)
 
 
-def _mode(command: str, given: Mapping[str, Any], needs_model: bool) -> str:
+def _modes(command: str, given: Mapping[str, Any], needs_model: bool) -> tuple[str, str]:
+    """Return the mode for an ordinary picture, and for a measured one."""
     if model := given.get("model"):
-        for name in ("k", "space", "mode"):
+        for name in ("k", "space", "mode", "features"):
             if given.get(name, getattr(model, name)) != getattr(model, name):
                 raise OptionError(
                     f"{TABLE[name].flag} differs from the model's, {getattr(model, name)}; "
                     "leave it out"
                 )
-        return str(model.mode) if command == "segment" else PALETTE
-    if mode := given.get("mode"):
+        mode = str(model.mode) if command == "segment" else PALETTE
+    elif "mode" in given:
+        mode = given["mode"]
         if MODES[mode].is_connected and (needs_model or command != "segment"):
             raise OptionError(
-                f"{mode} belong to one image and make no model; use --mode color or spatial"
+                f"{mode} belong to one image and make no model; use --mode classes or color"
             )
-        return str(mode)
-    if command == "pixel_features":
-        return "spatial" if "spatial_weight" in given else "color"
-    if command == "segment":
-        return "color" if needs_model or "method" in given else "regions"
-    return "color" if "mask" in given and command != "palette" else PALETTE
+    else:
+        return default_modes(command, given, given.get("features"), needs_model)
+    return mode, mode
 
 
 def _check_effect(row: Option, request: Request) -> None:
@@ -98,6 +107,7 @@ def _defaults(rows: Mapping[str, Option], request: Request) -> dict[str, Any]:
     mode, model = MODES[request.mode], request.given.get("model")
     defaults = {name: row.default for name, row in rows.items() if row.variants}
     defaults["space"] = model.space if model else mode.default_space
+    defaults["features"] = model.features if model else "color"
     defaults["spatial_weight"] = mode.default_spatial_weight
     if request.has("palette"):
         defaults["dither_strength"] = 1.0

@@ -1,14 +1,14 @@
 """The table of all options, and `Options`, which holds a value for each of its rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.errors import InputError
+from imgcluster.errors import InputError, OptionError
 from imgcluster.load import Reading
 from imgcluster.options.modes import MODES, ModeTraits
 from imgcluster.options.row import CALLERS, FITS_CLASSES, Caller, Option
@@ -42,6 +42,18 @@ class Options(
     tag: str = ""  # what a run's default names say of the options, such as "-k8-oklab"
     files_read: tuple[str, ...] = ()  # for a run's options, so never to be replaced
     shared_pixels: int | None = None  # set for workers; see `Reading`
+    # Where the input decides the mode: the options for a measured one, or why there are none.
+    if_measured: "Options | OptionError | None" = None
+
+    def resolved(self, is_measured: bool) -> "Options":
+        """Return the options for one kind of input."""
+        if self.if_measured is None:
+            return self
+        if not is_measured:
+            return replace(self, if_measured=None)
+        if isinstance(self.if_measured, OptionError):
+            raise self.if_measured
+        return self.if_measured
 
     def _values_for(self, kind: Any) -> dict[str, Any]:
         return {

@@ -14,12 +14,12 @@ from imgcluster.palettes.entries import collect
 from imgcluster.types import Palette
 
 PALETTE, MODEL = "imgcluster-palette", "imgcluster-model"
-_VERSIONS = {PALETTE: 1, MODEL: 1}
+_VERSIONS = {PALETTE: (1,), MODEL: (1, 2)}
 
 
-def dump(kind: str, palette: Palette, **fields: Any) -> bytes:
+def dump(kind: str, palette: Palette, version: int = 1, **fields: Any) -> bytes:
     """Write a document of either kind, a field or a colour on each line."""
-    head = {"format": kind, "version": _VERSIONS[kind]} | fields
+    head = {"format": kind, "version": version} | fields
     lines = [f"  {json.dumps(key)}: {json.dumps(value)},\n" for key, value in head.items()]
     colors = ",\n".join(f"    {json.dumps(color)}" for color in color_records(palette))
     return f'{{\n{"".join(lines)}  "colors": [\n{colors}\n  ]\n}}\n'.encode()
@@ -37,7 +37,7 @@ def opened(data: bytes, *kinds: str) -> Iterator[dict[str, Any]]:
         document = json.loads(data)
         if not isinstance(document, dict) or document.get("format") not in kinds:
             raise InputError(f'lacks "format": "{kinds[0]}"; give a file that imgcluster wrote')
-        if float(document["version"]) != _VERSIONS[document["format"]]:
+        if float(document["version"]) not in _VERSIONS[document["format"]]:
             raise InputError(f"has format version {document['version']!r}; upgrade imgcluster")
         yield document
     except ImgclusterError:

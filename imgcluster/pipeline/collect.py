@@ -59,11 +59,9 @@ def segmented(assigner: Assigner, original: Picture, on_objects: "ObjectSink | N
     measuring.add(picture.pixels[:], labels.reshape(picture.size))
     fields["notes"] += measuring.scale.notes
     if options.overlay:
-        from imgcluster.pipeline.view import viewable
-        from imgcluster.reconstruct.overlay import draw_borders
+        from imgcluster.pipeline.view import overlaid
 
-        pixels = viewable(original, options).pixels[:]
-        fields["overlay"] = draw_borders(pixels, labels, options.jobs)
+        fields["overlay"] = overlaid(original, labels, len(outcome.palette), options)
     return Segmented(
         labels=labels,
         palette=outcome.palette,

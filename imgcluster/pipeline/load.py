@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from imgcluster.load import find_images, load
+from imgcluster.options.modes import is_measured
 from imgcluster.options.table import Options
 from imgcluster.types import Picture
 
@@ -22,6 +24,14 @@ def read(image: Any, options: Options, may_stream: bool = True) -> Picture:
     if picture.strip_rows and not may_stream:  # A memory map, which the job needs whole.
         return replace(picture, pixels=picture.pixels[:], strip_rows=None)
     return picture
+
+
+def with_options(images: Iterator[Any], options: Options) -> tuple[Iterator[Any], Options]:
+    """Let the first image resolve a mode that the options leave open."""
+    if options.if_measured is None or (first := next(images, None)) is None:
+        return images, options
+    picture = read(first, options)
+    return chain([picture], images), options.resolved(is_measured(picture))
 
 
 def each_image(images: Any) -> Iterator[Any]:

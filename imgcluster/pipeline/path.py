@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from imgcluster.errors import InputError
 from imgcluster.features.display import displayed
-from imgcluster.models import ClassModel, PaletteModel
+from imgcluster.models import ClassModel, PaletteModel, TextureModel
+from imgcluster.options.modes import is_measured
 from imgcluster.options.table import Options
 from imgcluster.pipeline.assign.assigner import Assigner
 from imgcluster.pipeline.assign.palette import PaletteAssigner, early_index
@@ -35,6 +36,7 @@ def segment_picture(
 
     if picture.animation:
         raise InputError(f"{picture.name}: is an animation; segment its frames with --shared")
+    options = options.resolved(is_measured(picture))
     check_measurable(picture, options)
     return segmented(prepare(picture, options), picture, on_objects)
 
@@ -53,6 +55,10 @@ def prepare(picture: Picture, options: Options) -> Assigner:
         return RegionAssigner(picture, options)
     if takes_palette(picture, options):
         return _prepare_palette(picture, options)
+    if options.mode_traits.uses_neighbors or isinstance(options.model, TextureModel):
+        from imgcluster.pipeline.assign.phases import prepare_phases
+
+        return prepare_phases(picture, options)
     return _prepare_classes(picture, options)
 
 

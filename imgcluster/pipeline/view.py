@@ -11,6 +11,7 @@ from imgcluster.features.display import displayed, visible
 from imgcluster.options.table import Options
 from imgcluster.pipeline.describe.histogram import describe_range
 from imgcluster.pipeline.fit.classes import class_colors
+from imgcluster.reconstruct.overlay import draw_borders, draw_classes, on_white
 from imgcluster.results import Quantized, Segmented
 from imgcluster.types import Picture
 
@@ -30,6 +31,16 @@ def viewable(picture: Picture, options: Options) -> Picture:
 
     plain = {"value_range": (0, 255), "is_measurement": False, "nodata": None, "has_alpha": True}
     return picture.mapped(convert, options.jobs, 1, **plain)
+
+
+def overlaid(
+    picture: Picture, labels: NDArray[np.int32], k: int, options: Options
+) -> NDArray[np.uint8]:
+    """Return the picture as RGB, under the tints of its classes or the borders of its segments."""
+    pixels = on_white(viewable(picture, options).pixels[:], options.jobs)
+    if options.mode_traits.uses_neighbors:
+        return draw_classes(pixels, labels, k, options.jobs)
+    return draw_borders(pixels, labels, options.jobs)
 
 
 def subsampled(picture: Picture, side: int) -> Picture:

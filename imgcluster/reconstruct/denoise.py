@@ -18,7 +18,26 @@ from imgcluster.kernels import islands, lines, mixtures
 Sigmas = tuple[float, float, float]  # along z, y and x, in pixels
 
 # Tuned with benchmarks/classes.py.
-_SMOOTHINGS = (0, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 1, 1.15, 1.3, 1.5, 1.8, 2.2, 2.7, 3.3)
+_SMOOTHINGS = (
+    0,
+    0.35,
+    0.4,
+    0.45,
+    0.5,
+    0.55,
+    0.6,
+    0.7,
+    0.8,
+    0.9,
+    1,
+    1.15,
+    1.3,
+    1.5,
+    1.8,
+    2.2,
+    2.7,
+    3.3,
+)
 _MARGIN = 3.5  # from a centre to its borders, in standard deviations of the smoothed noise
 _CLEAN_MARGIN = 6.0  # Beyond this, not one pixel in a billion strays.
 _SHARP = 0.2  # A smaller blur mixes no pixel enough to change its class.
@@ -99,7 +118,9 @@ def _filter(smoothing: float, degradation: Degradation) -> _Filter:
 class Denoiser:
     """Labels the tiles of one file. ``halos`` says how far a label looks along z, y and x."""
 
-    def __init__(self, centers: NDArray[np.float64], degradation: Degradation, is_distinct: bool) -> None:
+    def __init__(
+        self, centers: NDArray[np.float64], degradation: Degradation, is_distinct: bool
+    ) -> None:
         """Unless the classes are distinct, they are bands of a gradient, which has no lines."""
         self._centers = np.ascontiguousarray(centers, np.float32)
         squares = np.square(centers).sum(1)
@@ -120,7 +141,9 @@ class Denoiser:
             return
 
         # On a blurred edge noise moves the border, long before it makes specks.
-        steadying = degradation.blur[1] * min(1.2, np.sqrt(3.5 / margin)) / (1.4 if is_volume else 1)
+        steadying = (
+            degradation.blur[1] * min(1.2, np.sqrt(3.5 / margin)) / (1.4 if is_volume else 1)
+        )
         least = max(width for width in _SMOOTHINGS if width <= steadying)
         for self.smoothing in _SMOOTHINGS[_SMOOTHINGS.index(least) :]:
             self._filter = _filter(self.smoothing, degradation)

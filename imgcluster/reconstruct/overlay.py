@@ -1,30 +1,80 @@
-"""Borders drawn over an image."""
+"""Labels drawn over an image: the borders of segments, or the tints of classes."""
+
+import colorsys
 
 import numpy as np
 from numpy.typing import NDArray
-from skimage.segmentation import find_boundaries
 
+from imgcluster.color import take_rows
 from imgcluster.parallel import chunks, thread_map
 
 _INK = (255, 230, 0)
+_STRENGTH = 46  # of 256
+# Okabe and Ito's colours, which stay apart for the colour-blind.
+_FIRST_COLORS = (0x0072B2, 0xE69F00, 0x009E73, 0xCC79A7, 0xF0E442, 0x56B4E9, 0xD55E00)
+_GOLDEN_TURN = 0.381966
+
+
+def on_white(pixels: NDArray[np.uint8], jobs: int | None) -> NDArray[np.uint8]:
+    """Return a copy of (h, w, 3 or 4) pixels as RGB, in which no hidden colour shows."""
+    out = pixels[..., :3].copy()
+
+    def flatten(rows: slice) -> None:
+        ink = (255 - out[rows]) * pixels[rows, :, 3:].astype(np.uint16)
+        out[rows] = 255 - (ink + 127) // 255
+
+    if pixels.shape[2] == 4:
+        thread_map(flatten, chunks(len(out), out.shape[1]), jobs)
+    return out
+
+
+def _higher_than_neighbor(labels: NDArray[np.int32], rows: slice) -> NDArray[np.bool_]:
+    """Flag the pixels of these rows that touch a lower label."""
+    top = max(rows.start - 1, 0)
+    around = labels[top : rows.stop + 1]
+    flags = np.zeros(around.shape, bool)
+    flags[1:] |= around[1:] > around[:-1]
+    flags[:-1] |= around[:-1] > around[1:]
+    flags[:, 1:] |= around[:, 1:] > around[:, :-1]
+    flags[:, :-1] |= around[:, :-1] > around[:, 1:]
+    return flags[rows.start - top : rows.stop - top]
 
 
 def draw_borders(
     pixels: NDArray[np.uint8], labels: NDArray[np.int32], jobs: int | None
 ) -> NDArray[np.uint8]:
-    """Return a copy of (h, w, 3 or 4) pixels as RGB, with those beside another label in yellow.
-
-    Alpha is flattened onto white, so that no hidden colour shows.
-    """
-    out = pixels[..., :3].copy()
+    """Make the (h, w, 3) pixels beside another label yellow, in place."""
+    reversed_labels = -labels
 
     def draw(rows: slice) -> None:
-        if pixels.shape[2] == 4:
-            ink = (255 - out[rows]) * pixels[rows, :, 3:].astype(np.uint16)
-            out[rows] = 255 - (ink + 127) // 255
-        top = max(rows.start - 1, 0)
-        borders = find_boundaries(labels[top : rows.stop + 1])
-        out[rows][borders[rows.start - top : rows.stop - top]] = _INK
+        higher, lower = (_higher_than_neighbor(side, rows) for side in (labels, reversed_labels))
+        pixels[rows][higher | lower] = _INK
 
     thread_map(draw, chunks(len(labels), labels.shape[1], scale=4), jobs)
-    return out
+    return pixels
+
+
+def tint_colors(k: int) -> NDArray[np.uint8]:
+    """Return k RGB colours, of which neighbours differ most."""
+    first = [list(color.to_bytes(3)) for color in _FIRST_COLORS[:k]]
+    others = [colorsys.hsv_to_rgb(_GOLDEN_TURN * i % 1, 0.8, 230) for i in range(len(first), k)]
+    return np.array([*first, *others], np.uint8)
+
+
+def draw_classes(
+    pixels: NDArray[np.uint8], labels: NDArray[np.int32], k: int, jobs: int | None
+) -> NDArray[np.uint8]:
+    """Tint (h, w, 3) pixels in place, with borders one pixel wide. No label gets no tint.
+
+    A border lies in the higher of its two labels, and has that label's colour.
+    """
+    colors = tint_colors(k)
+
+    def draw(rows: slice) -> None:
+        own, is_border = labels[rows], _higher_than_neighbor(labels, rows)
+        strength = np.where(is_border, 256, np.where(own < 0, 0, _STRENGTH)).astype(np.uint16)
+        mixed = take_rows(colors, own) * strength[..., None]
+        pixels[rows] = (mixed + pixels[rows] * (256 - strength[..., None]) + 128) >> 8
+
+    thread_map(draw, chunks(len(labels), labels.shape[1]), jobs)
+    return pixels

@@ -140,7 +140,7 @@ def plot_k(choice: KChoice) -> "Figure":
     figure = _figure(10, 4)
     panels = figure.subplots(1, 2, gridspec_kw={"left": 0.08, "right": 0.98, "bottom": 0.14})
     curves = [
-        ("SSE", choice.sse, choice.elbow, "elbow"),
+        ("SSE", choice.sse, choice.elbow, "recommended"),
         ("silhouette", choice.silhouette, choice.best_silhouette, "highest"),
     ]
     for axes, (name, values, k, word) in zip(panels, curves, strict=True):

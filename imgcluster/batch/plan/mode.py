@@ -10,13 +10,15 @@ from imgcluster.batch.job import Job
 from imgcluster.batch.plan.task import Task
 from imgcluster.errors import ImgclusterError, InputError, OptionError
 from imgcluster.load import ImageFile, load
-from imgcluster.load.formats import MEASUREMENT_FORMATS, sniff
+from imgcluster.load.formats import sniff
+from imgcluster.load.refusals import UnsupportedError
 from imgcluster.options.modes import is_measured
 from imgcluster.parallel import thread_map
 from imgcluster.types import Picture
 
 # Looking may mean decoding, so only this many files of each suffix are looked at beforehand.
 _LOOKS = 12
+_MEASURED_FORMATS = {"tiff", "npy", "pnm"}
 _REMEDY = "give --mode classes or --mode regions"
 
 
@@ -24,8 +26,10 @@ def _look(job: Job, task: Task) -> bool | None:
     """Say whether an input is measured; None if it cannot be read, or only once."""
     if task.data is not None or Path(task.source).is_file():
         file = ImageFile(task.source, task.data)
-        with suppress(ImgclusterError, OSError, UnsupportedError):  # Its turn will say what is wrong.
-            if sniff(file) not in MEASUREMENT_FORMATS:
+        with suppress(
+            ImgclusterError, OSError, UnsupportedError
+        ):  # Its turn will say what is wrong.
+            if sniff(file) not in _MEASURED_FORMATS:
                 return False
             return is_measured(load(file, replace(job.options.reading, may_stream=True)))
     return None

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from imgcluster.batch.job import Job
 from imgcluster.batch.plan import files
+from imgcluster.batch.plan.mode import check_kind
 from imgcluster.batch.plan.task import Task
 from imgcluster.batch.record.outcome import Record
 from imgcluster.batch.run.side_files import add_side_files
@@ -35,6 +36,7 @@ def convert(job: Job, task: Task, staging: Staging) -> Record:
 
 def _converted(job: Job, task: Task, staging: Staging) -> Record:
     picture = read(task.image(), job.options, _may_stream(job, task))
+    check_kind(job, picture)
     path, format = _destination(job, task, picture)
     staging.check_picture(path)
     check_fit(

@@ -10,8 +10,9 @@ from imgcluster.options.conflicts import (
     WITH_STANDARDIZE,
     WITH_START_CENTERS,
     Conflict,
+    no_effect,
 )
-from imgcluster.options.modes import METHOD_MODES, MODES, PALETTE, SEGMENT_MODES
+from imgcluster.options.modes import MODEL_MODES, MODES, PALETTE, SEGMENT_MODES
 from imgcluster.options.row import (
     BATCH_COMMANDS,
     COLORS,
@@ -34,6 +35,19 @@ _AS_LIMIT = (
         lambda request: request.given.get("k") == "auto",
     ),
 )
+_OF_TEXTURE = (
+    no_effect(
+        "without --mode classes",
+        lambda request: request.given["features"] == "texture" and request.mode != "classes",
+    ),
+    Conflict(
+        "{flag} texture learns its own distances; leave out --space and --standardize",
+        lambda request: (
+            request.given["features"] == "texture"
+            and (request.has("standardize") or request.given.get("space", "rgb") != "rgb")
+        ),
+    ),
+)
 _CLASS_MODES = [name for name in SEGMENT_MODES if not MODES[name].is_connected]
 
 
@@ -45,9 +59,18 @@ class GoalRows:
         "",
         FITS_CLASSES,
         default=PALETTE,
-        default_text="regions; color with --shared or --method",
+        default_text="regions; classes for measurement data, or with --shared",
         word="",
-        variants={"choose_k": {"kind": kinds.choice(_CLASS_MODES), "default_text": "color"}},
+        variants={"choose_k": {"kind": kinds.choice(_CLASS_MODES), "default_text": "classes"}},
+    )
+    features: str = option(
+        kinds.choice(("color", "texture")),
+        MAIN,
+        "What describes a pixel; texture includes colour.",
+        FITS_CLASSES,
+        default="color",
+        conflicts=_OF_TEXTURE,
+        word="",
     )
     # None once resolved: automatic, or all of a palette or model.
     k: int | None = option(
@@ -55,7 +78,7 @@ class GoalRows:
         MAIN,
         "Number of colours or segments.",
         TAKES_K,
-        default_text="8; regions: auto; superpixels: 400",
+        default_text="8; regions, classes: auto; superpixels: 400",
         conflicts=(METHOD_FINDS_K,),
         word="k",
     )
@@ -76,7 +99,7 @@ class GoalRows:
         word="",
     )
     model: Model | None = option(
-        kinds.MODEL, MANY, "Use a saved model.", BATCH_COMMANDS, modes=METHOD_MODES, word=""
+        kinds.MODEL, MANY, "Use a saved model.", BATCH_COMMANDS, modes=MODEL_MODES, word=""
     )
     quality: float | None = option(
         kinds.number("0..100", 0, 100),

@@ -69,4 +69,4 @@ class Assigner(ABC):
         plane = self.picture.frames()[0].stop, labels.shape[1]
         frames = labels.reshape(-1, stack.slices if stack else 1, *plane)
         stuck = sum(absorb_specks(frame, least, points, alpha) for frame in frames)
-        self.notes = stuck_note(stuck, least)
+        self.notes += stuck_note(stuck, least)

@@ -72,6 +72,14 @@ class ClassAssigner(Assigner):
         return Outcome(palette, centers, pixels, tally.mse(centers), table=tally.table(palette))
 
 
+def with_bands(picture: Picture, model: ClassModel, options: Options) -> Picture:
+    """Return a grey picture as RGB, if the model was fitted on both."""
+    if model.encoding.bands == picture.bands:
+        return picture
+    columns = [0, 0, *range(picture.pixels.shape[2])]
+    return picture.mapped(lambda pixels: np.take(pixels, columns, axis=1), options.jobs)
+
+
 class BandClassAssigner(ClassAssigner):
     """Classes of bands at their full depth, and perhaps of place."""
 
@@ -84,9 +92,7 @@ class BandClassAssigner(ClassAssigner):
         options: Options,
         histogram: BandHistogram | None = None,
     ) -> None:
-        if model.encoding.bands != picture.bands:  # A grey picture, for a model of grey and RGB.
-            columns = [0, 0, *range(picture.pixels.shape[2])]
-            picture = picture.mapped(lambda pixels: np.take(pixels, columns, axis=1), options.jobs)
+        picture = with_bands(picture, model, options)
         super().__init__(picture, model, options, histogram)
         self._to_points = partial(pixel_points, picture, model.encoding)
 

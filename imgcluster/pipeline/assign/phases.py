@@ -11,9 +11,9 @@ from imgcluster.features.neighborhoods import sample_patches
 from imgcluster.models import ClassModel, LevelModel, TextureModel
 from imgcluster.options.table import Options
 from imgcluster.pipeline.assign.classes import ClassAssigner, with_bands
+from imgcluster.pipeline.fit.phases import fit_phases
 from imgcluster.pipeline.phases import textures
 from imgcluster.pipeline.phases.describe import describe_classes, describe_levels
-from imgcluster.pipeline.phases.fit import fit_phases
 from imgcluster.pipeline.phases.labelling import LevelLabeller, lighting_of
 from imgcluster.pipeline.phases.strips import Strips, label_strips
 from imgcluster.pipeline.phases.survey import Survey, survey_patches
@@ -67,7 +67,9 @@ class PhaseAssigner(ClassAssigner):
 
 
 def prepare_phases(picture: Picture, options: Options) -> PhaseAssigner:
-    """Return the assigner of a model that is fitted to this picture."""
+    """Return the assigner of the options' model, or of one fitted to this picture."""
+    if isinstance(options.model, ClassModel):
+        return PhaseAssigner(picture, options.model, options)
     survey = None
     if options.features == "texture":
         histogram = describe_classes(picture, options)

@@ -61,6 +61,10 @@ def fits_palette(picture: Picture, options: Options) -> bool:
 
 
 def describe(picture: Picture, options: Options, as_colors: bool) -> Histogram:
+    if options.mode_traits.uses_neighbors:
+        from imgcluster.pipeline.phases.describe import describe_classes
+
+        return describe_classes(picture, options)
     return describe_colors(picture, options) if as_colors else describe_bands(picture, options)
 
 

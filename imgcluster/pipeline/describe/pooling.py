@@ -11,7 +11,7 @@ from imgcluster.cluster.summary import merge
 from imgcluster.errors import InputError
 from imgcluster.options.table import Options
 from imgcluster.pipeline.describe.compatibility import check_like_first, on_same_scale
-from imgcluster.pipeline.describe.histogram import describe, describe_bands, describe_colors
+from imgcluster.pipeline.describe.histogram import describe, describe_colors
 from imgcluster.pipeline.load import read
 from imgcluster.types import BandHistogram, Histogram, Picture, Summary
 
@@ -26,13 +26,13 @@ def describe_like(picture: Picture, options: Options, first: Histogram) -> Histo
     check_like_first(picture, first)
     if not isinstance(first, BandHistogram):
         return describe_colors(picture, options)
-    return on_same_scale(picture, describe_bands(picture, options), first)
+    return on_same_scale(picture, describe(picture, options, as_colors=False), first)
 
 
 def as_template(first: Histogram) -> Histogram:
     """Keep only what `describe_like` needs of a histogram: its largest point, for the scale."""
     largest = np.argsort(np.abs(first.summary.points).max(1))[-1:]
-    return replace(first, summary=first.summary.take(largest))
+    return replace(first, summary=first.summary.take(largest)).with_samples_of([])
 
 
 def merged(histograms: Sequence[Histogram]) -> Histogram:
@@ -49,7 +49,7 @@ def merged(histograms: Sequence[Histogram]) -> Histogram:
         histograms[0],
         summary=merge(widened(part.summary) for part in histograms),
         layouts=frozenset().union(*(part.layouts for part in histograms)),
-    )
+    ).with_samples_of(histograms)
     if not isinstance(total, BandHistogram):
         return total
     of_bands = [part for part in histograms if isinstance(part, BandHistogram)]

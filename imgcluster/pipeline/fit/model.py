@@ -8,6 +8,10 @@ from imgcluster.types import BandHistogram, Histogram
 
 
 def fit_model(name: str, histogram: Histogram, options: Options) -> Model:
+    if options.mode_traits.uses_neighbors:
+        from imgcluster.pipeline.fit.phases import fit_phases
+
+        return fit_phases(name, histogram, options)
     if isinstance(histogram, BandHistogram):
         return fit_classes(name, histogram, options)
     return fit_palette(name, histogram, options)

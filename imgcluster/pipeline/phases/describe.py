@@ -53,14 +53,18 @@ class TextureHistogram(BandHistogram):
 
 def _about(picture: Picture) -> dict[str, Any]:
     names = ("value_range", "is_measurement", "band_names")
-    return {"layouts": frozenset([picture.layout])} | {name: getattr(picture, name) for name in names}
+    return {"layouts": frozenset([picture.layout])} | {
+        name: getattr(picture, name) for name in names
+    }
 
 
 def describe_levels(picture: Picture, options: Options) -> tuple[LevelHistogram, Survey | None]:
     """Return a picture's histogram, and the survey that labels it; None if no pixel counts."""
     mask = options.mask_for(picture)
     patches = sample_patches(picture, mask, options.seed)
-    values = Summary(patches.values[0, :, :, MIDDLE].T, np.full(len(patches), float(patches.weight)))
+    values = Summary(
+        patches.values[0, :, :, MIDDLE].T, np.full(len(patches), float(patches.weight))
+    )
     survey = None
     if len(patches):
         survey, values = survey_patches(picture, patches), distinct(values)
@@ -68,7 +72,9 @@ def describe_levels(picture: Picture, options: Options) -> tuple[LevelHistogram,
         if patches.weight > 1 and len(values) <= k:  # A rare value may be a class.
             values = histograms.of_bands(picture, k, options.seed, mask, is_spatial=False)
     samples = (survey.sample,) if survey else ()
-    return LevelHistogram(values, **_about(picture), samples=samples, takes_exposure=may_differ_in_exposure(picture)), survey
+    return LevelHistogram(
+        values, **_about(picture), samples=samples, takes_exposure=may_differ_in_exposure(picture)
+    ), survey
 
 
 def describe_classes(picture: Picture, options: Options) -> BandHistogram:

@@ -1,6 +1,5 @@
 """Labelling the tiles of one file by their levels, under its own lighting and noise."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,8 +17,8 @@ from imgcluster.kernels import mixtures
 from imgcluster.models import LevelModel
 from imgcluster.pipeline.phases.survey import Survey, may_differ_in_exposure, unit_places
 from imgcluster.reconstruct.denoise import Degradation, Denoiser
-from imgcluster.tiles import Window, map_tiles
-from imgcluster.types import NO_LABEL, Encoding, Picture
+from imgcluster.tiles import Window
+from imgcluster.types import Picture
 
 Array = NDArray[np.float64]
 

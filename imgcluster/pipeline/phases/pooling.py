@@ -30,7 +30,9 @@ def thinned(sample: Sample) -> Sample:
 
 def _converted(sample: Sample, convert: Callable[[NDArray[Any]], NDArray[Any]]) -> Sample:
     parts = {name: getattr(sample, name) for name in ("flats", "others", "thin", "faint")}
-    changes: dict[str, Any] = {name: Summary(convert(part.points), part.weights) for name, part in parts.items()}
+    changes: dict[str, Any] = {
+        name: Summary(convert(part.points), part.weights) for name, part in parts.items()
+    }
     return replace(sample, noise=convert(sample.noise), **changes)
 
 
@@ -82,7 +84,9 @@ def aligned(samples: Sequence[Sample]) -> list[Sample]:
 
     Set aside are files of one level that is another file's under different light, or seems so.
     """
-    telling = [part for part in samples if len(part.modes) > 1 and part.has_levels and not part.is_spare]
+    telling = [
+        part for part in samples if len(part.modes) > 1 and part.has_levels and not part.is_spare
+    ]
     if not telling or len(samples) == 1:
         return [combined(samples)]
     reference = max(telling, key=lambda sample: (len(sample.modes), sample.flats.weights.sum()))
@@ -94,7 +98,10 @@ def aligned(samples: Sequence[Sample]) -> list[Sample]:
     for sample in samples:
         if sample in factors:
             kept.append(_divided(sample, factors[sample] / typical))
-        elif sample.is_spare or (len(sample.modes) == 1 and np.isfinite(lone_exposures(sample.levels, reference.levels * typical)[0])):
+        elif sample.is_spare or (
+            len(sample.modes) == 1
+            and np.isfinite(lone_exposures(sample.levels, reference.levels * typical)[0])
+        ):
             spare.append(sample)
         else:
             kept.append(sample)

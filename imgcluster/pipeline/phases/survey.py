@@ -127,7 +127,9 @@ def _thin_levels(
     is_sure &= np.linalg.norm(found.spreads, axis=1) * width < 0.15 * contrast + np.sqrt(len(unit))
     is_sure &= is_resolved | ~lies_between(found.centers * width, flat_levels)
     both = Summary(found.centers * width * unit, found.weights * sample.weight)
-    return both.take(np.flatnonzero(is_sure)), both.take(np.flatnonzero(~is_sure & (found.weights >= 5)))
+    return both.take(np.flatnonzero(is_sure)), both.take(
+        np.flatnonzero(~is_sure & (found.weights >= 5))
+    )
 
 
 def _flat_sample(
@@ -137,13 +139,18 @@ def _flat_sample(
     side, weights = 2 * radius + 1, np.full(len(patches), float(patches.weight))
     noise, overlap = np.maximum(around.unit / side, around.floor), max(1, side**2 / patches.weight)
     for is_last in (False, True):
-        flats, rows = Summary(around.stored(means[is_flat]), weights[is_flat]), np.flatnonzero(is_flat)
+        flats, rows = (
+            Summary(around.stored(means[is_flat]), weights[is_flat]),
+            np.flatnonzero(is_flat),
+        )
         modes = find_modes(Summary(flats.points / noise, flats.weights), patches.weight, overlap)
         # Noise lets a few patches of a thin line pass for flat. Together, they still bulge.
         is_false = np.zeros(len(modes), bool)
         for label in np.flatnonzero(modes.weights < 0.02 * modes.weights.sum()):
             bulge = interiors.bulges(around, rows[modes.labels == label], radius).mean(0)
-            is_false[label] = np.linalg.norm(bulge * around.unit / noise) > 0.12 * modes.gaps()[label, 0]
+            is_false[label] = (
+                np.linalg.norm(bulge * around.unit / noise) > 0.12 * modes.gaps()[label, 0]
+            )
         if is_last or not is_false.any():
             break
         is_flat[rows[is_false[modes.labels]]] = False
@@ -199,7 +206,9 @@ def _with_shading(survey: Survey, crests: interiors.Crests) -> Survey:
         has_classes, contrast = True, abs(float(ink.mean() - brightness.mean()))
         labels, rows = np.append(labels, np.ones(len(ink), int)), np.append(rows, crests.rows)
         brightness = np.append(brightness, ink)
-    if not (evened.has_levels and _follows_gain(brightness, brightness / gains[rows], labels, contrast)):
+    if not (
+        evened.has_levels and _follows_gain(brightness, brightness / gains[rows], labels, contrast)
+    ):
         return survey
     if has_classes:
         return replace(survey, sample=evened, shading=shading)

@@ -106,7 +106,9 @@ def _floor(cells: Summary) -> Array:
     return np.asarray(np.diag(np.square(steps)) + np.outer(light, light))
 
 
-def sample_textures(picture: Picture, mask: Mask, seed: int, jobs: int | None) -> tuple[Summary, TextureSample | None]:
+def sample_textures(
+    picture: Picture, mask: Mask, seed: int, jobs: int | None
+) -> tuple[Summary, TextureSample | None]:
     """Sample the pixels and the cells of each plane. The latter is None if no pixel counts."""
     pixels = masked_count(picture, mask)
     step, halos = max(1, pixels // (CELL**2 * _SAMPLES)), (0, _SAMPLING_HALO, _SAMPLING_HALO)
@@ -174,12 +176,12 @@ def factor_curve(sample: TextureSample, k: int) -> Curve:
     return Curve(Summary(factors[:, : k + 1].astype(np.float32), sample.cells.weights))
 
 
-def label_textures(
-    model: TextureModel, tile: Window, known: Mask
-) -> NDArray[np.int32]:
+def label_textures(model: TextureModel, tile: Window, known: Mask) -> NDArray[np.int32]:
     """Label a tile of one plane. A wide window finds the classes, a narrow one their borders."""
     bands, mean, axes, centers = model.encoding.bands, model.mean, model.axes, model.textures
-    features, trust = cell_features(tile.pixels[0, ..., :bands], None if known is None else known[0])
+    features, trust = cell_features(
+        tile.pixels[0, ..., :bands], None if known is None else known[0]
+    )
     scores = np.zeros((len(centers), *features.shape[1:]), np.float32)
     scores -= (np.square(centers).sum(1) / 2)[:, None, None].astype(np.float32)
     # Matrix products may round differently from one tile to the next.

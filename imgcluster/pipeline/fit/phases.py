@@ -18,10 +18,11 @@ from imgcluster.pipeline.fit.classes import class_colors, encoded_histogram
 from imgcluster.pipeline.phases import levels, pooling, textures
 from imgcluster.pipeline.phases.describe import LevelHistogram, TextureHistogram
 from imgcluster.results import KChoice
-from imgcluster.types import BandHistogram, Clustering, Encoding, Palette, Summary
+from imgcluster.types import BandHistogram, Clustering, Encoding, Histogram, Palette, Summary
 
 Array = NDArray[np.float64]
 
+_NEVER_NOISE = 4  # Noise or blur would make more values than this.
 _LIKE_NOISE = 1.5  # Bands whose noise differs by less than this factor are weighed alike.
 
 
@@ -78,7 +79,9 @@ class _LevelFitter:
     def _is_exact(self, k: int | None) -> bool:
         """Say whether each value is a class."""
         count = len(self._histogram.summary)
-        return count <= k if k else self.sample.is_clean and count <= self._options.max_k
+        if k:
+            return count <= k
+        return count <= min(self._options.max_k, count if self.sample.is_clean else _NEVER_NOISE)
 
     def distinct_count(self) -> int | None:
         """Return how many classes stand apart; None if the values merely vary."""
@@ -110,12 +113,14 @@ class _LevelFitter:
             notes = (f"only {count} classes stand apart, not {k}; -k {count} suits the data",)
         centers, phases, labels = self.phases(k)
         fields, order = _class_fields(self._histogram, self.encoding, centers)
+        labels = np.argsort(order).astype(np.int32)[labels]
+        by_label = np.argsort(labels, kind="stable")
         compares = self._histogram.takes_exposure and sample.has_levels
         return LevelModel(
             **fields,
             notes=notes,
-            phases=phases,
-            phase_labels=np.argsort(order).astype(np.int32)[labels],
+            phases=phases[by_label],
+            phase_labels=labels[by_label],
             levels=sample.levels if compares else sample.levels[:0],
             shading=sample.shading,
             is_distinct=sample.has_classes,
@@ -139,14 +144,14 @@ def _fit_textures(name: str, histogram: TextureHistogram, options: Options) -> T
     )
 
 
-def fit_phases(name: str, histogram: BandHistogram, options: Options) -> Model:
+def fit_phases(name: str, histogram: Histogram, options: Options) -> Model:
     if isinstance(histogram, TextureHistogram):
         return _fit_textures(name, histogram, options)
     assert isinstance(histogram, LevelHistogram)
     return _LevelFitter(name, histogram, options).model()
 
 
-def choose_phases(name: str, histogram: BandHistogram, options: Options) -> KChoice:
+def choose_phases(name: str, histogram: Histogram, options: Options) -> KChoice:
     """Measure each k with the classes that this mode finds, and recommend the k that it takes."""
     if isinstance(histogram, TextureHistogram):
         model = _fit_textures(name, histogram, options)
@@ -158,5 +163,7 @@ def choose_phases(name: str, histogram: BandHistogram, options: Options) -> KCho
     count, method = fitter.distinct_count(), options.fitting
     choice = choose(fitter.stored, options.max_k, method)
     if count and count != choice.k:  # K-Means on single pixels does not show these classes.
-        choice = choose(fitter.curve(), options.max_k, method, lambda k: Clustering(fitter.phases(k)[0]))
+        choice = choose(
+            fitter.curve(), options.max_k, method, lambda k: Clustering(fitter.phases(k)[0])
+        )
     return replace(choice, elbow=count or choice.k, sse=choice.sse / fitter.encoding.unit**2)
