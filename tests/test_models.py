@@ -211,7 +211,7 @@ def test_streaming_holds_only_a_strip(photo):
         tracemalloc.stop()
         return found
 
-    assert peak(24) < 1.2 * peak(3)
+    assert peak(24) - peak(3) < 2 * photo.nbytes  # a tenth of the pixels that were added
 
 
 def test_memory_maps_stream_with_their_gaps(monkeypatch):

@@ -5,14 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from imgcluster.cluster.lloyd import Centers, Pass, Sweep, iterate, move, stopping
+from imgcluster.cluster.lloyd import Centers, Pass, Sweep, descend, iterate, move, stopping
 from imgcluster.cluster.search import squared_distances
-from imgcluster.cluster.splitting import OVER_RELAXATION
 from imgcluster.cluster.summary import Curve, label_sums
 from imgcluster.types import Clustering, Method, Summary
 
-# The default start is all but converged; later passes gain under 0.1% (benchmarks/peers.py).
-_POLISH_PASSES, _FAST_PASSES = 7, 5
+# The default start is all but converged; later passes gain under 0.3% (benchmarks/peers.py).
+_POLISH_PASSES, _FEW_CENTERS_PASSES, _FAST_PASSES = 16, 7, 5
 _SMALL_SUMMARY = 1000
 _BATCH_POINTS = 1024
 
@@ -27,14 +26,12 @@ def kmeans(curve: Curve, centers: Centers, locked: int, method: Method) -> Clust
         return iterate(
             Sweep(curve.summary), centers, 100, 0, partial(_move_or_trade, locked=locked)
         )
-    passes = _FAST_PASSES if method.is_fast else _POLISH_PASSES
-    sweep = Sweep(curve.coarsened((5000 + 120 * len(centers)) * (1 if method.is_fast else 4)))
-    steps = iter([OVER_RELAXATION] * (passes - 1) + [1.0])
-
-    def polish(centers: Centers, found: Pass) -> None:
-        move(centers, found, locked, next(steps))
-
-    return iterate(sweep, centers, passes, 0, polish)
+    k = len(centers)
+    passes = _FAST_PASSES if method.is_fast else _POLISH_PASSES if k > 32 else _FEW_CENTERS_PASSES
+    sweep = Sweep(curve.coarsened(5000 + 300 * k if method.is_fast else 20000 + 480 * k))
+    centers, found, history = descend(sweep, centers, locked, passes)
+    move(centers, found, locked)
+    return Clustering(centers, history)
 
 
 def _move_or_trade(centers: Centers, found: Pass, locked: int) -> None:

@@ -13,6 +13,10 @@ from imgcluster.types import Clustering, Method, Summary
 
 Centers = NDArray[np.float64]
 
+# From benchmarks/peers.py. Steps converge while they are under 2 * (1 + momentum).
+_STEP, _MOMENTUM = 2.6, 0.7
+_STALLED = 1e-6  # A smaller change in the error is rounding.
+
 
 @dataclass(frozen=True, eq=False)
 class Pass:
@@ -52,6 +56,31 @@ def move(centers: Centers, found: Pass, locked: int = 0, relaxation: float = 1.0
         empty = locked + np.flatnonzero(found.sums[locked:, -1] == 0)
         rows = found.worst(len(empty))
         centers[empty[: len(rows)]] = found.summary.points[rows]
+
+
+def descend(
+    sweep: Sweep, centers: Centers, locked: int, passes: int
+) -> tuple[Centers, Pass, tuple[float, ...]]:
+    """Return the best centres of several passes, their assignment, and the best error at each.
+
+    Crowded centres drift the same way for many of Lloyd's steps, so these go past the mean and
+    keep momentum (Polyak, 1964). That takes about a quarter of the passes.
+    """
+    velocity = np.zeros_like(centers)
+    best, best_found = centers, (found := sweep(centers))
+    history = [found.sse]
+    for _ in range(passes - 1):
+        before, centers = centers, centers.copy()
+        move(centers, found, locked, _STEP)
+        centers += _MOMENTUM * velocity
+        velocity = (centers - before) * (found.sums[:, -1:] > 0)  # A refill is a jump, not a step.
+        found = sweep(centers)
+        if abs(found.sse - best_found.sse) <= _STALLED * found.sse:
+            break
+        if found.sse < best_found.sse:
+            best, best_found = centers, found
+        history.append(best_found.sse)
+    return best.copy(), best_found, tuple(history)
 
 
 def iterate(

@@ -22,7 +22,7 @@ def cluster(curve: Curve, k: int, method: Method, fixed: Centers | None = None) 
     if fixed is None:
         fixed = np.empty((0, curve.summary.points.shape[1]))
     is_random = isinstance(method.init, str) and method.init != "split"
-    size = coarse_size(k) + (0 if method.is_fast else 3000)
+    size = coarse_size(k) + (-1000 if method.is_fast else 3000)
     sweep = Sweep(curve.thinned(3 * size) if is_random else curve.coarsened(size))
     attempts = count()
 

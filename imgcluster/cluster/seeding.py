@@ -6,6 +6,8 @@ from imgcluster.cluster import splitting
 from imgcluster.cluster.lloyd import Centers, Sweep
 from imgcluster.types import Method
 
+_MOST_MERGED = 512
+
 
 def start(sweep: Sweep, k: int, fixed: Centers, method: Method, attempt: int) -> Centers:
     """Return up to ``k`` centres, the ``fixed`` ones first. Each attempt gives others."""
@@ -16,6 +18,8 @@ def start(sweep: Sweep, k: int, fixed: Centers, method: Method, attempt: int) ->
     if attempt:  # Splitting draws nothing, so it would only repeat itself.
         rng = np.random.default_rng([method.seed, attempt])
         centers = _drawn(sweep, k, fixed, "k-means++", rng)
+    elif method.is_fast and len(sweep.summary) <= min(2 * k, _MOST_MERGED):
+        return splitting.merge_points(sweep, k, fixed)
     else:
         centers = splitting.grow(sweep, k, fixed)
     return splitting.trade(sweep, centers, len(fixed), method.is_fast)

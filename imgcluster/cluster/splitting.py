@@ -7,22 +7,19 @@ centres where they gain most and merging them where they cost least can; the ide
 
 import numpy as np
 
-from imgcluster.cluster.lloyd import Centers, Pass, Sweep, move
+from imgcluster.cluster.lloyd import Centers, Pass, Sweep, descend, move
+from imgcluster.cluster.summary import Curve
 from imgcluster.kernels import lloyd as kernel
 
 # Stepping past the mean converges in about half the passes; below 2 the error still only falls.
 OVER_RELAXATION = 1.9
 # For each round: the share of the centres to trade, and a minimum number, for small palettes.
-_TRADES = ((0.15, 4), (0.08, 3), (0.05, 2), (0.1, 6), (0.04, 2))
+_TRADES = ((0.2, 4), (0.1, 3), (0.15, 2), (0.1, 6), (0.04, 2))
 _MOST_SURPLUS = 256  # The time to merge grows with the square of the number of centres.
 _FAST_TRADES = 2
-
-
-def _relax(sweep: Sweep, centers: Centers, locked: int, passes: int) -> Pass:
-    """Improve ``centers`` in place, and return their assignment."""
-    for _ in range(passes):
-        move(centers, sweep(centers), locked, OVER_RELAXATION)
-    return sweep(centers)
+# From this many centres on, the first splits are left to a grid, and trading gains little.
+_MANY_CENTERS, _MANY_CENTERS_TRADES = 32, 3
+_MOST_GRID_AXES = 4
 
 
 def _split(centers: Centers, found: Pass, locked: int, count: int) -> Centers:
@@ -54,13 +51,23 @@ def _merge(centers: Centers, found: Pass, locked: int, k: int) -> Centers:
     return by_axis[:, :k].T.copy()
 
 
+def merge_points(sweep: Sweep, k: int, fixed: Centers) -> Centers:
+    """Start from a centre on every point. With barely more than ``k``, trading adds nothing."""
+    centers = np.concatenate([fixed, sweep.summary.points])
+    return _merge(centers, sweep(centers), len(fixed), k) if len(centers) > k else centers
+
+
 def grow(sweep: Sweep, k: int, fixed: Centers) -> Centers:
     """Return ``k`` centres, the ``fixed`` ones first; fewer if the points run out."""
     locked = len(fixed)
     centers = fixed.copy() if locked else sweep.summary.points[:1].astype(np.float64)
     # Splitting too far and merging back finds better places than stopping at k.
     surplus = k + min(max(k // 2, 4), _MOST_SURPLUS) if k > max(locked, 1) else k
-    move(centers, sweep(centers), locked)
+    if k - locked >= _MANY_CENTERS and centers.shape[1] <= _MOST_GRID_AXES:
+        cells = Curve(sweep.summary).coarsened((surplus - locked) // 2)
+        centers = np.concatenate([fixed, cells.points])
+    else:
+        move(centers, sweep(centers), locked)
     while len(centers) < surplus:
         found = sweep(centers)
         move(centers, found, locked)
@@ -69,9 +76,7 @@ def grow(sweep: Sweep, k: int, fixed: Centers) -> Centers:
             break
         centers = grown
     return (
-        _merge(centers, _relax(sweep, centers, locked, 1), locked, k)
-        if len(centers) > k
-        else centers
+        _merge(*descend(sweep, centers, locked, 2)[:2], locked, k) if len(centers) > k else centers
     )
 
 
@@ -80,12 +85,13 @@ def trade(sweep: Sweep, centers: Centers, locked: int, is_fast: bool) -> Centers
     k = len(centers)
     if k <= max(locked, 1):
         return centers
-    passes = 1 if is_fast else 2
-    found = _relax(sweep, centers, locked, passes + 1)
-    for share, fewest in _TRADES[: _FAST_TRADES if is_fast else None]:
+    passes = 2 if is_fast else 3
+    rounds = _FAST_TRADES if is_fast else _MANY_CENTERS_TRADES if k > _MANY_CENTERS else None
+    centers, found, _ = descend(sweep, centers, locked, passes + 1)
+    for share, fewest in _TRADES[:rounds]:
         trial = _split(centers, found, locked, max(round(k * share), fewest))
-        trial = _merge(trial, _relax(sweep, trial, locked, passes), locked, k)
-        outcome = _relax(sweep, trial, locked, passes + 1)
+        trial = _merge(*descend(sweep, trial, locked, passes)[:2], locked, k)
+        trial, outcome, _ = descend(sweep, trial, locked, passes + 1)
         if outcome.sse < found.sse:
             centers, found = trial, outcome
     move(centers, found, locked, OVER_RELAXATION)

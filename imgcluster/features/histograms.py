@@ -23,6 +23,8 @@ from imgcluster.types import SMALL_PICTURE, Picture, Summary
 # A sample with this few colours suggests a graphic, whose rare colours matter.
 _GRAPHIC_COLORS = 2048
 _EXACT_COLORS = 1 << 15
+_USUAL_COLORS = 100_000
+_WHOLE_FACTOR = 1.5
 _MOST_BAND_SAMPLES = 1 << 17
 _CARRY_PIXELS = 1 << 30
 _UNWEIGHTED = np.empty(0, np.uint8)
@@ -30,8 +32,9 @@ _UNWEIGHTED = np.empty(0, np.uint8)
 
 def _sample_size(picture: Picture, k: int) -> int:
     """How many pixels pin down ``k`` centres to a few tenths of a percent in error."""
-    is_small = picture.size[0] * picture.size[1] < SMALL_PICTURE
-    return min(max(16_000, 1200 * k), max(200_000, 64 * k)) * (1 if is_small else 3)
+    if picture.size[0] * picture.size[1] < SMALL_PICTURE:
+        return min(max(16_000, 2000 * k), 400_000)
+    return min(max(48_000, 3600 * k), max(600_000, 192 * k))
 
 
 class _ColorCounter:
@@ -111,6 +114,21 @@ class _ColorCensus:
         return counter.finish(), not counter.is_full
 
 
+def _all_colors(picture: Picture, size: int) -> Summary | None:
+    """Count every pixel, if that is hardly more than a sample of ``size``; otherwise None."""
+    pixels = picture.size[0] * picture.size[1]
+    if pixels >= _WHOLE_FACTOR * size:
+        return None
+    # A photo has far fewer colours than pixels, and a small table stays in the cache.
+    for room in (min(pixels + 1, _USUAL_COLORS), pixels + 1):
+        counter = _ColorCounter(room)
+        for _, strip in picture.strips():
+            counter.add(strip)
+        if not counter.is_full:
+            break
+    return counter.finish()
+
+
 def of_colors(
     picture: Picture, k: int, seed: int, favors_smooth: bool, stores_alpha: bool
 ) -> Summary:
@@ -121,6 +139,8 @@ def of_colors(
     ``stores_alpha``, the picture's alpha only marks missing pixels, and there may be none.
     """
     census, size = _ColorCensus(picture), _sample_size(picture, k)
+    if not (favors_smooth or picture.has_alpha) and (whole := _all_colors(picture, size)):
+        return whole
     pixels, smoothness, step = sample(picture, size, seed, None, favors_smooth, census.see)
     weights = smoothness if favors_smooth and len(smoothness) else _UNWEIGHTED
     unit = step / float(weights.mean()) if len(weights) else step

@@ -236,3 +236,65 @@ def compact(table: cython.uint[:, ::1]) -> int:
             table[found, 0], table[found, 1] = table[slot, 0], table[slot, 1]
             found += table[slot, 1] != 0
     return found
+
+
+def search_all(
+    pixels: cython.const[cython.uchar][:, ::1],
+    palette: cython.const[cython.uchar][:, ::1],
+    indices: cython.uchar[::1],
+    counts: cython.longlong[:, ::1],
+) -> int:
+    """Give (n, 3) pixels their nearest entry in RGB, the first of equals; then do as `tally` does.
+
+    Every entry is tried for every pixel, which for a small palette beats any table. There may be
+    up to 32, so that a score is exact in float32.
+    """
+    red = cython.declare(cython.float[256])
+    green = cython.declare(cython.float[256])
+    blue = cython.declare(cython.float[256])
+    best = cython.declare(cython.float[256])
+    terms = cython.declare(cython.float[128])
+    term: cython.p_float
+    source: cython.p_const_uchar
+    out: cython.p_uchar
+    error: cython.longlong = 0
+    partial: cython.int
+    score: cython.int
+    block: cython.Py_ssize_t
+    i: cython.int
+    length: cython.int
+    entry: cython.int
+    axis: cython.int
+    with cython.nogil:
+        # |p - c|^2 = |p|^2 + (|c|^2 - 2 p.c). The bracket times 32, plus the index, is the score.
+        for entry in range(palette.shape[0]):
+            term = terms + 4 * entry
+            term[3] = entry
+            for axis in range(3):
+                term[axis] = -64 * palette[entry, axis]
+                term[3] += 32 * palette[entry, axis] * palette[entry, axis]
+        for block in range((pixels.shape[0] + 255) // 256):
+            length = min(256, pixels.shape[0] - 256 * block)
+            source = cython.address(pixels[256 * block, 0])
+            out = cython.address(indices[256 * block])
+            partial = 0
+            for i in range(3 * length):
+                partial += source[i] * source[i]
+            for i in range(length):
+                red[i], green[i] = source[3 * i], source[3 * i + 1]
+                blue[i], best[i] = source[3 * i + 2], 3.4e38
+            for entry in range(palette.shape[0]):
+                term = terms + 4 * entry
+                for i in range(length):
+                    best[i] = min(
+                        (term[3] + term[0] * red[i]) + (term[1] * green[i] + term[2] * blue[i]),
+                        best[i],
+                    )
+            for i in range(length):
+                score = cython.cast(cython.int, best[i])
+                out[i] = score & 31
+                partial += score >> 5
+            for i in range(length):
+                counts[out[i], i & 3] += 1
+            error += partial
+    return error

@@ -45,11 +45,15 @@ class ColorTally:
         def tally(part: slice) -> None:
             counts = np.zeros((len(self.counts), 4), np.int64)
             error = color_kernel.tally(pixels[part], indices[part], self._colors, counts)
-            with self._lock:
-                self.counts += counts.sum(1)
-                self.error += error
+            self.include(counts, error)
 
         thread_map(tally, chunks(len(pixels), scale=4), self._jobs)
+
+    def include(self, counts: NDArray[np.int64], error: int) -> None:
+        """Add what a kernel has counted, from any thread."""
+        with self._lock:
+            self.counts += counts.sum(1)
+            self.error += error
 
 
 class LabelTally:

@@ -11,19 +11,27 @@ from numpy.typing import NDArray
 from imgcluster.color import with_alpha
 from imgcluster.errors import InputError
 from imgcluster.features.colors import color_points
+from imgcluster.kernels import colors as kernel
 from imgcluster.models import PaletteModel
 from imgcluster.options.table import Options
-from imgcluster.parallel import chunks, started, thread_map
+from imgcluster.parallel import CHUNK_PIXELS, spans, started, thread_map
 from imgcluster.pipeline.assign.assigner import Assigner, Outcome, psnr
 from imgcluster.pipeline.nearest_entry import HALF_ALPHA, NearestEntry
 from imgcluster.reconstruct.lookup import TABLE_PIXELS, ColorIndex, Labeller
 from imgcluster.reconstruct.tally import ColorTally, shares_of
-from imgcluster.types import SMALL_PICTURE, Palette, Picture
+from imgcluster.types import Palette, Picture
 
 if TYPE_CHECKING:
     from imgcluster.reconstruct.dither import Ditherer
 
+_FEW_ENTRIES = 32  # the most that the kernel takes
+
 IndexSource = Callable[[], ColorIndex] | None
+
+
+def tries_every_entry(picture: Picture, space: str, k: int | None) -> bool:
+    """Say whether a palette is so small that searching it for each pixel beats indexing colours."""
+    return space == "rgb" and not picture.has_alpha and k is not None and k <= _FEW_ENTRIES
 
 
 def early_index(picture: Picture, jobs: int | None) -> IndexSource:
@@ -32,6 +40,12 @@ def early_index(picture: Picture, jobs: int | None) -> IndexSource:
         return None
     pixels = picture.pixels[:].reshape(-1, picture.pixels.shape[2])
     return started(partial(ColorIndex, pixels, jobs), jobs)
+
+
+def _parts(pixels: NDArray[np.uint8]) -> list[slice]:
+    """Cut pixels into an even number of tasks, so that two cores finish together."""
+    pairs = len(pixels) // (4 * CHUNK_PIXELS) + 1
+    return spans(len(pixels), max(-(-len(pixels) // (2 * pairs)), CHUNK_PIXELS))
 
 
 def _hardened(to_points: Labeller, colors: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -59,9 +73,12 @@ class PaletteAssigner(Assigner):
         self.colors = self.palette.colors
         self.width = 4 if picture.has_alpha else self.palette.colors.shape[1]
         self.to_points = partial(color_points, space=model.space, width=self.width)
-        self._entries = NearestEntry(colors, model.space, model.clustering)
         self._alpha = colors[:, 3]
         self._tally = ColorTally(colors, options.jobs)
+
+    @cached_property
+    def _entries(self) -> NearestEntry:
+        return NearestEntry(self.palette.colors, self.model.space, self.model.clustering)
 
     def label(self, pixels: NDArray[np.uint8], top: int) -> NDArray[Any]:
         options = self.options
@@ -80,7 +97,26 @@ class PaletteAssigner(Assigner):
 
     def nearest(self, strip: NDArray[np.uint8], is_final: bool = False) -> NDArray[Any]:
         """Return the (h, w) undithered indices; if they are final, count them too."""
-        pixels, entries, jobs = strip.reshape(-1, strip.shape[2]), self._entries, self.options.jobs
+        pixels, rule = strip.reshape(-1, strip.shape[2]), self.model.clustering
+        is_euclidean = not rule.manhattan and rule.samples is None and self.width == 3
+        if is_euclidean and tries_every_entry(self.picture, self.model.space, len(self.palette)):
+            return self._searched(pixels, is_final).reshape(strip.shape[:2])
+        return self._looked_up(pixels, is_final).reshape(strip.shape[:2])
+
+    def _searched(self, pixels: NDArray[np.uint8], is_final: bool) -> NDArray[Any]:
+        colors, indices = np.ascontiguousarray(self.palette.colors), np.empty(len(pixels), np.uint8)
+
+        def fill(part: slice) -> None:
+            counts = np.zeros((len(colors), 4), np.int64)
+            error = kernel.search_all(pixels[part], colors, indices[part], counts)
+            if is_final:
+                self._tally.include(counts, error)
+
+        thread_map(fill, _parts(pixels), self.options.jobs)
+        return indices
+
+    def _looked_up(self, pixels: NDArray[np.uint8], is_final: bool) -> NDArray[Any]:
+        entries, jobs = self._entries, self.options.jobs
         if self._alpha.max() < 255 and (not self.picture.has_alpha or pixels[:, 3].max() == 255):
             raise InputError(
                 f"{self.picture.name}: has opaque pixels, but the palette no opaque colour; add one"
@@ -98,9 +134,8 @@ class PaletteAssigner(Assigner):
             if is_final:  # Counting now finds the chunk still in the cache.
                 self._tally.add(pixels[part], indices[part])
 
-        scale = 2 if len(pixels) > SMALL_PICTURE else 1
-        thread_map(fill, chunks(len(pixels), scale=scale), jobs)
-        return indices.reshape(strip.shape[:2])
+        thread_map(fill, _parts(pixels), jobs)
+        return indices
 
     @cached_property
     def _ditherer(self) -> "Ditherer":

@@ -132,7 +132,9 @@ class PaletteFitter:
         """Return every colour, fixed or seen, in order; None if there are more than ``k``."""
         if len(self._visible) > (k or 0):
             return None
-        colors = np.unique(np.vstack([self._fixed, self._visible.points]), axis=0)
+        colors = self._visible.points
+        if len(self._fixed):
+            colors = np.unique(np.vstack([self._fixed, colors]), axis=0)
         return colors[_dark_to_bright(colors)] if len(colors) <= (k or 1) else None
 
     def _weighted_curve(self, k: int) -> Curve:
