@@ -1,6 +1,7 @@
 """What the public functions return."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -146,6 +147,7 @@ class Segmented(_Rendered):
     mode: str
     band_names: tuple[str, ...] = ()
     overlay: NDArray[np.uint8] | None = None  # with overlay: the borders drawn on the image
+    cutouts: Sequence[NDArray[np.uint8]] | None = None  # with cutouts: (h, w, 4) for each label
     objects: np.recarray[Any, Any] | None = None  # with objects: a record for each connected piece
     stack: Stack | None = None
 

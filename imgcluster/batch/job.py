@@ -64,6 +64,7 @@ class Job:
             "labels": self.command == "segment" and self.output != STANDARD_STREAM,
             "overlay": options.overlay,
             "masks": options.masks,
+            "cutouts": options.cutouts,
             "svg": options.svg,
             "distances": options.distance_map,
             "outliers": options.outliers is not None,

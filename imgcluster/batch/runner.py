@@ -53,8 +53,14 @@ class Run:
     totals: Totals  # once iterating has begun
 
     def __init__(self, job: Job, inputs: Sequence[str | ImageFile]) -> None:
+        if job.options.examples:
+            from imgcluster.batch.plan import examples
+
+            job = examples.with_strokes_apart(job, inputs)
         self.plan = find_inputs(job, inputs)
         self.job = replace(with_mode(job, self.plan.tasks), is_single=self.plan.is_single)
+        if job.options.examples:
+            self.job = examples.with_strokes_paired(self.job, self.plan.tasks)
         self.on_described: Callable[[int], object] = (
             int  # told how many more files the fit has seen
         )
@@ -119,6 +125,11 @@ class Run:
             self._fit_notes = fitted.notes
         if job.options.shared:
             job = job.with_options(model=run_record.model)
+        elif job.options.examples and not job.is_single:
+            from imgcluster.batch.run.examples import with_common_colors
+
+            job, notes = with_common_colors(job, tasks)
+            self.totals.notes += notes
         is_due = [not run_record.is_finished(task) for task in tasks]
         results = executor.map(process, job, compress(tasks, is_due))
         for task, is_run in zip(tasks, is_due, strict=True):

@@ -22,7 +22,7 @@ def soften(
     where the pixel lies between the two colours; where they differ by less than
     ``least_contrast``, it tends to the share of the window that is inside, weighed by ``nearby``.
     """
-    sums = cython.declare(cython.float[10])  # for each side: the colour, its weight, and `nearby`
+    sums = cython.declare(cython.float[12])  # by side: the colour, its weight, `nearby`, its square
     gap = cython.declare(cython.float[3])
     reach: cython.Py_ssize_t = nearby.shape[0] // 2
     i: cython.Py_ssize_t
@@ -41,23 +41,24 @@ def soften(
     with cython.nogil:
         for i in range(rows.shape[0]):
             top, left = rows[i] - reach, columns[i] - reach
-            for axis in range(10):
+            for axis in range(12):
                 sums[axis] = 0
             for y in range(max(top, 0), min(top + nearby.shape[0], sides.shape[0])):
                 for x in range(max(left, 0), min(left + nearby.shape[1], sides.shape[1])):
                     side = sides[y, x] - 1
                     if side < 0:
                         continue
-                    own, weight = sums + 5 * (side % 2), weights[side // 2, y - top, x - left]
+                    own, weight = sums + 6 * (side % 2), weights[side // 2, y - top, x - left]
                     for axis in range(3):
                         own[axis] += weight * pixels[y, x, axis]
+                        own[5] += weight * pixels[y, x, axis] * pixels[y, x, axis]
                     own[3] += weight
                     own[4] += nearby[y - top, x - left]
             y, x, contrast, along = rows[i], columns[i], 0, 0
             for axis in range(3):
                 sums[axis] = sums[axis] / sums[3] if sums[3] else pixels[y, x, axis]
-                sums[5 + axis] = sums[5 + axis] / sums[8] if sums[8] else pixels[y, x, axis]
-                gap[axis] = sums[5 + axis] - sums[axis]
+                sums[6 + axis] = sums[6 + axis] / sums[9] if sums[9] else pixels[y, x, axis]
+                gap[axis] = sums[6 + axis] - sums[axis]
                 contrast += gap[axis] * gap[axis]
                 along += gap[axis] * (pixels[y, x, axis] - sums[axis])
             alpha = min(max(along / max(contrast, 1e-6), 0), 1)
@@ -66,10 +67,16 @@ def soften(
             for axis in range(3):
                 weight = pixels[y, x, axis] - sums[axis] - along / max(contrast, 1e-6) * gap[axis]
                 left_over += weight * weight
+            # Nor does any colour, where either side is as varied as the two are apart.
+            for side in range(2):
+                own = sums + 6 * side
+                if own[3]:
+                    weight = own[0] * own[0] + own[1] * own[1] + own[2] * own[2]
+                    left_over += max(own[5] / own[3] - weight, 0)
             weight = (least_contrast * least_contrast + 4 * left_over) / max(contrast, 1e-6)
             weight = weight * weight / (1 + weight * weight) if weight < 1e6 else 1
-            alpha += weight * (sums[9] / (sums[4] + sums[9]) - alpha)
+            alpha += weight * (sums[10] / (sums[4] + sums[10]) - alpha)
             for axis in range(3):
                 left_over = pixels[y, x, axis] - sums[axis] - alpha * gap[axis]
-                out[i, axis] = sums[5 + axis] + sqrtf(alpha) * left_over
+                out[i, axis] = sums[6 + axis] + sqrtf(alpha) * left_over
             out[i, 3] = alpha

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.color import LUMA, take_rows, to_hex
+from imgcluster.color import LUMA, to_hex
 from imgcluster.errors import InputError
-from imgcluster.load.brushes import find_brushes
+from imgcluster.load.brushes import EXACT, LOSSY, find_brushes, packed
 from imgcluster.types import Picture
 
 Pixels = NDArray[np.uint8]
@@ -20,10 +20,6 @@ _NUMBERS_BELOW = 64
 _MOST_BRUSHES = 63
 _LABELS_NAME = re.compile(r"-labels\.(png|tiff?)$", re.IGNORECASE)
 _LOSSY_FORMATS = {"jpeg", "webp", "avif", "heic"}
-# In levels: what is noise, how far from its ground a stroke is, and how far one brush's colours
-# spread. Editors that convert between profiles move colours a little; lossy files move them more.
-_EXACT = 0, 6, 14
-_LOSSY = 10, 48, 70
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,20 +32,20 @@ class Strokes:
 
 def read_strokes(
     drawn: Picture,
-    shown: Pixels,
+    own_view: Callable[[], Pixels],
     picture_view: Callable[[], Pixels],
     label_colors: Pixels,
 ) -> Strokes:
     """Decide what kind of file ``drawn`` is, and return its strokes.
 
-    ``shown`` is the file as 8-bit RGB or RGBA, and ``picture_view`` gives the picture that it
-    belongs to in the same way. ``label_colors`` are those of our own label images.
+    ``own_view`` gives the file as 8-bit RGB or RGBA, and ``picture_view`` the picture that it
+    belongs to. ``label_colors`` are those of our own label images.
     """
     name, is_lossy = drawn.name, drawn.format in _LOSSY_FORMATS
-    is_layer = shown.shape[2] == 4 and shown[..., 3].min() < 255
+    is_layer = drawn.has_alpha and own_view()[..., 3].min() < 255
     numbers = _numbers(drawn)
     if _LABELS_NAME.search(name):
-        return Strokes(name, _label_marks(name, shown, numbers, label_colors))
+        return Strokes(name, _label_marks(name, own_view(), numbers, label_colors))
     if not is_layer and numbers is not None and numbers.max() < _NUMBERS_BELOW:
         if numbers.min() < 0:
             raise InputError(
@@ -57,16 +53,19 @@ def read_strokes(
                 "so add 1 to labels"
             )
         return Strokes(name, numbers.astype(np.uint8))
-    noise, least_change, radius = _LOSSY if is_lossy else _EXACT
+    tolerance = LOSSY if is_lossy else EXACT
+    shown = own_view()
     colors = np.ascontiguousarray(shown[..., :3])
-    ground, is_drawn = _ground(shown, picture_view(), is_layer, least_change)
-    brushes, marks = find_brushes(colors, ground, is_drawn, noise, radius)
-    if len(brushes) > _MOST_BRUSHES or np.count_nonzero(marks) < is_drawn.sum() / 100:
+    ground, is_drawn = _ground(shown, picture_view(), is_layer, tolerance.least_change)
+    brushes, marks = find_brushes(colors, ground, is_drawn, tolerance)
+    # Strokes may be mostly soft edge; a file that is drawn on all over has no such excuse.
+    least_share = 0.5 if is_drawn.mean() > 0.5 else 0.02
+    if len(brushes) > _MOST_BRUSHES or np.count_nonzero(marks) < is_drawn.sum() * least_share:
         raise InputError(
             f"{name}: is not strokes of a few solid colours, on transparency, on black or on a "
             "copy of the picture; export the layer of strokes alone, as PNG"
         )
-    return Strokes(name, marks.astype(np.uint8), brushes, radius)
+    return Strokes(name, marks.astype(np.uint8), brushes, tolerance.radius)
 
 
 def _numbers(drawn: Picture) -> NDArray[Any] | None:
@@ -109,8 +108,7 @@ def _label_marks(
     name: str, shown: Pixels, numbers: NDArray[Any] | None, label_colors: Pixels
 ) -> Pixels:
     """Go by our colours where the file has them, as editors reorder a table or drop it."""
-    packing = np.array([1 << 16, 1 << 8, 1], np.int32)
-    codes, known = shown[..., :3] @ packing, label_colors[:MAX_CLASSES] @ packing
+    codes, known = packed(shown), packed(label_colors)
     order = np.argsort(known)
     nearest = order[np.searchsorted(known[order], codes).clip(max=len(known) - 1)]
     is_ours = known[nearest] == codes
@@ -125,12 +123,13 @@ def _label_marks(
     if not is_foreign.any():
         return marks
     colors = np.ascontiguousarray(shown[..., :3])
-    noise, _, radius = _EXACT
-    brushes, corrections = find_brushes(colors, None, (codes > 0) & is_visible, noise, radius)
+    brushes, corrections = find_brushes(colors, None, is_visible, EXACT)
     candidates = label_colors[: max(marks.max(), _NUMBERS_BELOW)].astype(float)
     for number, brush in enumerate(brushes, 1):
         gaps = np.linalg.norm(candidates - brush, axis=1)
-        if gaps.min() > radius:
+        if np.linalg.norm(brush) <= EXACT.radius:  # Black erases.
+            continue
+        if gaps.min() > EXACT.radius:
             raise InputError(
                 f"{name}: {to_hex(brush)} is no label's colour; correct it with colours picked "
                 "from the image, or drop -labels from its name to make each colour a class"
@@ -155,4 +154,4 @@ def numbered(strokes: Strokes, colors: Pixels) -> Pixels:
         return strokes.marks
     gaps = np.linalg.norm(strokes.colors[:, None] - colors.astype(float), axis=2)
     table = np.append(0, gaps.argmin(1) + 1).astype(np.uint8)
-    return take_rows(table[:, None], strokes.marks)[..., 0]
+    return np.asarray(table[strokes.marks])

@@ -66,6 +66,11 @@ class ColorKeywords(ImageKeywords, DensityKeywords, total=False):
     accents: bool
 
 
+class ExampleKeywords(TypedDict, total=False):
+    examples: "ImageLike | Sequence[ImageLike | None] | None"
+    names: str | Sequence[str] | None
+
+
 class FitKeywords(ClassKeywords, ColorKeywords, total=False):
     pass
 
@@ -99,10 +104,11 @@ class QuantizeKeywords(ColorKeywords, GivenKeywords, MapKeywords, total=False):
     format: str | None
 
 
-class SegmentKeywords(ClassKeywords, DensityKeywords, MapKeywords, total=False):
+class SegmentKeywords(ClassKeywords, DensityKeywords, ExampleKeywords, MapKeywords, total=False):
     model: Model | PathLike | None
     compactness: float | None
     overlay: bool
+    cutouts: bool
     objects: bool
 
 

@@ -14,6 +14,7 @@ from imgcluster.options.modes import MODES, ModeTraits
 from imgcluster.options.row import CALLERS, FITS_CLASSES, Caller, Option
 from imgcluster.options.rows.clustering import ClusteringRows
 from imgcluster.options.rows.colors import ColorRows
+from imgcluster.options.rows.examples import ExampleRows
 from imgcluster.options.rows.goal import GoalRows
 from imgcluster.options.rows.measuring import MeasuringRows
 from imgcluster.options.rows.output import OutputRows
@@ -29,6 +30,7 @@ class Options(
     MeasuringRows,
     OutputRows,
     RunningRows,
+    ExampleRows,
     SegmentRows,
     ReadingRows,
     ColorRows,
@@ -85,7 +87,8 @@ class Options(
     @property
     def can_stream(self) -> bool:
         """Whether a picture can be labelled and written a strip at a time."""
-        needs_whole = self.searches_k or self.wants_maps or self.overlay or self.min_region > 1
+        needs_whole = self.searches_k or self.wants_maps or self.min_region > 1
+        needs_whole = needs_whole or self.overlay or self.cutouts
         return not needs_whole and not self.mode_traits.is_connected
 
     def mask_for(self, picture: Picture) -> NDArray[np.bool_] | None:

@@ -88,7 +88,8 @@ def terrain(
     level = whole = levels[-1]
     if level.valid is not None:  # Walks cross gaps, so that an island needs no stroke of its own.
         whole = Level(level.pixels * level.valid[..., None], None)
-    pieces, graph = region_graph(whole, space, min(_PIECES, whole.area // 8) // 2, cluster, seed)
+    wanted = max(min(_PIECES, whole.area // 8), 2)
+    pieces, graph = region_graph(whole, space, wanted // 2, cluster, seed)  # two for each region
     means = graph.nodes / graph.nodes[:, :1]
     colors, textures = np.split(np.sqrt(means[:, 11:]), 2, axis=1)
     first, second = graph.pairs.T

@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
 def _assigned(assigner: Assigner) -> tuple[NDArray[Any], Outcome, dict[str, Any]]:
     """Return all the labels, their outcome, and the fields that both kinds of result have."""
-    picture, model = assigner.picture, assigner.model
+    picture, model = assigner.picture, assigner.named_model()
     (labels,) = assigner.strips()
     if picture.animation:
         labels = labels.reshape(len(picture.frames()), -1, picture.size[1])
     elif picture.stack:
         labels = labels.reshape(*picture.stack.shape, -1, picture.size[1])
-    outcome = assigner.outcome()
+    outcome = assigner.named_outcome()
     fields = {
         "name": picture.name,
         "pixels": outcome.pixels,
@@ -62,6 +62,12 @@ def segmented(assigner: Assigner, original: Picture, on_objects: "ObjectSink | N
         from imgcluster.pipeline.view import overlaid
 
         fields["overlay"] = overlaid(original, labels, len(outcome.palette), options)
+    if options.cutouts:
+        from imgcluster.pipeline.view import viewable
+        from imgcluster.reconstruct.cutouts import Cutouts
+
+        pixels = viewable(original, options).pixels[:]
+        fields["cutouts"] = Cutouts(pixels, labels, len(outcome.palette), options.jobs)
     return Segmented(
         labels=labels,
         palette=outcome.palette,

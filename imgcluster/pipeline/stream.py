@@ -78,7 +78,7 @@ def stream_picture(
     """Hand ``add_file`` the tiled picture and, for a segmentation, its labels."""
     check_measurable(picture, options)
     assigner = prepare(picture, options)
-    model = assigner.model
+    model = assigner.named_model()
     assert model
     measuring = None
     if options.mode != PALETTE:
@@ -115,7 +115,7 @@ def stream_picture(
             else:
                 colors = tiff_label_colors(str(path), model.k, picture.calibration)
                 add(labels_path(path), spooled(spool), colors)
-            outcome = assigner.outcome()
+            outcome = assigner.named_outcome()
             has_gaps = outcome.pixels < picture.size[0] * picture.size[1]
             add(path, spool, as_indexed(np.zeros(0), outcome.palette.colors, has_gaps)[1])
     result = Streamed(

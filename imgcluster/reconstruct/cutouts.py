@@ -6,6 +6,9 @@ Estimation" (2021).
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,3 +88,22 @@ def _softened(
     out.view(np.uint32)[~is_own] = 0
     out[rows, columns] = levels
     return out
+
+
+@dataclass(frozen=True, eq=False)
+class Cutouts(Sequence[NDArray[np.uint8]]):
+    """The `cutout` of each label, made when asked for, since all of them may not fit in memory."""
+
+    pixels: NDArray[np.uint8]
+    labels: NDArray[np.int32]
+    k: int
+    jobs: int | None
+
+    def __len__(self) -> int:
+        return self.k
+
+    def __getitem__(self, label: Any) -> Any:
+        chosen = range(self.k)[label]
+        if isinstance(chosen, range):
+            return [self[each] for each in chosen]
+        return cutout(self.pixels, self.labels, chosen, self.jobs)

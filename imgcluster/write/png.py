@@ -105,18 +105,18 @@ def encode_png(
 def encode_photo(
     pixels: NDArray[np.uint8], dpi: tuple[float, float] | None, jobs: int | None
 ) -> bytes:
-    """Encode (h, w, 3) continuous tones quickly, each byte less the one to its left."""
-    height, width, _ = pixels.shape
+    """Encode (h, w, 3 or 4) continuous tones quickly, each byte less the one to its left."""
+    height, width, channels = pixels.shape
 
     def lines(rows: slice) -> NDArray[np.uint8]:
-        plain = pixels[rows].reshape(-1, 3 * width)
-        out = np.ones((len(plain), 1 + 3 * width), np.uint8)
+        plain = pixels[rows].reshape(-1, channels * width)
+        out = np.ones((len(plain), 1 + channels * width), np.uint8)
         out[:, 1:] = plain
-        out[:, 4:] -= plain[:, :-3]
+        out[:, 1 + channels :] -= plain[:, :-channels]
         return out
 
-    data = png_chunk(b"IDAT", compress_rows(lines, height, 1 + 3 * width, 1, jobs))
-    return png_file(width, height, 8, _RGB, dpi, [data])
+    data = png_chunk(b"IDAT", compress_rows(lines, height, 1 + channels * width, 1, jobs))
+    return png_file(width, height, 8, _RGB if channels == 3 else _RGBA, dpi, [data])
 
 
 def png_file(

@@ -9,7 +9,7 @@ from imgcluster.options.kinds import STANDARD_STREAM
 from imgcluster.pipeline.write.parts import PART_ENDINGS
 from imgcluster.write.pictures import FORMATS
 
-_NUMBERED_PARTS = {"masks"}
+_NUMBERED_PARTS = {"masks", "cutouts"}
 _STREAMED_FORMATS = {"tiff", "npy"}
 
 

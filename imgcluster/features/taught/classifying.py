@@ -17,13 +17,13 @@ from imgcluster.parallel import thread_map
 from imgcluster.tiles import Window
 
 _BLOCK = 64, 256  # Its hidden units fit a core's cache.
-_CONFIDENCE_STEP = 8
+CONFIDENCE_STEP = 8
 
 
 class LabelledStrip(NamedTuple):
     pixels: NDArray[Any]  # (h, w, channels)
     labels: NDArray[np.int32]  # (h, w)
-    confidence: Floats  # the chosen class's probability, at every `_CONFIDENCE_STEP`th pixel
+    confidence: Floats  # the chosen class's probability, at every `CONFIDENCE_STEP`th pixel
 
 
 def _best(scores: Floats, out: NDArray[np.int32]) -> None:
@@ -48,7 +48,7 @@ def labelled_strips(
     def label_tile(threads: int | None, tile: Window) -> tuple[NDArray[np.int32], Floats]:
         features = scene.neighborhoods(tile, classifier.channels)
         labels = np.empty(tile.pixels.shape[:2], np.int32)
-        confidence = np.empty(labels[::_CONFIDENCE_STEP, ::_CONFIDENCE_STEP].shape, np.float32)
+        confidence = np.empty(labels[::CONFIDENCE_STEP, ::CONFIDENCE_STEP].shape, np.float32)
 
         def label_block(box: tuple[slice, ...]) -> None:
             scores = features.scores(classifier.local, *box)
@@ -60,7 +60,7 @@ def labelled_strips(
                 )
                 scores += resampled(deep_scores, *places)
             _best(scores, labels[box])
-            some = scores[:, ::_CONFIDENCE_STEP, ::_CONFIDENCE_STEP]
+            some = scores[:, ::CONFIDENCE_STEP, ::CONFIDENCE_STEP]
             chances = softmax(some.reshape(len(some), -1).T).max(1)
             confidence[_sparse(box)] = chances.reshape(some.shape[1:])
 
@@ -82,5 +82,5 @@ def labelled_strips(
 
 
 def _sparse(box: tuple[slice, ...]) -> tuple[slice, ...]:
-    step = _CONFIDENCE_STEP
+    step = CONFIDENCE_STEP
     return tuple(slice(span.start // step, -(-span.stop // step)) for span in box)

@@ -1,6 +1,7 @@
 """What the strokes on one scene have to teach: a bounded sample of features, with their labels."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ class Lesson:
     points: Floats  # (n, d), of marked pixels
     labels: NDArray[np.int32]  # (n,)
     strokes: NDArray[np.int32]  # (n,), the connected stroke that each lies on
-    values: Floats  # (n, bands)
+    values: NDArray[Any]  # (n, bands), as stored
     unmarked: Floats  # (m, d), of pixels anywhere, which show how common each class is
     kinds: NDArray[np.intp]  # as in `Neighborhoods`
     levels: NDArray[np.intp]
@@ -72,7 +73,7 @@ def lesson(
         features = scene.neighborhoods(tile, channels)
         found.append(chosen)
         points.append(features.at(*local[:, chosen]))
-        values.append(scene.values(tile.pixels[*local[:, chosen]], channels.mixing.shape[1]))
+        values.append(tile.pixels[*local[:, chosen], : scene.picture.bands])
     order, pooled = np.concatenate(found), np.concatenate(points)
     is_marked = is_marked[order]
     order = order[is_marked]

@@ -27,7 +27,7 @@ _TILE_SIDE = 1024
 _SAMPLE_PIXELS = 40_000
 _FILL_SIGMA = 4.0
 _STRETCH_TAILS = (0.002, 0.998)
-_MID_GREY = 128
+HIDDEN_LEVEL = 128  # what the pretrained network is shown for a pixel that does not count
 
 _scenes: "WeakKeyDictionary[Picture, Scene]" = WeakKeyDictionary()
 
@@ -123,7 +123,7 @@ class Scene:
         def convert(pixels: NDArray[Any]) -> NDArray[np.uint8]:
             colors = preview(three_bands(pixels), low, high)
             if (shown := visible(picture, pixels)) is not None:
-                colors[~shown] = _MID_GREY
+                colors[~shown] = HIDDEN_LEVEL
             return colors
 
         lazy = replace(picture, strip_rows=picture.strip_rows or picture.size[0])

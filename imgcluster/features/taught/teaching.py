@@ -68,16 +68,17 @@ def _deep_heads(
         used = np.unique(patches[balanced_draw(labels, _MOST_PATCHES, rng)])
     center = tokens[used].mean(0)
     tokens -= center
-    gram = tokens @ tokens[used].T
+    basis = tokens[used]
+    gram = basis @ basis.T
     held_out = np.zeros((len(labels), k), np.float32)
     for fold in range(_FOLDS):
         left_out = folds == fold
         kept = np.flatnonzero(~np.isin(used, patches[left_out]))
         if len(kept):
-            duals, means = ridge_duals(gram[np.ix_(used[kept], kept)], counts[used[kept]])
-            held_out[left_out] = (gram[:, kept] @ duals + means)[patches[left_out]]
-    duals, means = ridge_duals(gram[used], counts[used])
-    coefficients = duals.T @ tokens[used]
+            duals, means = ridge_duals(gram[np.ix_(kept, kept)], counts[used[kept]])
+            held_out[left_out] = (tokens @ (basis[kept].T @ duals) + means)[patches[left_out]]
+    duals, means = ridge_duals(gram, counts[used])
+    coefficients = duals.T @ basis
     return coefficients, means - coefficients @ center, held_out
 
 

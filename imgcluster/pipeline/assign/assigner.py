@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from imgcluster.models import Model
 from imgcluster.options.table import Options
+from imgcluster.pipeline.naming import named, with_names
 from imgcluster.results import Segment
 from imgcluster.types import Palette, Picture
 
@@ -47,6 +48,15 @@ class Assigner(ABC):
 
     @abstractmethod
     def outcome(self) -> Outcome: ...
+
+    def named_outcome(self) -> Outcome:
+        """Return the outcome, with any ``names`` in its palette."""
+        outcome = self.outcome()
+        names = self.options.names
+        return outcome._replace(palette=named(self.picture.name, outcome.palette, names))
+
+    def named_model(self) -> Model | None:
+        return self.model and with_names(self.picture.name, self.model, self.options.names)
 
     def maps(self, labels: NDArray[Any]) -> dict[str, Any]:
         """Return the per-pixel result fields that the options ask for."""

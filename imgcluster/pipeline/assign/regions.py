@@ -1,5 +1,6 @@
 """Connected regions and superpixels, with their guarantees."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,8 +51,13 @@ class RegionAssigner(Assigner):
 
     def label(self, pixels: NDArray[Any], top: int) -> Labels:
         picture, options = self.picture, self.options
-        full = _full_level(picture, options, self._histogram)
-        labels, k, self.notes = _connected_labels(picture.name, full, options)
+        full_level = partial(_full_level, picture, options, self._histogram)
+        if options.examples:
+            from imgcluster.pipeline.assign.grown import grown_labels
+
+            labels, k, self.notes = grown_labels(picture, full_level, cluster_colors, options)
+        else:
+            labels, k, self.notes = _connected_labels(picture.name, full_level(), options)
         first = pixels.reshape(labels.size, -1)[(labels.reshape(-1) >= 0).argmax()]
         self._tally = LabelTally(k, first[: picture.bands], options.jobs).add(pixels, labels)
         check_labelled(picture, pixels, labels, self._tally.reach)

@@ -23,6 +23,7 @@ PART_ENDINGS = {
     "labels": "-labels.png",
     "overlay": "-overlay.png",
     "masks": "-mask.png",
+    "cutouts": "-cutout.png",
     "svg": ".svg",
     "distances": "-distances.tif",
     "outliers": "-outliers.png",
@@ -84,10 +85,15 @@ def part_files(
     elif isinstance(result, Quantized) and result.animation:
         raise OptionError(f"{path}: an animation is written only as a picture; leave out {part}")
     elif part == "masks":
-        indices, k = result.indexed()[0], len(result.palette)
-        for label in range(k):
-            file = path.with_stem(f"{path.stem}-{label:0{len(str(k - 1))}}")
+        indices = result.indexed()[0]
+        for label, file in enumerate(_numbered(path, len(result.palette))):
             yield file, _mask_bytes(indices == label, file, result, jobs)
+    elif part == "cutouts" and isinstance(result, Segmented) and result.cutouts:
+        from imgcluster.write.png import encode_photo
+
+        _format_among(path, "png")
+        for file, pixels in zip(_numbered(path, len(result.cutouts)), result.cutouts, strict=True):
+            yield file, encode_photo(pixels, result.dpi, jobs)
     elif part == "polygons" and isinstance(result, Segmented):
         from imgcluster.pipeline.write.measurements import polygons_content
 
@@ -98,6 +104,10 @@ def part_files(
         raise OptionError(f"{path}: this result has no {part}; ask for that when making it")
     else:
         yield path, _part_content(result, part, path, jobs)
+
+
+def _numbered(path: Path, k: int) -> list[Path]:
+    return [path.with_stem(f"{path.stem}-{label:0{len(str(k - 1))}}") for label in range(k)]
 
 
 def _mask_bytes(mask: NDArray[np.bool_], path: Path, result: Result, jobs: int | None) -> bytes:
