@@ -64,5 +64,9 @@ def write_png(palette: Palette, _: str) -> bytes:
     side = _square_side(columns)
     indices = np.minimum(cells, len(palette) - 1).repeat(side, 0).repeat(side, 1)
     stream = io.BytesIO()
-    indexed_image(indices, palette.colors).save(stream, "PNG")
+    image = indexed_image(indices, palette.colors)
+    if image.mode == "P" and palette.colors.shape[1] == 4:  # Pillow 12 would pad an RGBA table.
+        image.putpalette(palette.colors[:, :3].tobytes())
+        image.info["transparency"] = palette.colors[:, 3].tobytes()
+    image.save(stream, "PNG")
     return stream.getvalue()
