@@ -227,6 +227,7 @@ def map_rows(
     point: cython.p_const_float
     sources: cython.p_const_float
     shares: cython.p_const_float
+    newest: cython.p_float
     row: cython.p_uchar
     kind: cython.p_const_uchar
     colors: cython.p_const_float = cython.address(entries[0, 0])
@@ -247,15 +248,16 @@ def map_rows(
             row, kind = cython.address(indices[y, 0]), cython.address(kinds[y, 0])
 
             # Huffman codes follow the recent rows, so the entries in use there are cheaper.
-            total = 0
-            for i in range(k):
-                total += uses[i]
-            for i in range(k):
-                bits[i] = token_bits[ROWS + 1] + token_bits[ROWS + 2] * log2f(total / uses[i])
-                uses[i] = 0.95 * uses[i] + 0.02
-            for i in range(k):
-                for j in range(LITERALS):
-                    choices[(5 * i + 4) * LITERALS + j] = bits[neighbors[i, j]]
+            if y % 4 == 0:
+                total = 0
+                for i in range(k):
+                    total += uses[i]
+                for i in range(k):
+                    bits[i] = token_bits[ROWS + 1] + token_bits[ROWS + 2] * log2f(total / uses[i])
+                    uses[i] = 0.8 * uses[i] + 0.08
+                for i in range(k):
+                    for j in range(LITERALS):
+                        choices[(5 * i + 4) * LITERALS + j] = bits[neighbors[i, j]]
             for lane in range(COPIES):
                 lanes.cost[lane], lanes.start[lane] = NEVER, 0
                 lanes.a[lane] = lanes.b[lane] = lanes.c[lane] = lanes.d[lane] = 0
@@ -306,10 +308,11 @@ def map_rows(
                         row[i] = ~lane if lane < 0 else row[i - _distance(lane, y, width)]
                 x = tokens[x, 0] - 1
 
-            left = zero
+            left, newest = zero, cython.address(history[0, REACH * ROWS + y % ROWS])
             for x in range(width):
+                point = colors + 4 * row[x]
                 for axis in range(4):
-                    history[axis, (x + REACH) * ROWS + y % ROWS] = colors[4 * row[x] + axis]
+                    newest[axis * stride + x * ROWS] = point[axis]
                 if kind[x] == FIXED:
                     left = zero
                 else:

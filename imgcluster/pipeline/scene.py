@@ -12,7 +12,7 @@ from imgcluster.reconstruct.quality import Loss, measure_loss
 from imgcluster.reconstruct.visibility import Scene, analyze, points_of
 from imgcluster.types import Picture
 
-SAMPLE_PIXELS = 1 << 16  # what a search tries its settings on (benchmarks/shrink.py)
+SAMPLE_PIXELS = 60 << 10  # what a search tries its settings on (benchmarks/shrink.py)
 
 
 class Version(NamedTuple):

@@ -14,7 +14,7 @@ from imgcluster.kernels import predictors
 from imgcluster.parallel import chunks, thread_map
 from imgcluster.reconstruct.visibility import VARIANCES, Scene, points_of, spread
 
-_EDGE_REACH = 2
+_EDGE_REACH = 3
 _OPAQUE = len(VARIANCES)  # added to the activity code, in the kind of an opaque pixel
 _FORBIDDING_GAIN = _FAR_COLOR = 1e4
 
@@ -29,7 +29,7 @@ _LEFT_SHARES = np.add(_SMOOTH_SHARES, [0.3, 0.35, 0.35, 0.3])
 _ABOVE_SHARES = np.add(_SMOOTH_SHARES, [0.35, 0.4, 0.4, 0.35])
 
 _RUN_BITS, _COPY_BITS, _LITERAL_BITS, _SURPRISAL_WEIGHT = 7.5, 5.5, 3.0, 0.5
-_WINDOW_BYTES = 1 << 15
+_WINDOW_BYTES, _NO_COPY_BITS = 1 << 15, 1e6  # DEFLATE copies from no farther back.
 _HELD_ERROR = 8  # In an animation, a pixel waits until its colour has drifted by this many rates.
 
 
@@ -46,24 +46,30 @@ def pixel_kinds(scene: Scene, is_flat: NDArray[np.bool_]) -> NDArray[np.uint8]:
     return kinds
 
 
+class Entries:
+    """A palette's (k, 4) points, and for each the closest few, which may stand in for it."""
+
+    def __init__(self, points: NDArray[np.float32]) -> None:
+        self.points = np.pad(points, [(0, 0), (0, 4 - points.shape[1])])
+        axes = (points * _GAINS[0, : points.shape[1]].astype(np.float32)).T
+        gaps = np.sum([np.square(axis[:, None] - axis) for axis in axes], axis=0)
+        np.fill_diagonal(gaps, -1)
+        # With the index in its low bits, a distance sorts fast, and alike on every processor.
+        keys = np.sort(gaps.view(np.int32) & -256 | np.arange(len(points), dtype=np.int32))
+        self.neighbors = keys.take(range(kernel.NEIGHBORS), 1, mode="wrap").astype(np.uint8)
+
+
 class Mapping:
     """A palette, and the squared error that is accepted for each bit saved: the rate."""
 
-    def __init__(self, entries: NDArray[np.float32], rate: float, row_bytes: int) -> None:
-        self.rate, k = rate, len(entries)
-        self._entries = np.pad(entries, [(0, 0), (0, 4 - entries.shape[1])])
+    def __init__(self, entries: Entries, rate: float, row_bytes: int) -> None:
+        self.rate, self._entries = rate, entries
         rows = np.stack([_GAINS / math.sqrt(rate), _LEFT_SHARES, _ABOVE_SHARES], axis=1)
         self._weights = np.concatenate([rows, rows], dtype=np.float32)
         self._weights[_OPAQUE:, :, 3] = _FORBIDDING_GAIN, 0, 0
         self._weights[kernel.FIXED_KIND] = np.c_[[_FORBIDDING_GAIN, 0, 0]]
-        axes = (self._entries * _GAINS[0].astype(np.float32)).T
-        gaps = np.sum([np.square(axis[:, None] - axis) for axis in axes], axis=0)
-        np.fill_diagonal(gaps, -1)
-        closest = np.argpartition(gaps, min(kernel.NEIGHBORS, k) - 1, axis=1)[:, : kernel.NEIGHBORS]
-        self._neighbors = np.sort(closest).take(range(kernel.NEIGHBORS), 1, mode="wrap")
-        self._neighbors = np.ascontiguousarray(self._neighbors, np.uint8)
         distances = row_bytes * np.arange(1, kernel.HISTORY_ROWS + 1)
-        copies = np.where(distances < _WINDOW_BYTES, _COPY_BITS + np.log2(distances), 100)
+        copies = np.where(distances < _WINDOW_BYTES, _COPY_BITS + np.log2(distances), _NO_COPY_BITS)
         self._bits = np.array([_RUN_BITS, *copies, _LITERAL_BITS, _SURPRISAL_WEIGHT], np.float32)
 
     def apply(
@@ -72,7 +78,7 @@ class Mapping:
         """Change the nearest ``indices`` of some rows, in place."""
         width = indices.shape[1]
         columns = (width + 2 * kernel.HISTORY_MARGIN) * kernel.HISTORY_ROWS
-        tables = self._weights, self._entries, self._neighbors, self._bits
+        tables = self._weights, self._entries.points, self._entries.neighbors, self._bits
         scratch = (
             np.full((4, columns), _FAR_COLOR, np.float32),
             np.zeros((2, width + 2, 4), np.float32),
@@ -105,7 +111,7 @@ def remap_frames(
     frames: list[slice],
 ) -> None:
     """Like `remap`, but a pixel keeps its index until its colour visibly changes: none shimmers."""
-    anchors = scene.points(frames[0])  # each pixel's colour when it last got a new index
+    anchors = scene.points(frames[0]).copy()  # each pixel's colour when it last got a new index
     mapping.apply(anchors, kinds[frames[0]], indices[frames[0]])
     gains = np.square(_GAINS[:, : anchors.shape[2]]).astype(np.float32)
     for before, frame in pairwise(frames):

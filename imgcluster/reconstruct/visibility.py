@@ -20,6 +20,7 @@ _CODES = np.arange(128)
 # The local variance of lightness, with white at 100, that each activity code stands for.
 VARIANCES = _VARIANCE_FLOOR * (2.0 ** (_CODES // 4) * (1 + _CODES % 4 / 4) - 1)
 _RAMP_LEVELS = 6  # A uniform cell with so small a step beside it is part of a gradient.
+_HELD_PIXELS = 1 << 20
 _TILE = (8, 32)  # in cells
 
 
@@ -32,8 +33,12 @@ class Scene:
     coarse_activity: NDArray[np.uint8]  # the same, for the means of cells
     is_uniform: NDArray[np.bool_]  # for each cell, whether it is of one colour
     to_points: ToPoints
+    held_points: NDArray[np.float32] | None = None  # A small scene converts its pixels only once.
 
     def points(self, rows: slice) -> NDArray[np.float32]:
+        """Return some rows in the quality space. They must not be changed."""
+        if self.held_points is not None:
+            return self.held_points[rows]
         return points_of(self.pixels[rows], self.to_points)
 
     def strips(self, scale: int = 1) -> list[slice]:
@@ -79,18 +84,21 @@ def _widest(low: NDArray[np.uint8], high: NDArray[np.uint8]) -> NDArray[np.uint8
 def analyze(pixels: NDArray[np.uint8], to_points: ToPoints, jobs: int | None) -> Scene:
     """Measure the activity of (h, w, 3 or 4) pixels; ``to_points`` gives the quality space."""
     activity = np.empty(pixels.shape[:2], np.uint8)
+    held = np.empty(pixels.shape, np.float32) if activity.size <= _HELD_PIXELS else None
 
     def cell_means(rows: slice) -> NDArray[np.float32]:
         top = max(rows.start - 2, 0)
         points = points_of(pixels[top : rows.stop + 2], to_points)
         planes = np.ascontiguousarray(np.moveaxis(points[..., ::3], 2, 0))  # lightness and alpha
         inside = slice(rows.start - top, rows.stop - top)
+        if held is not None:
+            held[rows] = points[inside]
         activity[rows] = _activity(planes)[inside]
         return halved(halved(planes[:, inside]))
 
     means = np.concatenate(thread_map(cell_means, _strips(pixels, 1), jobs), axis=1)
     is_uniform = _widest(*_cell_ranges(pixels)) == 0
-    return Scene(pixels, activity, _activity(means), is_uniform, to_points)
+    return Scene(pixels, activity, _activity(means), is_uniform, to_points, held)
 
 
 def spread(values: NDArray[Any], reach: int, combine: np.ufunc = np.maximum) -> NDArray[Any]:
@@ -159,6 +167,7 @@ class Sampler:
             self.cut(scene.coarse_activity, 1),
             self.cut(scene.is_uniform, 1),
             scene.to_points,
+            points_of(self.cut(scene.pixels), scene.to_points),
         )
 
     def _tiles(self, values: NDArray[Any], cell: int) -> NDArray[Any]:

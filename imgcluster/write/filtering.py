@@ -11,7 +11,7 @@ from imgcluster.write.compress import compress_rows
 _ALL_FILTERS, _INDEX_FILTERS = range(6), range(3)
 # From benchmarks/shrink.py. Level 10 is libdeflate's fastest that searches for the best parse.
 _LEVEL, _SMALL_LEVEL, _SMALL_BYTES = 10, 12, 1 << 16
-_TRIAL_LEVEL, _TRIAL_ROWS, _TRIAL_SHARE, _TRIAL_BYTES = 3, 12, 12, 1 << 20
+_TRIAL_LEVEL, _TRIAL_ROWS, _TRIAL_SHARE, _TRIAL_BYTES = 3, 12, 16, 1 << 20
 
 
 def _filtered(rows: NDArray[np.uint8], part: slice, step: int, kind: int) -> NDArray[np.uint8]:

@@ -19,6 +19,7 @@ _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channels
 _PROBE_PIXELS = 4096
 # The estimate, from a fast level on some rows, is up to this many times the true size.
 _ESTIMATE_EXCESS = 1.5
+_GLANCE_EXCESS = 2.2  # the same, with only the simplest filters, and for WebP too
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +120,13 @@ def _smallest(
     data = png_chunk(b"IDAT", compress_thoroughly(rows, step, kind, jobs))
     height, width = form.samples.shape[:2]
     return png_file(width, height, form.depth, form.color_type, dpi, [*form.chunks, data])
+
+
+def is_hopeless(pixels: NDArray[np.uint8], limit: float) -> bool:
+    """Say, from a glance at (h, w, channels) pixels, that no exact form has under ``limit`` bytes."""
+    size, _ = best_filter(scanline_bytes(pixels, 8), pixels.shape[2], is_indexed=True)
+    is_hiding = pixels.shape[2] % 2 == 0 and not pixels[..., -1].all()  # It may yet be erased.
+    return size > _GLANCE_EXCESS * limit and not is_hiding and not exact_palette(pixels, 256)
 
 
 def smallest_png(

@@ -7,7 +7,8 @@ import io
 import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,14 +27,14 @@ from imgcluster.reconstruct import compressible
 from imgcluster.reconstruct.visibility import VARIANCES, Sampler, Scene, flat_colors, has_color
 from imgcluster.types import ColorHistogram, Method, Picture, Summary
 
-_FIT_PIXELS = 40_000
-_FIT_WEIGHTS = (1 + VARIANCES / 6.25) ** -0.5  # Texture hides error, so it gets fewer entries.
+_FIT_PIXELS = 32_000
+_FIT_WEIGHTS = (1 + VARIANCES / 6.25) ** -0.6  # Texture hides error, so it gets fewer entries.
 # Dithering mixes only colours between the entries, so outlying colours count for more.
 _OUTLIER_BOOST, _MOST_OUTLYING, _ROUGH_K = 0.4, 30, 128
 _INK_SHARE = 0.04  # A colour with this share of a graphic's detail is its text, or its lines.
 MOST_FLAT_COLORS = 224
-_RATE_PER_ERROR = 2.5  # the rate that goes with a palette's mean squared error
-_HIGHEST_RATE, _TYPICAL_RATE, _LOWEST_RATE = 3.0, 0.18, 0.004
+_RATE_PER_ERROR = 1.6  # the rate that goes with a palette's mean squared error
+_HIGHEST_RATE, _TYPICAL_RATE, _LOWEST_RATE = 3.0, 0.22, 0.004
 
 
 class Subject:
@@ -88,6 +89,12 @@ def _detail_sample(subject: Subject) -> tuple[NDArray[np.uint8], NDArray[np.floa
     return colors, _FIT_WEIGHTS[scene.activity.reshape(-1)[places]]
 
 
+class _Fit(NamedTuple):
+    model: PaletteModel
+    entries: compressible.Entries
+    rate: float  # the one that goes with this palette
+
+
 class PaletteLadder(Ladder):
     """Up to 256 the setting is k, with the rate that suits it. Past that, only the rate falls."""
 
@@ -109,6 +116,7 @@ class PaletteLadder(Ladder):
         self._summary = distinct(Summary(*everything))
         self._points = subject.scene.to_points(self._summary.points)
         self._fit = cache(self._fitted)
+        self._nearest = lru_cache(2)(self._nearest_indices)
         self._fitter = cache(self._fitter_locking)
         # An animation keeps an entry spare, for the pixels that do not change.
         self._most = 255 if shown.animation and not shown.has_alpha else 256
@@ -138,43 +146,44 @@ class PaletteLadder(Ladder):
         histogram = ColorHistogram(self._boosted[0], frozenset([self.subject.picture.layout]))
         return PaletteFitter(self.subject.picture.name, histogram, options)
 
-    def _fitted(self, k: int) -> tuple[PaletteModel, float]:
-        """Return a palette, and the rate that goes with it."""
+    def _fitted(self, k: int) -> _Fit:
         count = len(self._exact_colors) if k >= self.lowest_exact else k // 2
         model = self._fitter(count)(k)
+        entries = self.subject.scene.to_points(model.palette.colors)
         some = slice(None, None, len(self._points) // 4096 + 1)
-        errors = nearest(self._points[some], self.subject.scene.to_points(model.palette.colors))[1]
-        error = float(np.average(errors, weights=self._summary.weights[some]))
-        return model, min(max(_RATE_PER_ERROR * error, _LOWEST_RATE), _HIGHEST_RATE)
+        errors = nearest(self._points[some], entries)[1]
+        rate = _RATE_PER_ERROR * float(np.average(errors, weights=self._summary.weights[some]))
+        return _Fit(model, compressible.Entries(entries), min(max(rate, _LOWEST_RATE), _HIGHEST_RATE))
 
     def setting_at(self, rate: float) -> int:
         """Return the setting with all the colours and at most this rate."""
-        return math.ceil(self._most * math.sqrt(max(self._fit(self._most)[1] / rate, 1)))
+        return math.ceil(self._most * math.sqrt(max(self._fit(self._most).rate / rate, 1)))
+
+    def _nearest_indices(self, k: int, is_sample: bool) -> NDArray[np.uint8]:
+        shown = self._sample if is_sample else self.subject.picture
+        index = None if is_sample else self._index()
+        assigner = PaletteAssigner(shown, self._fit(k).model, self._options, index)
+        return assigner.nearest(shown.pixels[:])
 
     def version(self, setting: int, is_sample: bool) -> Version:
         subject, k = self.subject, min(setting, self._most)
-        model, rate = self._fit(k)
-        rate *= (k / setting) ** 2
-        shown, scene = self._sample if is_sample else subject.picture, subject.part(is_sample)
-        index = None if is_sample else self._index()
-        indices = PaletteAssigner(shown, model, self._options, index).nearest(scene.pixels)
-        colors, kinds = model.palette.colors, self._sample_kinds if is_sample else self._kinds
-        remap = (
-            partial(compressible.remap_frames, frames=shown.frames()) if shown.animation else None
-        )
-        mapping = compressible.Mapping(scene.to_points(colors), rate, subject.picture.size[1] + 1)
-        if remap:
-            remap(scene, kinds, indices, mapping, subject.is_flat)
+        model, entries, rate = self._fit(k)
+        row_bytes = subject.picture.size[1] + 1
+        mapping = compressible.Mapping(entries, rate * (k / setting) ** 2, row_bytes)
+        indices = self._nearest(k, is_sample).copy()
+        rows = subject.part(is_sample), self._sample_kinds if is_sample else self._kinds, indices
+        if subject.picture.animation and not is_sample:
+            compressible.remap_frames(*rows, mapping, subject.is_flat, subject.picture.frames())
         else:
-            compressible.remap(scene, kinds, indices, mapping, self._options.jobs)
-        return Version(indices, colors)
+            compressible.remap(*rows, mapping, self._options.jobs)
+        return Version(indices, model.palette.colors)
 
 
 class TrueColorLadder(Ladder):
     """For a PNG that no palette suits: levels are rounded, more coarsely in texture."""
 
-    lowest = lowest_exact = 8
-    start, highest = 40, 400
+    lowest = lowest_exact = 3
+    start, highest = 12, 200
 
     def version(self, setting: int, is_sample: bool) -> Version:
         subject = self.subject

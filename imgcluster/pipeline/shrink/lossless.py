@@ -6,7 +6,7 @@ import numpy as np
 from imgcluster.load import ImageFile, Reading, load
 from imgcluster.options.table import Options
 from imgcluster.types import Picture, full_alpha
-from imgcluster.write.lossless import exact_palette, recompressed_png
+from imgcluster.write.lossless import exact_palette, is_hopeless, recompressed_png
 from imgcluster.write.pictures import encode_picture
 
 MEASUREMENT = "measurement data"
@@ -35,11 +35,9 @@ def protection(picture: Picture) -> str | None:
         if dtype.kind == "f" and is_photo:
             is_photo = picture.pixels[:].min() >= 0 and picture.pixels[:].max() <= 1
         return None if is_photo else "a deep picture"
-    if not picture.animation and (found := exact_palette(picture.pixels[:], 256)):
-        colors = found[1][:, :3]
-        if not np.ptp(colors, axis=1).any() and len(np.unique(colors)) <= _LABEL_LEVELS:
-            # One grey at many opacities is an icon or a shadow.
-            return "a picture of few greys" if len(colors) <= 2 * _LABEL_LEVELS else None
+    found = None if picture.animation else exact_palette(picture.pixels[:], _LABEL_LEVELS)
+    if found and not np.ptp(found[1][:, :3], axis=1).any():
+        return "a picture of few greys"
     return None
 
 
@@ -59,6 +57,8 @@ def recompressed(
         indices = found[0].reshape(len(picture.frames()), -1, picture.size[1])
         arguments = indices, found[1], picture.dpi, picture.animation, jobs
         return encode_picture(name, format, *arguments, is_thorough=True), False
+    if not is_protected and is_as_stored and is_hopeless(picture.pixels[:], limit):
+        return None
     if format == "png":
         keeps_hidden = is_protected or options.quality == 100
         result = recompressed_png(data, is_protected, jobs, limit, keeps_hidden)

@@ -26,10 +26,11 @@ from imgcluster.types import Picture
 from imgcluster.write.lossless import smallest_png, tidied
 from imgcluster.write.pictures import encode_picture
 
-# By default a photo aims for the first score. A graphic, which is looked at more closely, also
-# aims for the second over its whole area. A palette that falls short will do down to the third.
-_PHOTO_SCORE, _GRAPHIC_SCORE, _PALETTE_SCORE = 82, 91.4, 80
-_PHOTO_RATE, _GRAPHIC_RATE = 0.08, 0.015  # Below these, many more bytes buy little.
+# The default aims of a photo and of a graphic, which is looked at more closely: the score, and
+# the score of the loss over the whole picture.
+_SCORES, _WHOLE_SCORES = (82, 88.5), (82, 91.6)
+_PALETTE_SCORE = 80  # A palette that misses its aim will do down to this.
+_LEAST_RATES = (0.08, 0.015)  # Below these, many more bytes buy little.
 _NOISELESS_VARIANCE = 0.12
 _GRAPHIC_SHARES = (0.3, 0.55)  # of the pixels that are noiseless: a photo's most, a graphic's least
 _DEFAULT_SLACK, _QUALITY_SLACK, _BYTES_SLACK = 0.1, 0.03, 0.03
@@ -116,7 +117,7 @@ class _Trials:
 def _graphic_degree(subject: Subject) -> float:
     """Return 0 for a photo and 1 for a graphic, by how much of what is visible has no noise."""
     pixels, step = subject.scene.pixels, 3
-    is_noiseless = VARIANCES[subject.scene.activity[::step, ::step]] < _NOISELESS_VARIANCE
+    is_noiseless = subject.scene.activity[::step, ::step] < VARIANCES.searchsorted(_NOISELESS_VARIANCE)
     is_noiseless |= subject.is_flat[::step, ::step]
     if subject.picture.has_alpha:
         is_noiseless = is_noiseless[pixels[::step, ::step, 3] > 0]
@@ -125,17 +126,18 @@ def _graphic_degree(subject: Subject) -> float:
 
 def _default_setting(trials: _Trials, degree: float) -> int | None:
     ladder = trials.ladder
-    whole_score = _PHOTO_SCORE + degree * (_GRAPHIC_SCORE - _PHOTO_SCORE)
     if not isinstance(ladder, PaletteLadder):
-        return trials.reaching(_PHOTO_SCORE, _DEFAULT_SLACK)
+        return trials.reaching(_SCORES[0], _DEFAULT_SLACK)
     if len(ladder.subject.flat_colors) > MOST_FLAT_COLORS:
         return None
-    highest = ladder.setting_at(_PHOTO_RATE * (_GRAPHIC_RATE / _PHOTO_RATE) ** degree)
-    found = trials.reaching(_PHOTO_SCORE, _DEFAULT_SLACK, whole_score, highest)
-    settings = highest, ladder.highest
-    return found or next(
-        (s for s in settings if trials.loss(s, False).score >= _PALETTE_SCORE), None
+    score, whole_score, rate = (
+        float(np.interp(degree, (0, 1), ends)) for ends in (_SCORES, _WHOLE_SCORES, _LEAST_RATES)
     )
+    highest = ladder.setting_at(rate)
+    if found := trials.reaching(score, _DEFAULT_SLACK, whole_score, highest):
+        return found
+    fallbacks = (highest, ladder.highest)
+    return next((s for s in fallbacks if trials.loss(s, False).score >= _PALETTE_SCORE), None)
 
 
 class Search:
