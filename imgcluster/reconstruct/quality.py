@@ -27,6 +27,9 @@ _LOSS_SCALE, _LOSS_POWER = 0.116, 0.427
 _BAND_LOSS, _SPOT_LOSS = 0.56, 1 / 26  # for each unit of lightness
 
 
+Shown = Callable[[slice], NDArray[np.float32]]  # gives rows of a picture as points
+
+
 class Loss(NamedTuple):
     """How far a picture is from its original, each as ``-log(score / 100)``: 0 if it is exact."""
 
@@ -89,10 +92,8 @@ def _terms(
     return maps, math.sqrt(blocks.sum(0).max())
 
 
-def measure_loss(
-    scene: Scene, shown: Callable[[slice], NDArray[np.float32]], jobs: int | None
-) -> Loss:
-    """Compare a scene with a picture whose rows ``shown`` gives as points."""
+def term_norms(scene: Scene, shown: Shown, jobs: int | None) -> tuple[NDArray[np.float64], float]:
+    """Return each term's norm over all cells and over those with detail, and the worst spot."""
 
     def sums(rows: slice) -> tuple[NDArray[np.float64], float]:
         maps, spot = _terms(scene, rows, shown(rows))
@@ -103,7 +104,13 @@ def measure_loss(
     parts = thread_map(sums, scene.strips(), jobs)
     totals = np.sum([part for part, _ in parts], axis=0)
     norms = (totals[:-1] / np.maximum(totals[-1], 1)) ** _POWERS[:, None]
+    return norms, max(spot for _, spot in parts)
+
+
+def measure_loss(scene: Scene, shown: Shown, jobs: int | None) -> Loss:
+    """Compare a picture with its original's scene."""
+    norms, spot = term_norms(scene, shown, jobs)
     whole, detail = _LOSS_SCALE * (_WEIGHTS @ norms[:-1]) ** _LOSS_POWER
-    spot = _SPOT_LOSS * max(spot for _, spot in parts)
+    spot *= _SPOT_LOSS
     # A patch of quite another colour is worse than in proportion.
     return Loss(float(whole), float(detail), float(_BAND_LOSS * norms[-1].max()), spot + spot**2)

@@ -19,6 +19,10 @@ _VARIANCE_FLOOR = 0.02  # About the variance of rounding to 8 bits.
 _CODES = np.arange(128)
 # The local variance of lightness, with white at 100, that each activity code stands for.
 VARIANCES = _VARIANCE_FLOOR * (2.0 ** (_CODES // 4) * (1 + _CODES % 4 / 4) - 1)
+_LARGE_AREA = 0.002  # of the picture
+_MOST_CANDIDATES = 4096
+# From an RGBA word to those within two levels on each colour channel.
+_TWIN_OFFSETS = np.setdiff1d([1, 1 << 8, 1 << 16] @ (np.indices((5, 5, 5)).reshape(3, -1) - 2), 0)
 _RAMP_LEVELS = 6  # A uniform cell with so small a step beside it is part of a gradient.
 _HELD_PIXELS = 1 << 20
 _TILE = (8, 32)  # in cells
@@ -119,13 +123,16 @@ def flat_colors(scene: Scene) -> NDArray[np.uint8]:
     low, high = _cell_ranges(scene.pixels)
     steps = _widest(spread(low, 1, np.minimum), spread(high, 1))[scene.is_uniform]
     words = np.ascontiguousarray(with_alpha(low[scene.is_uniform])).view("<u4")[:, 0]
-    is_ramp = (steps > 0) & (steps <= _RAMP_LEVELS)
-    colors, areas = np.unique(words[~is_ramp], return_counts=True)
-    ramps = np.sort(words[is_ramp])
-    ramp_areas = np.searchsorted(ramps, colors, "right") - np.searchsorted(ramps, colors)
+    colors, places, areas = np.unique(words, return_inverse=True, return_counts=True)
+    ramps = np.bincount(places[(steps > 0) & (steps <= _RAMP_LEVELS)], minlength=len(colors))
+    areas -= ramps
     order = np.argsort(-areas, kind="stable")
-    is_flat = (areas > 1) & (3 * areas > ramp_areas)
-    return colors[order[is_flat[order]]].view(np.uint8).reshape(-1, 4)
+    order = order[((areas > 1) & (3 * areas > ramps))[order]][:_MOST_CANDIDATES]
+    is_large = areas[order] > np.maximum(_LARGE_AREA * scene.is_uniform.size, ramps[order])
+    # The blocks of a JPEG's sky or shadows are uniform too, but come in many close shades.
+    twins = colors[order, None].astype(np.int64) + _TWIN_OFFSETS
+    has_twin = (colors.take(np.searchsorted(colors, twins), mode="clip") == twins).any(1)
+    return colors[order[is_large | ~has_twin]].view(np.uint8).reshape(-1, 4)
 
 
 def has_color(pixels: NDArray[np.uint8], colors: NDArray[np.uint8]) -> NDArray[np.bool_]:
