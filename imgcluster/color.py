@@ -61,19 +61,20 @@ def _cielab(to_xyz: list[list[float]]) -> _RootSpace:
     )
 
 
-def _oklab(flare: float, scales: list[float]) -> _RootSpace:
+def _oklab(flare: float, axes: NDArray[np.float64]) -> _RootSpace:
     return _RootSpace(
         np.column_stack([_SRGB_TO_LMS, [flare] * 3]).astype(np.float32),
-        (np.column_stack([_LMS_TO_OKLAB, [0] * 3]) * np.c_[scales]).astype(np.float32),
+        (100 * (axes @ np.column_stack([_LMS_TO_OKLAB, [0] * 3]))).astype(np.float32),
         knee=1e-6,
     )
 
 
 # Where the quality score measures error, and `shrink` fits its palettes (benchmarks/shrink.py).
+# Its colour axes are turned to those of the cones' two opponent signals, and red-green stretched.
 QUALITY_SPACE = "weighted-oklab"
 _ROOT_SPACES = {
-    "oklab": _oklab(OKLAB_FLARE, [100, 100, 100]),
-    QUALITY_SPACE: _oklab(0.005, [100, 150, 100]),
+    "oklab": _oklab(OKLAB_FLARE, np.eye(3)),
+    QUALITY_SPACE: _oklab(0.005, np.array([[1, 0, 0], [0, 1.35, 0.4], [0, -0.3, 1.05]])),
     "lab": _cielab(_SRGB_TO_XYZ_D65),
     "lab-d50": _cielab(_SRGB_TO_XYZ_D50),  # as Adobe's swatch files have it
 }

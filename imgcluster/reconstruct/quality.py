@@ -21,8 +21,8 @@ _COARSE_MASKS = (1 / (1 + VARIANCES / 30)).astype(np.float32)
 _BAND_MASKS = (1 / (1 + VARIANCES / 0.2)).astype(np.float32)
 _FINE_CHROMA_WEIGHT = 0.03
 # The mean of each of `_terms` is raised to its power, and then weighted. The last is banding.
-_POWERS = np.array([1, 1 / 4, 1, 1 / 4, 1 / 4, 1 / 8])
-_WEIGHTS = np.array([3.5, 0.54, 29.9, 1.66, 2.7])
+_POWERS = np.array([1, 1 / 4, 1, 1 / 4, 1, 1 / 4, 1 / 8])
+_WEIGHTS = np.array([2.8, 0.53, 29.0, 1.65, 2.8, 3.0])
 _LOSS_SCALE, _LOSS_POWER = 0.116, 0.427
 _BAND_LOSS, _SPOT_LOSS = 0.56, 1 / 26  # for each unit of lightness
 
@@ -77,7 +77,7 @@ def _terms(
     )
     fine, light = errors[4], np.square(errors[0]) + np.square(errors[3])
     blocks = np.square(halved(errors[:4]))
-    chroma = np.square(0.2 * blocks[1] + blocks[2]).repeat(2, 0).repeat(2, 1)
+    chroma = (0.1 * blocks[1] + blocks[2]).repeat(2, 0).repeat(2, 1)[: len(fine), : fine.shape[1]]
     band_masks = _BAND_MASKS.take(activity[1::4, 1::4])
     missing = [(0, a - b) for a, b in zip(coarse.shape, band_masks.shape, strict=True)]
     steps = _steps(errors[:4], np.pad(band_masks, missing))
@@ -86,7 +86,8 @@ def _terms(
         np.square(np.square(fine)),
         light * _COARSE_MASKS.take(coarse),
         np.square(light),
-        chroma[: len(fine), : fine.shape[1]],
+        chroma,
+        np.square(chroma),
         np.square(np.square(steps)),
     ]
     return maps, math.sqrt(blocks.sum(0).max())
