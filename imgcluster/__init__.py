@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from imgcluster.api.segment import segment as segment
     from imgcluster.api.segment_to_tiff import segment_to_tiff as segment_to_tiff
     from imgcluster.api.shrink import shrink as shrink
+    from imgcluster.api.trace import trace as trace
     from imgcluster.batch.record.outcome import Record as Record
     from imgcluster.batch.runner import run as run
     from imgcluster.errors import ImgclusterError as ImgclusterError
@@ -44,12 +45,13 @@ if TYPE_CHECKING:
     from imgcluster.results import Segmented as Segmented
     from imgcluster.results import Shrunk as Shrunk
     from imgcluster.results import Streamed as Streamed
+    from imgcluster.results import Traced as Traced
     from imgcluster.types import Palette as Palette
 
 # Names load on first use: the command must start fast, and set up NumPy before importing it.
 _FUNCTIONS = (
     "choose_k cluster_points extract_palette fit load_model load_palette pixel_features quantize "
-    "quantize_to_tiff save segment segment_to_tiff shrink"
+    "quantize_to_tiff save segment segment_to_tiff shrink trace"
 )
 _EXPORTS = {
     **{f"api.{name}": name for name in _FUNCTIONS.split()},
@@ -58,7 +60,7 @@ _EXPORTS = {
     "errors": "ImgclusterError InputError MissingExtraError OptionError OutputError QualityError",
     "models": "Model",
     "report.plots": "plot plot_k",
-    "results": "Clusters KChoice Quantized Segment Segmented Shrunk Streamed",
+    "results": "Clusters KChoice Quantized Segment Segmented Shrunk Streamed Traced",
     "types": "Palette",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

@@ -189,6 +189,25 @@ class Streamed:
     runs: "Runs | None" = None  # the labels, kept only for a run's polygons
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Traced:
+    """An image redrawn as curves."""
+
+    name: str  # of the image
+    svg: str = field(repr=False)  # the whole file
+    sheet: str | None = field(repr=False)  # with sheet: the paint-by-numbers page, as SVG
+    palette: Palette  # the layers' inks, bottom first; then a transparent entry, if there is one
+    indices: NDArray[np.uint8] = field(repr=False)  # (h, w): the entry at each pixel's centre
+    pixels: int  # the visible area: the whole of which the shares are parts
+
+    def preview(self) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+        """Return the picture as indices, and the colours that they index."""
+        return self.indices, self.palette.colors
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+
 @dataclass(frozen=True, eq=False)
 class Shrunk:
     """An image's file, as small as `shrink` could make it."""

@@ -5,22 +5,23 @@ from pathlib import Path
 from imgcluster.errors import OptionError
 from imgcluster.models import Model
 from imgcluster.options.keywords import PathLike
-from imgcluster.pipeline.write.parts import Result, document_bytes, part_files
-from imgcluster.results import Quantized, Segmented, Shrunk
+from imgcluster.pipeline.write.parts import Result, document_bytes, part_files, traced_bytes
+from imgcluster.results import Quantized, Segmented, Shrunk, Traced
 from imgcluster.types import Palette
 from imgcluster.write.files import Outputs
 from imgcluster.write.pictures import JPEG_NOTE
 
 
 def save(
-    result: Result | Shrunk | Palette | Model, path: PathLike, *, part: str | None = None
+    result: Result | Shrunk | Traced | Palette | Model, path: PathLike, *, part: str | None = None
 ) -> None:
     """Write a result, palette or model in the format of ``path``'s suffix, replacing it atomically.
 
     A result is written as its picture, unless ``part`` is ``"labels"``, ``"table"``, ``"objects"``,
     ``"polygons"``, ``"overlay"``, ``"distances"``, ``"outliers"``, ``"memberships"`` or
     ``"masks"``. The last writes a file for each label: ``mask.png`` stands for ``mask-0.png``,
-    ``mask-1.png`` and so on. A ``.geojson`` file holds the polygons.
+    ``mask-1.png`` and so on. A ``.geojson`` file holds the polygons. A trace is written as
+    SVG, and its one part is ``"sheet"``.
 
     >>> import imgcluster
     >>> result = imgcluster.quantize("images/photo.jpg")
@@ -33,6 +34,8 @@ def save(
             usual = "polygons" if target.suffix.lower() == ".geojson" else "picture"
             for file, content in part_files(result, part or usual, target, None):
                 outputs.add(file, content)
+        elif isinstance(result, Traced):
+            outputs.add(target, traced_bytes(result, part, target))
         elif isinstance(result, Shrunk) and not part:
             from imgcluster.pipeline.shrink.image import check_name
 

@@ -29,9 +29,10 @@ def run(
 ) -> list[Record]:
     """Do what ``imgcluster COMMAND INPUT...`` does, and return a `Record` for each file.
 
-    ``command`` is ``"quantize"``, ``"segment"``, ``"palette"`` or ``"shrink"``, and the options
-    are that command's, with underscores; ``-o`` is ``output``. A file that fails gives a record and
-    does not stop the rest. In a script, call this under ``if __name__ == "__main__":``.
+    ``command`` is ``"quantize"``, ``"segment"``, ``"palette"``, ``"shrink"`` or ``"trace"``, and
+    the options are that command's, with underscores; ``-o`` is ``output``. A file that fails gives
+    a record and does not stop the rest. In a script, call this under ``if __name__ ==
+    "__main__":``.
 
     >>> [record.colors for record in run("quantize", "images/cat.jpg", 4, output="outputs/run")]
     [4]

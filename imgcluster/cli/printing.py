@@ -45,7 +45,7 @@ def _described(record: Record, command: str) -> str:
         return f"kept the original ({record.notes[0]})"
     if command == "shrink":
         return _shrunk(record)
-    facts = [_counted(record.colors or 0, "colour" if command == "quantize" else "segment")]
+    facts = [_counted(record.colors or 0, "segment" if command == "segment" else "colour")]
     if record.psnr is not None:
         facts.append(
             "PSNR inf (exact)" if record.psnr == math.inf else f"PSNR {record.psnr:.1f} dB"
@@ -54,7 +54,7 @@ def _described(record: Record, command: str) -> str:
         facts.append(f"MSE {record.mse:.4g}")
     if record.quality is not None:
         facts.append(f"quality {math.floor(record.quality)}")
-    if command == "quantize":
+    if command in ("quantize", "trace"):
         facts.append(f"{record.bytes_before:,} -> {record.bytes_after:,} bytes")
     return ", ".join(facts) + " (unchanged)" * (record.status == "unchanged")
 

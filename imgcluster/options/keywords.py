@@ -119,6 +119,17 @@ class ShrinkKeywords(TypedDict, total=False):
     jobs: int | None
 
 
+class TraceKeywords(ReadKeywords, total=False):
+    palette: Palette | PathLike | Sequence[Color] | NDArray[Any] | None
+    lock: Color | Sequence[Color] | None
+    space: str | None
+    min_width: float | None
+    sheet: bool
+    resize: str | tuple[int, int] | None
+    crop: bool
+    jobs: int | None
+
+
 class ChooseKeywords(ClassKeywords, total=False):
     max_k: int | None
 

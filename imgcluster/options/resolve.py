@@ -18,6 +18,7 @@ from imgcluster.options.row import Caller, Option
 from imgcluster.options.table import TABLE, Options, rows_of
 
 _SEARCHED_K = 256  # the most colours that a quality or byte limit tries, unless -k says
+_MOST_K = {"cluster_points": math.inf, "trace": 254}  # where the mode does not say
 
 
 def resolve(
@@ -126,7 +127,10 @@ def _k(command: str, request: Request) -> int | None:
             )
         return None
     if k is not None:
-        check_number("-k", k, Integral, 1, math.inf if command == "cluster_points" else mode.max_k)
+        check_number("-k", k, Integral, 1, _MOST_K.get(command, mode.max_k))
+    elif command == "trace":
+        check_number("The number of --lock colours", locks, Integral, 0, _MOST_K[command] // 2)
+        return None
     elif request.searches_k:
         k = _SEARCHED_K
     elif request.has("model", "palette") or request.method.finds_k or starts or not mode.default_k:

@@ -18,11 +18,11 @@ CALLERS: tuple[Caller, ...] = ("function", "run", "cli")
 # Commands, and the functions that have none, by what they do.
 PICTURE_COMMANDS = ("quantize", "segment")
 BATCH_COMMANDS = (*PICTURE_COMMANDS, "palette")
-RUN_COMMANDS = (*BATCH_COMMANDS, "shrink")  # all that `run` does
+RUN_COMMANDS = (*BATCH_COMMANDS, "shrink", "trace")  # all that `run` does
 FITS_IMAGES = (*BATCH_COMMANDS, "fit", "choose_k")
 FITS = (*FITS_IMAGES, "cluster_points")
 TAKES_K = tuple(command for command in FITS if command != "choose_k")
-READS_IMAGES = (*FITS_IMAGES, "pixel_features")
+READS_IMAGES = (*FITS_IMAGES, "pixel_features", "trace")
 FITS_PALETTE = ("quantize", "palette", "fit")
 FITS_CLASSES = ("segment", "fit", "choose_k")
 

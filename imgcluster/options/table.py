@@ -21,6 +21,7 @@ from imgcluster.options.rows.output import OutputRows
 from imgcluster.options.rows.reading import ReadingRows
 from imgcluster.options.rows.running import RunningRows
 from imgcluster.options.rows.segments import SegmentRows
+from imgcluster.options.rows.tracing import TracingRows
 from imgcluster.types import Method, Picture
 
 
@@ -31,6 +32,7 @@ class Options(
     OutputRows,
     RunningRows,
     ExampleRows,
+    TracingRows,
     SegmentRows,
     ReadingRows,
     ColorRows,

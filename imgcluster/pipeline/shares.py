@@ -25,6 +25,12 @@ from imgcluster.types import ColorHistogram, Histogram, Palette, Picture, Summar
 _GREY_CHROMA = 12  # Below this many levels between the channels, a hue means nothing.
 
 
+def as_opaque(colors: Summary) -> Summary:
+    if colors.points[:, 3].min() == 255:
+        return colors
+    return distinct(Summary(colors.points | OPAQUE, colors.weights))
+
+
 def fit_visible(name: str, histogram: Histogram, options: Options) -> Model:
     """Fit to the colours of the visible pixels, whatever their alpha."""
     if isinstance(histogram, ColorHistogram):
@@ -33,9 +39,7 @@ def fit_visible(name: str, histogram: Histogram, options: Options) -> Model:
             raise InputError(
                 f"{name}: every pixel is transparent, so there is no palette; give another image"
             )
-        if summary.points[:, 3].min() < 255:
-            summary = distinct(Summary(summary.points | OPAQUE, summary.weights))
-        histogram = replace(histogram, summary=summary)
+        histogram = replace(histogram, summary=as_opaque(summary))
     return fit_model(name, histogram, options)
 
 

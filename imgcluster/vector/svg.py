@@ -34,17 +34,24 @@ def _path_data(borders: Borders, rings: Indices) -> str:
     return template % tuple(numbers.tolist())
 
 
+def opening_tag(
+    size: tuple[int, int], dpi: tuple[float, float] | None, grid: tuple[int, int], attributes: str
+) -> str:
+    """Open a document for a picture of this height and width, drawn in the units of ``grid``."""
+    height, width = size
+    across, down = (f"{width / dpi[0]:g}in", f"{height / dpi[1]:g}in") if dpi else (width, height)
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" '
+        'xmlns:inkscape="http://www.inkscape.org/namespaces/inkscape" '
+        f'width="{across}" height="{down}" viewBox="0 0 {grid[1]} {grid[0]}"{attributes}>\n'
+    )
+
+
 def encode_svg(
     name: str, indices: NDArray[Any], colors: NDArray[np.uint8], dpi: tuple[float, float] | None
 ) -> bytes:
-    height, width = indices.shape
-    across, down = (f"{width / dpi[0]:g}in", f"{height / dpi[1]:g}in") if dpi else (width, height)
-    parts = [
-        '<svg xmlns="http://www.w3.org/2000/svg" '
-        'xmlns:inkscape="http://www.inkscape.org/namespaces/inkscape" '
-        f'width="{across}" height="{down}" viewBox="0 0 {width} {height}" '
-        'shape-rendering="crispEdges" fill-rule="evenodd">\n'
-    ]
+    size = indices.shape[0], indices.shape[1]
+    parts = [opening_tag(size, dpi, size, ' shape-rendering="crispEdges" fill-rule="evenodd"')]
     colors, borders = with_alpha(colors), trace_borders(name, indices)
     order = np.argsort(borders.piece_labels.astype(indices.dtype), kind="stable")
     for pieces in np.split(order, np.flatnonzero(np.diff(borders.piece_labels[order])) + 1):

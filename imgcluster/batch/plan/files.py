@@ -37,6 +37,8 @@ def side_files(job: Job) -> Iterator[SideFile]:
         yield SideFile("tiff labels", "-labels.tif")
     if job.options.polygons:
         yield _beside_or_named("polygons", job.options.polygons)
+    if isinstance(job.options.sheet, str):
+        yield _beside_or_named("sheet", job.options.sheet)
     if job.options.plot:
         yield _beside_or_named("plot", job.options.plot)
     for name in job.palette_files:
@@ -110,6 +112,8 @@ def possible_suffixes(job: Job, source_suffix: str, source_format: str | None) -
     """Return each suffix that a picture may get; which one, only its pixels can tell."""
     if job.command == "palette":
         return set()
+    if job.command == "trace":
+        return {".svg"}
     animates = source_format in FORMATS and bool(FORMATS[source_format].longest_delay)
     streams = source_format in _STREAMED_FORMATS and may_stream(job)
     stacks = source_format in _STREAMED_FORMATS and job.command == "segment"

@@ -79,6 +79,10 @@ def _output_file(job: Job, is_single: bool) -> str | None:
         return output
     if not re.fullmatch(r"\.[a-z][a-z0-9]+", suffix):
         return None
+    if job.command == "trace" and suffix != ".svg":
+        raise OptionError(
+            f"{output}: a trace is an SVG; end the name in .svg, or in / for a folder"
+        )
     if not is_written:
         known = " ".join(traits.suffixes[0] for traits in FORMATS.values())
         raise OptionError(
@@ -112,6 +116,8 @@ def _check_job_suits(job: Job, plan: Plan) -> None:
         raise OptionError("--plot FILE shows one image; with quantize or segment, give just .png")
     if job.options.polygons and not is_suffix(job.options.polygons):
         raise OptionError("--polygons FILE holds one image; give just .geojson for a file each")
+    if isinstance(job.options.sheet, str) and not is_suffix(job.options.sheet):
+        raise OptionError("--sheet FILE holds one image; give just .svg for a file each")
     if not job.has_one_model and not all(map(is_suffix, job.palette_files)):
         raise OptionError(
             "each image has a palette of its own; add --shared, or give --export-palette just a "

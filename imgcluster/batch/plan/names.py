@@ -45,7 +45,7 @@ def _split_suffix(path: str) -> tuple[str, str]:
 
 def _source_format(job: Job, task: Task) -> str | None:
     """Return the format of an input's content, where the suffix of its result hangs on that."""
-    if task.file or job.command == "palette":
+    if task.file or job.command in ("palette", "trace"):
         return None
     with suppress(UnsupportedError, OSError):  # The task fails when it is run.
         if task.data is not None or Path(task.source).is_file():  # A pipe is read only once.

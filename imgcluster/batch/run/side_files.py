@@ -9,7 +9,7 @@ from imgcluster.batch.plan.files import SideFile, side_files
 from imgcluster.batch.plan.task import Task
 from imgcluster.batch.run.staging import Staging
 from imgcluster.models import Model
-from imgcluster.pipeline.write.parts import document_bytes, part_files
+from imgcluster.pipeline.write.parts import document_bytes, part_files, traced_bytes
 from imgcluster.results import Streamed
 from imgcluster.types import Palette, Picture
 from imgcluster.write.files import Content
@@ -22,7 +22,7 @@ class Subject(NamedTuple):
 
     job: Job
     picture: Picture
-    result: Any  # Quantized, Segmented or Streamed
+    result: Any  # Quantized, Segmented, Streamed or Traced
     notes: list[str]  # to add to
     palette: Palette
     model: Model | None
@@ -61,11 +61,16 @@ def _polygons(subject: Subject, path: Path) -> Files:
     yield path, polygons_content(subject.result, subject.picture.name)
 
 
+def _sheet(subject: Subject, path: Path) -> Files:
+    yield path, traced_bytes(subject.result, "sheet", path)
+
+
 # A kind that is not here is a part of the result.
 CONTENTS: dict[str, Callable[[Subject, Path], Files]] = {
     "labels": _labels,
     "tiff labels": _labels,
     "polygons": _polygons,
+    "sheet": _sheet,
     "plot": _plot,
     "palette": _palette,
     "model": _model,

@@ -16,6 +16,12 @@ from imgcluster.write.files import Outputs
 Value = TypeVar("Value")
 
 
+def _trace(job: Job, task: Task, staging: Staging) -> Record:
+    from imgcluster.batch.run.tracing import trace
+
+    return trace(job, task, staging)
+
+
 def _shrink(job: Job, task: Task, staging: Staging) -> Record:
     from imgcluster.batch.run.shrinking import shrink
 
@@ -28,6 +34,7 @@ _COMMANDS: dict[str, Callable[[Job, Task, Staging], Record]] = {
     "segment": convert,
     "palette": extract,
     "shrink": _shrink,
+    "trace": _trace,
 }
 
 

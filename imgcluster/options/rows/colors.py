@@ -61,7 +61,7 @@ class ColorRows:
         kinds.COLORS,
         COLORS,
         "Keep this colour in the palette.",
-        FITS_PALETTE,
+        (*FITS_PALETTE, "trace"),
         modes=(PALETTE,),
         conflicts=(*WITHOUT_FIT, WITH_STANDARDIZE, METHOD_HOLDS_NO_CENTER),
         word="lock",

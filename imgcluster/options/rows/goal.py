@@ -77,10 +77,13 @@ class GoalRows:
         kinds.K,
         MAIN,
         "Number of colours or segments.",
-        TAKES_K,
+        (*TAKES_K, "trace"),
         default_text="8; regions, classes: auto; superpixels: 400",
         conflicts=(METHOD_FINDS_K,),
         word="k",
+        variants={
+            "trace": {"help": "The most inks to use.", "default_text": "artwork's own; photos: 16"}
+        },
     )
     max_k: int = option(
         kinds.whole(2, 256),
@@ -94,7 +97,7 @@ class GoalRows:
         kinds.PALETTE,
         COLORS,
         "Use this palette, or with -k its best entries.",
-        ("quantize", "palette"),
+        ("quantize", "palette", "trace"),
         conflicts=(WITH_MODEL,),
         word="",
     )

@@ -96,7 +96,7 @@ class OutputRows:
         kinds.palette_paths(allows_stream=False),
         OUTPUT,
         "Also write the palette; a bare suffix writes one beside each picture.",
-        PICTURE_COMMANDS,
+        (*PICTURE_COMMANDS, "trace"),
         default=(),
         caller="run",
     )

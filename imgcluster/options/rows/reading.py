@@ -55,7 +55,10 @@ class ReadingRows:
         kinds.SIZE,
         MAIN,
         "First fit the picture inside this size.",
-        ("quantize",),
+        (
+            "quantize",
+            "trace",
+        ),
         conflicts=(_WITH_ORIGINAL,),
         word="",
     )
@@ -63,7 +66,10 @@ class ReadingRows:
         kinds.FLAG,
         MAIN,
         "Fill the --resize size instead, and trim what is left over evenly.",
-        ("quantize",),
+        (
+            "quantize",
+            "trace",
+        ),
         conflicts=(no_effect("without --resize", lambda request: not request.has("resize")),),
         word="crop",
     )

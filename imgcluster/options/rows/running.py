@@ -66,7 +66,7 @@ class RunningRows:
         kinds.FLAG,
         MANY,
         "Finish an interrupted run.",
-        (*PICTURE_COMMANDS, "shrink"),
+        (*PICTURE_COMMANDS, "shrink", "trace"),
         caller="run",
         is_operational=True,
     )
@@ -74,7 +74,7 @@ class RunningRows:
         kinds.whole(1, 1024),
         MANY,
         "Cores to use.",
-        (*FITS, "pixel_features", "shrink"),
+        (*FITS, "pixel_features", "shrink", "trace"),
         default_text="all",
         short_flag="-j",
         is_operational=True,

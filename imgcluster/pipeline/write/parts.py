@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from imgcluster.calibration import Stack
 from imgcluster.errors import OptionError, OutputError
 from imgcluster.models import Model
-from imgcluster.results import Quantized, Segmented
+from imgcluster.results import Quantized, Segmented, Traced
 from imgcluster.types import Palette
 from imgcluster.write.files import Content
 from imgcluster.write.pictures import check_fit, encode_picture, format_of
@@ -39,6 +39,17 @@ def document_bytes(document: Palette | Model, path: Path) -> bytes:
     from imgcluster.model_file import encode_model
 
     return encode_model(document)
+
+
+def traced_bytes(result: Traced, part: str | None, path: Path) -> bytes:
+    if path.suffix.lower() != ".svg":
+        raise OptionError(f"{path}: a trace is written as SVG; end the name in .svg")
+    if part not in (None, "picture", "sheet"):
+        raise OptionError(f"a trace has no part {part!r}; give sheet, or none")
+    text = result.sheet if part == "sheet" else result.svg
+    if text is None:
+        raise OptionError(f"{path}: this result has no sheet; ask for that when making it")
+    return text.encode()
 
 
 def _stack_of(result: Result) -> Stack | None:

@@ -1,0 +1,222 @@
+# cython: infer_types=True
+"""From blends of inks (see `unmixing`) to labels on a finer grid, and to points on their edges.
+
+Points are complex numbers: x + iy, in pixels from the top left.
+"""
+
+import cython
+from cython.cimports.libc.math import ceil, floor
+
+Index = cython.typedef(cython.Py_ssize_t)
+Bytes = cython.typedef(cython.p_const_uchar)
+Point = cython.typedef(cython.doublecomplex)
+
+RIDGE_PEAK = cython.declare(cython.const[cython.int], 300)  # what a thin line is raised to, of 255
+FARTHEST_SHIFT = cython.declare(cython.const[cython.double], 0.9)  # of an edge from its label's
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _cover(blend: Bytes, ink: cython.int) -> cython.int:
+    return (255 - blend[2] if blend[0] == ink else 0) + (blend[2] if blend[1] == ink else 0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _at(blends: Bytes, height: Index, width: Index, y: Index, x: Index) -> Bytes:
+    return blends + 3 * (min(max(y, 0), height - 1) * width + min(max(x, 0), width - 1))
+
+
+def raise_ridges(
+    blends: cython.const[cython.uchar][:, :, ::1],
+    faintest: cython.int,
+    out: cython.uchar[:, :, ::1],
+) -> None:
+    """Strengthen lines too thin to cover a pixel, lest they break up. ``out`` starts as a copy."""
+    height, width = blends.shape[0], blends.shape[1]
+    first: Bytes = cython.address(blends[0, 0, 0])
+    with cython.nogil:
+        for y in range(height):
+            for x in range(width):
+                if blends[y, x, 2] == 0:
+                    continue
+                for side in range(2):
+                    ink: cython.int = blends[y, x, side]
+                    peak: cython.int = 0
+                    for row in range(y - 1, y + 2):
+                        for column in range(x - 1, x + 2):
+                            peak = max(peak, _cover(_at(first, height, width, row, column), ink))
+                    if not faintest <= peak < 240:
+                        continue
+                    across = max(
+                        _cover(_at(first, height, width, y, x - 2), ink),
+                        _cover(_at(first, height, width, y, x + 2), ink),
+                    )
+                    down = max(
+                        _cover(_at(first, height, width, y - 2, x), ink),
+                        _cover(_at(first, height, width, y + 2, x), ink),
+                    )
+                    if 3 * min(across, down) < peak:
+                        own = _cover(cython.address(blends[y, x, 0]), ink)
+                        raised = min(own * (RIDGE_PEAK - peak // 6) // peak, 255)
+                        out[y, x, 2] = raised if side else 255 - raised
+
+
+def triple(blends: cython.const[cython.uchar][:, :, ::1], labels: cython.uchar[:, ::1]) -> None:
+    """Label each ninth of a pixel with the ink whose interpolated coverage is greatest there."""
+    height, width = blends.shape[0], blends.shape[1]
+    first: Bytes = cython.address(blends[0, 0, 0])
+    around = cython.declare(Bytes[9])
+    covers = cython.declare(cython.int[9])
+    best = cython.declare(cython.int[9])
+    tried = cython.declare(cython.longlong[256])
+    with cython.nogil:
+        for ink in range(256):
+            tried[ink] = -1
+        for y in range(height):
+            above, row = _at(first, height, width, y - 1, 0), _at(first, height, width, y, 0)
+            below = _at(first, height, width, y + 1, 0)
+            out: cython.p_uchar = cython.address(labels[3 * y, 0])
+            for x in range(width):
+                for i in range(3):
+                    out[3 * x + i] = row[3 * x]
+            for i in range(3 * width):
+                out[3 * width + i] = out[6 * width + i] = out[i]
+            for x in range(width):
+                left, right, own = 3 * max(x - 1, 0), 3 * min(x + 1, width - 1), row[3 * x]
+                # A pure pixel keeps even its corners, if its four neighbours are of its ink.
+                mixed = row[3 * x + 2] | row[left + 2] | row[right + 2]
+                mixed |= above[3 * x + 2] | below[3 * x + 2]
+                mixed |= (row[left] ^ own) | (row[right] ^ own)
+                if not (mixed | (above[3 * x] ^ own) | (below[3 * x] ^ own)):
+                    continue
+                for i in range(3):
+                    line = above if i == 0 else row if i == 1 else below
+                    around[3 * i], around[3 * i + 1] = line + left, line + 3 * x
+                    around[3 * i + 2] = line + right
+                    best[3 * i] = best[3 * i + 1] = best[3 * i + 2] = -1
+                for candidate in range(18):
+                    ink = around[candidate // 2][candidate % 2]
+                    if tried[ink] == y * width + x:
+                        continue
+                    tried[ink] = y * width + x
+                    for i in range(9):
+                        covers[i] = _cover(around[i], ink)
+                    for i in range(3):
+                        for j in range(3):
+                            score = 4 * covers[4] + 2 * (covers[3 + j] + covers[3 * i + 1])
+                            score += covers[3 * i + j]
+                            if score > best[3 * i + j]:
+                                best[3 * i + j] = score
+                                out[3 * width * i + 3 * x + j] = ink
+
+
+@cython.final
+@cython.cclass
+class _Edges:
+    labels: cython.const[cython.uchar][:, ::1]
+    blends: cython.const[cython.uchar][:, :, ::1]
+    scale: Index
+    reach: cython.double
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def crossing(self, line: Index, edge: Index, is_row: cython.bint) -> cython.double:
+        """Place an edge along a row or column of labels, so that each ink keeps its area."""
+        scale = self.scale
+        length = self.labels.shape[1] if is_row else self.labels.shape[0]
+        step = 1 if is_row else self.labels.shape[1]
+        labels: Bytes = (
+            cython.address(self.labels[line, 0]) if is_row else cython.address(self.labels[0, line])
+        )
+        before, after = labels[(edge - 1) * step], labels[edge * step]
+        place = edge / cython.cast(cython.double, scale)
+        low, high = floor(place - self.reach + 0.5), ceil(place + self.reach - 0.5)
+        # A narrow area's other half belongs to its other edge.
+        far: Index = cython.cast(Index, 2 * (self.reach + 0.5) * scale)
+        start, stop = edge - 1, edge + 1
+        while start > 0 and edge - start < far and labels[(start - 1) * step] == before:
+            start -= 1
+        while stop < length and stop - edge < far and labels[stop * step] == after:
+            stop += 1
+        low = max(low, (start + edge) / (2.0 * scale) if start else 0)
+        high = min(high, ((stop + edge) / 2.0 if stop < length else length) / scale)
+        found = low
+        for i in range(cython.cast(Index, low), cython.cast(Index, ceil(high))):
+            blend: Bytes = (
+                cython.address(self.blends[line // scale, i, 0])
+                if is_row
+                else cython.address(self.blends[i, line // scale, 0])
+            )
+            left, right = max(low, i), min(high, i + 1.0)
+            own, other = _cover(blend, before), _cover(blend, after)
+            if own + other > 64:
+                found += (right - left) * own / (own + other)
+            else:
+                found += max(min(right, place) - left, 0)
+        return found if abs(found - place) <= FARTHEST_SHIFT else place
+
+
+def sample_edges(
+    labels: cython.const[cython.uchar][:, ::1],
+    blends: cython.const[cython.uchar][:, :, ::1],
+    reach: cython.double,
+    turns: cython.const[cython.int][:, ::1],
+    turn_starts: cython.const[cython.int][::1],
+    sides: cython.const[cython.int][:, ::1],
+    steps: cython.int[:, ::1],
+    points: Point[::1],
+    starts: cython.int[::1],
+) -> None:
+    """Write each border's two ends and, between them, a point for about each pixel that it passes.
+
+    A point lies on the centre line of the row or column that crosses the border most squarely;
+    coverage within ``reach`` places it. ``steps`` is scratch, as long as the longest border.
+    """
+    edges: _Edges = _Edges()
+    edges.labels, edges.blends, edges.reach = labels, blends, reach
+    scale = edges.scale = labels.shape[0] // blends.shape[0]
+    count: Index = 0
+    with cython.nogil:
+        for border in range(sides.shape[0]):
+            starts[border] = count
+            last: Index = 0
+            x: cython.int = turns[turn_starts[border], 0]
+            y: cython.int = turns[turn_starts[border], 1]
+            steps[0, 0], steps[0, 1] = x, y
+            for turn in range(turn_starts[border] + 1, turn_starts[border + 1]):
+                while x != turns[turn, 0] or y != turns[turn, 1]:
+                    x += (turns[turn, 0] > x) - (turns[turn, 0] < x)
+                    y += (turns[turn, 1] > y) - (turns[turn, 1] < y)
+                    last += 1
+                    steps[last, 0], steps[last, 1] = x, y
+            points[count] = (steps[0, 0] + 1j * steps[0, 1]) / cython.cast(cython.double, scale)
+            count += 1
+            is_tiny: cython.bint = last <= 6 * scale
+            for i in range(last if sides[border, 1] >= 0 else 0):
+                is_row: cython.bint = steps[i, 0] == steps[i + 1, 0]
+                axis = 1 if is_row else 0
+                line = min(steps[i, axis], steps[i + 1, axis])
+                if line % scale != scale // 2:
+                    continue
+                behind, ahead = max(i - scale, 0), min(i + 1 + scale, last)
+                along = abs(steps[ahead, axis] - steps[behind, axis])
+                if along < abs(steps[ahead, 1 - axis] - steps[behind, 1 - axis]) and not is_tiny:
+                    continue
+                middle, edge = (
+                    (line + 0.5) / scale,
+                    edges.crossing(line, steps[i, 1 - axis], is_row),
+                )
+                point: Point = edge + 1j * middle if is_row else middle + 1j * edge
+                gap: Point = point - points[count - 1]
+                if gap.real * gap.real + gap.imag * gap.imag > 0.2 or count == starts[border] + 1:
+                    points[count] = point
+                    count += 1
+            points[count] = (x + 1j * y) / cython.cast(cython.double, scale)
+            count += 1
+        starts[sides.shape[0]] = count

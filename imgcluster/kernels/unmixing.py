@@ -1,0 +1,284 @@
+# cython: infer_types=True
+"""Explaining each pixel as a blend of two inks.
+
+Pixels and inks are premultiplied RGBA in uint8. A core is a pixel known to be all of one ink. A
+blend is three bytes: an ink, another, and how much of the pixel the other covers, out of 255.
+"""
+
+import cython
+
+Index = cython.typedef(cython.Py_ssize_t)
+Bytes = cython.typedef(cython.p_const_uchar)
+Color = cython.struct(r=cython.float, g=cython.float, b=cython.float, a=cython.float)
+Fit = cython.struct(error=cython.float, share=cython.float, contrast=cython.float)
+
+NO_INK = cython.declare(cython.const[cython.int], 255)
+MOST_NEARBY = cython.declare(cython.const[cython.int], 8)
+# Costs, in squared levels (benchmarks/tracing.py).
+REMOTE_COST = cython.declare(cython.const[cython.float], 6)  # for each squared pixel to a core
+FAINT_COST = cython.declare(cython.const[cython.float], 30)  # for covering none of a pixel
+# Resampling and compression push a blend off its line by up to this share of the squared contrast.
+BEND = cython.declare(cython.const[cython.float], 0.04)
+
+# What `unmix` finds a pixel to be.
+PURE = cython.declare(cython.const[cython.uchar], 0)
+EDGE = cython.declare(cython.const[cython.uchar], 1)  # a blend of the inks nearby
+THIN = cython.declare(cython.const[cython.uchar], 2)  # a blend with an ink that has no core nearby
+STRAY = cython.declare(cython.const[cython.uchar], 3)  # no blend, beside one ink or none
+STRAY_AT_EDGE = cython.declare(cython.const[cython.uchar], 4)  # no blend, between two inks
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_near(first: Bytes, second: Bytes, radius: cython.int) -> cython.bint:
+    for channel in range(4):
+        if abs(cython.cast(cython.int, first[channel]) - second[channel]) > radius:
+            return False
+    return True
+
+
+def grow_cores(
+    pixels: cython.const[cython.uchar][:, :, ::1],
+    inks: cython.const[cython.uchar][:, ::1],
+    radius: cython.int,
+    cores: cython.uchar[:, ::1],
+) -> None:
+    """Spread cores over the pixels within ``radius`` of their ink: forwards, then backwards."""
+    height, width = cores.shape[0], cores.shape[1]
+    with cython.nogil:
+        for sweep in range(2):
+            step: Index = -1 if sweep else 1
+            for row in range(height):
+                y = height - 1 - row if sweep else row
+                line: cython.p_uchar = cython.address(cores[y, 0])
+                for column in range(width):
+                    x = width - 1 - column if sweep else column
+                    if line[x] != NO_INK:
+                        continue
+                    for side in range(2):
+                        if row if side else column:
+                            ink = cores[y - step, x] if side else line[x - step]
+                            color: Bytes = cython.address(pixels[y, x, 0])
+                            if ink != NO_INK and _is_near(
+                                color, cython.address(inks[ink, 0]), radius
+                            ):
+                                line[x] = ink
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _color(levels: Bytes, chroma: cython.float) -> Color:
+    luma: cython.float = (77 * levels[0] + 150 * levels[1] + 29 * levels[2]) * (1 - chroma) / 256
+    return Color(
+        luma + chroma * levels[0], luma + chroma * levels[1], luma + chroma * levels[2], levels[3]
+    )
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _fit(pixel: Color, first: Color, second: Color) -> Fit:
+    """Project a pixel on the segment between two colours."""
+    along = Color(second.r - first.r, second.g - first.g, second.b - first.b, second.a - first.a)
+    off = Color(pixel.r - first.r, pixel.g - first.g, pixel.b - first.b, pixel.a - first.a)
+    contrast = along.r * along.r + along.g * along.g + along.b * along.b + along.a * along.a
+    dot = along.r * off.r + along.g * off.g + along.b * off.b + along.a * off.a
+    share: cython.float = min(max(dot / contrast, 0), 1) if contrast else 0
+    error = off.r * off.r + off.g * off.g + off.b * off.b + off.a * off.a
+    return Fit(error - share * (2 * dot - share * contrast), share, contrast)
+
+
+@cython.final
+@cython.cclass
+class _Unmixer:
+    pixels: cython.const[cython.uchar][:, :, ::1]
+    inks: cython.const[cython.uchar][:, ::1]
+    cores: cython.const[cython.uchar][:, ::1]
+    blends: cython.uchar[:, :, ::1]
+    reach: Index
+    radius: cython.int
+    chroma: cython.float
+    tolerance: cython.float
+    ink_colors: Color[255]
+    # The inks with a core near the present pixel: how they look there, and how far away that is.
+    count: cython.int
+    nearby: cython.int[8]
+    colors: Color[8]
+    distances: cython.int[8]
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def pixel(self, y: Index, x: Index) -> Color:
+        return _color(cython.address(self.pixels[y, x, 0]), self.chroma)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def write(
+        self, y: Index, x: Index, first: cython.int, second: cython.int, share: cython.float
+    ) -> cython.void:
+        self.blends[y, x, 0], self.blends[y, x, 1] = first, second
+        self.blends[y, x, 2] = cython.cast(cython.uchar, 255 * share + 0.5)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def look_around(self, y: Index, x: Index) -> cython.int:
+        """List the inks nearby, and count them. If there are none, the last list stays."""
+        sources = cython.declare(Bytes[8])
+        count: cython.int = 0
+        for row in range(max(y - self.reach, 0), min(y + self.reach + 1, self.cores.shape[0])):
+            for column in range(
+                max(x - self.reach, 0), min(x + self.reach + 1, self.cores.shape[1])
+            ):
+                ink: cython.int = self.cores[row, column]
+                if ink == NO_INK:
+                    continue
+                distance: cython.int = (row - y) * (row - y) + (column - x) * (column - x)
+                i: cython.int = 0
+                while i < count and self.nearby[i] != ink:
+                    i += 1
+                if i < MOST_NEARBY and (i == count or distance < self.distances[i]):
+                    self.nearby[i], self.distances[i] = ink, distance
+                    sources[i] = cython.address(self.pixels[row, column, 0])
+                    count = max(count, i + 1)
+        for i in range(count):
+            # Under a shadow or on uneven paper, an edge blends what is there, not the ink.
+            is_plain: cython.bint = _is_near(
+                sources[i], cython.address(self.inks[self.nearby[i], 0]), self.radius
+            )
+            self.colors[i] = (
+                self.ink_colors[self.nearby[i]] if is_plain else _color(sources[i], self.chroma)
+            )
+        if count:
+            self.count = count
+        return count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def blend_nearby(self, y: Index, x: Index) -> Fit:
+        pixel = self.pixel(y, x)
+        best = _fit(pixel, self.colors[0], self.colors[0])
+        self.write(y, x, self.nearby[0], self.nearby[0], 0)
+        least: cython.float = 3e38
+        for i in range(self.count):
+            for j in range(i):
+                fit = _fit(pixel, self.colors[i], self.colors[j])
+                cost = fit.error + REMOTE_COST * (self.distances[i] + self.distances[j])
+                if cost < least:
+                    least, best = cost, fit
+                    self.write(y, x, self.nearby[i], self.nearby[j], fit.share)
+        return best
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def blend_with_any(self, y: Index, x: Index, to_beat: cython.float) -> cython.float:
+        """Try each nearby ink with each of all; return the error, or -1 if none does better."""
+        pixel = self.pixel(y, x)
+        error: cython.float = -1
+        for i in range(self.count):
+            for ink in range(self.inks.shape[0]):
+                fit = _fit(pixel, self.colors[i], self.ink_colors[ink])
+                cost = fit.error + FAINT_COST * (1 - fit.share)
+                if cost < to_beat:
+                    to_beat, error = cost, max(fit.error, 0)
+                    self.write(y, x, self.nearby[i], ink, fit.share)
+        return error
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def agree(self, y: Index, x: Index, kinds: cython.uchar[:, ::1]) -> cython.void:
+        """The flank of a thin black line is faint black, not grey: take the boldest ink around."""
+        base: cython.int = self.blends[y, x, 0]
+        ink: cython.int = self.blends[y, x, 1]
+        pixel = self.pixel(y, x)
+        best = _fit(pixel, self.ink_colors[base], self.ink_colors[ink])
+        allowed = best.error + self.tolerance / 2
+        for row in range(max(y - 2, 0), min(y + 3, kinds.shape[0])):
+            for column in range(max(x - 2, 0), min(x + 3, kinds.shape[1])):
+                other: cython.int = self.blends[row, column, 1]
+                if other != ink and kinds[row, column] >= THIN:
+                    fit = _fit(pixel, self.ink_colors[base], self.ink_colors[other])
+                    if fit.contrast > best.contrast and fit.error <= allowed:
+                        best, ink = fit, other
+                        self.write(y, x, base, ink, fit.share)
+
+
+def unmix(
+    pixels: cython.const[cython.uchar][:, :, ::1],
+    inks: cython.const[cython.uchar][:, ::1],
+    cores: cython.const[cython.uchar][:, ::1],
+    reach: Index,
+    radius: cython.int,
+    chroma: cython.float,
+    tolerance: cython.float,
+    blends: cython.uchar[:, :, ::1],
+    kinds: cython.uchar[:, ::1],
+    counts: cython.longlong[::1],
+) -> None:
+    """Write each pixel's blend and kind, and count all kinds but the first. Both start as zeros.
+
+    Inks with a core within ``reach`` are preferred, unless they miss by a squared ``tolerance``.
+    ``chroma`` weighs hue against brightness. A core beyond ``radius`` of its ink is shaded.
+    """
+    self: _Unmixer = _Unmixer()
+    self.pixels, self.inks, self.cores, self.blends = pixels, inks, cores, blends
+    self.reach, self.radius, self.chroma, self.tolerance = reach, radius, chroma, tolerance
+    with cython.nogil:
+        for ink in range(inks.shape[0]):
+            self.ink_colors[ink] = _color(cython.address(inks[ink, 0]), chroma)
+        self.count, self.nearby[0], self.colors[0] = 1, 0, self.ink_colors[0]
+        for y in range(cores.shape[0]):
+            line: Bytes = cython.address(cores[y, 0])
+            out: cython.p_uchar = cython.address(blends[y, 0, 0])
+            for x in range(cores.shape[1]):
+                if line[x] != NO_INK:
+                    out[3 * x], out[3 * x + 1], out[3 * x + 2] = line[x], line[x], 0
+                    continue
+                around = self.look_around(y, x)
+                fit = self.blend_nearby(y, x)
+                kind: cython.uchar = EDGE if 8 < blends[y, x, 2] < 247 else PURE
+                if fit.error > tolerance + BEND * fit.contrast:
+                    # Where three inks meet, a pixel may hold them all.
+                    is_junction: cython.bint = around > 2
+                    error = self.blend_with_any(y, x, fit.error / (16 if is_junction else 3))
+                    if 0 <= error <= tolerance / 4:
+                        kind = THIN
+                    elif not is_junction:
+                        kind = STRAY_AT_EDGE if around == 2 else STRAY
+                kinds[y, x] = kind
+                counts[kind] += 1
+        if counts[THIN] or counts[STRAY]:
+            for y in range(cores.shape[0]):
+                for x in range(cores.shape[1]):
+                    if kinds[y, x] >= THIN:
+                        self.agree(y, x, kinds)
+
+
+def blend_errors(
+    colors: cython.const[cython.uchar][:, ::1],
+    bases: cython.const[cython.uchar][:, ::1],
+    inks: cython.const[cython.uchar][:, ::1],
+    chroma: cython.float,
+    errors: cython.float[::1],
+) -> None:
+    """Write each colour's squared distance from the nearest blend of its base with any ink."""
+    with cython.nogil:
+        for i in range(colors.shape[0]):
+            color = _color(cython.address(colors[i, 0]), chroma)
+            base = _color(cython.address(bases[i, 0]), chroma)
+            errors[i] = 3e38
+            for ink in range(inks.shape[0]):
+                fit = _fit(color, base, _color(cython.address(inks[ink, 0]), chroma))
+                errors[i] = min(errors[i], fit.error)
