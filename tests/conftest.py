@@ -2,6 +2,7 @@ import json
 from dataclasses import dataclass
 
 import pytest
+from browsing import browser, page  # noqa: F401
 from pictures import ROOT, photo_pixels
 
 from imgcluster.cli.main import execute

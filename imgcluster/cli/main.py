@@ -153,19 +153,22 @@ def choose_k(inputs: Sequence[str], **keywords: Any) -> int:
     """Recommend a number of classes, and print the command that uses it."""
     from imgcluster.batch.plan.claims import Claims
     from imgcluster.cli.next_command import segment_command
-    from imgcluster.pipeline.choose_k import recommend_k
+    from imgcluster.pipeline.choose_k import recommend_and_show, recommend_k
     from imgcluster.pipeline.load import each_image
 
     options = resolve("choose_k", None, keywords, "cli")
+    images = [*map(_source, inputs)] if inputs[1:] else _source(inputs[0])
     if options.plot:
-        Claims([*map(str, each_image(inputs)), *options.files_read]).take_named(options.plot)
-    choice = recommend_k([*map(_source, inputs)] if inputs[1:] else _source(inputs[0]), options)
-    if options.plot:
-        from imgcluster.report.plots import figure_bytes, plot_k
+        from imgcluster.report.plots import choice_figure, figure_bytes
         from imgcluster.write.files import Outputs
 
+        Claims([*map(str, each_image(inputs)), *options.files_read]).take_named(options.plot)
+        choice, picture, results = recommend_and_show(images, options)
+        figure = choice_figure(choice, picture, results, options)
         with Outputs(options.force) as outputs:
-            outputs.add(Path(options.plot), figure_bytes(plot_k(choice), options.plot))
+            outputs.add(Path(options.plot), figure_bytes(figure, options.plot))
+    else:
+        choice = recommend_k(images, options)
     _console(options).choice(choice, segment_command(inputs, choice.k, options.mode, keywords))
     return 0
 

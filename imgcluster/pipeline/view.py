@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.color import take_rows
 from imgcluster.features.display import displayed, visible
 from imgcluster.options.table import Options
 from imgcluster.pipeline.describe.histogram import describe_range
 from imgcluster.pipeline.fit.classes import class_colors
 from imgcluster.reconstruct.overlay import draw_borders, draw_classes, on_white
-from imgcluster.results import Quantized, Segmented
 from imgcluster.types import Picture
 
 
@@ -54,15 +52,3 @@ def subsampled(picture: Picture, side: int) -> Picture:
         strip[-top % step : height - top : step, ::step].copy() for top, strip in picture.strips()
     ]
     return replace(picture, pixels=np.concatenate(parts), strip_rows=None, animation=None)
-
-
-def small_view(picture: Picture, side: int, options: Options) -> NDArray[np.uint8]:
-    """Return `subsampled` pixels as they look."""
-    return viewable(subsampled(picture, side), replace(options, mask=None)).pixels[:]
-
-
-def small_result(result: Quantized | Segmented, side: int) -> NDArray[np.uint8]:
-    """Return the pixels of a result that `small_view` takes from its image."""
-    frame, colors = result.preview()
-    step = max(1, max(frame.shape) // side)
-    return take_rows(colors, frame[::step, ::step])

@@ -2,6 +2,8 @@
 
 import io
 import threading
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -16,9 +18,10 @@ from imgcluster.options.table import Options
 from imgcluster.pipeline.load import read
 from imgcluster.pipeline.write.parts import Result
 from imgcluster.report.pixels import small_pixels
-from imgcluster.results import KChoice
+from imgcluster.results import KChoice, Segmented
 from imgcluster.text import printable
-from imgcluster.types import Picture
+from imgcluster.types import Palette, Picture
+from imgcluster.write.labels import label_colors
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -139,6 +142,39 @@ def plot_k(choice: KChoice) -> "Figure":
     """
     figure = _figure(10, 4)
     panels = figure.subplots(1, 2, gridspec_kw={"left": 0.08, "right": 0.98, "bottom": 0.14})
+    _curves(figure, panels, choice)
+    return figure
+
+
+def choice_figure(
+    choice: KChoice, picture: Picture, results: Iterable[tuple[int, Segmented]], options: Options
+) -> "Figure":
+    """Return the curves, and beside them a picture and its classes at several values of k."""
+    figure = _figure(15, 7.5)
+    margins: Any = {"top": 0.9, "bottom": 0.08}
+    panels = figure.subplots(2, 1, gridspec_kw={"left": 0.06, "right": 0.3, **margins})
+    _curves(figure, panels, choice)
+    grid = figure.add_gridspec(2, 3, left=0.32, right=0.99, wspace=0.04, hspace=0.12, **margins)
+
+    def draw(place: int, source: Picture | Result, title: str, is_bold: bool = False) -> None:
+        axes = figure.add_subplot(grid[place])
+        axes.imshow(small_pixels(source, _PICTURE_SIDE, options))
+        axes.set_title(title, parse_math=False, weight="bold" if is_bold else "normal")
+        axes.set_axis_off()
+
+    draw(0, picture, printable(PurePath(picture.name).name))
+    reasons = {choice.best_silhouette: ", highest silhouette", choice.k: ", recommended"}
+    for place, (k, result) in enumerate(results, 1):
+        # Greys are hard to tell apart, and textures may all have the same mean colour.
+        is_grey = not np.ptp(result.palette.colors[:, :3], axis=1).any()
+        colors = label_colors(result.name, len(result.palette), has_gaps=False)
+        if (is_grey or options.features != "color") and colors is not None:
+            result = replace(result, palette=Palette(colors))
+        draw(place, result, f"k = {k}{reasons.get(k, '')}", k == choice.k)
+    return figure
+
+
+def _curves(figure: "Figure", panels: Any, choice: KChoice) -> None:
     curves = [
         ("SSE", choice.sse, choice.elbow, "recommended"),
         ("silhouette", choice.silhouette, choice.best_silhouette, "highest"),
@@ -150,4 +186,3 @@ def plot_k(choice: KChoice) -> "Figure":
         axes.locator_params(axis="x", integer=True)
         axes.legend()
     figure.suptitle(f"Recommended: k = {choice.k}")
-    return figure

@@ -42,7 +42,7 @@ class Record:
     table: tuple[list[Any], ...] = ()  # of a segmentation: the header, then its rows
     objects_file: str | None = None  # where its objects wait to join the run's table
     object_sizes: tuple[list[Any], ...] = ()  # for a report: see `SizeTally`
-    thumbnails: tuple[str, ...] = ()  # for a report: before and after, as data URIs
+    thumbnails: tuple[Any, ...] = ()  # for a report: the fields of `Thumbnails`
     data: bytes | None = None  # the picture, when the output is "-"
 
     @property

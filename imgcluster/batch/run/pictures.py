@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from imgcluster.batch.job import Job
 from imgcluster.batch.plan import files
@@ -20,6 +21,8 @@ from imgcluster.results import Quantized, Segmented, Streamed
 from imgcluster.types import Picture
 from imgcluster.write.files import Content
 from imgcluster.write.pictures import FORMATS, JPEG_NOTE, check_fit, format_of
+
+_HELD_ROWS = 1024
 
 
 class _NothingSavedError(Exception):
@@ -161,7 +164,9 @@ def _streamed(job: Job, task: Task, picture: Picture, path: Path, staging: Stagi
     record = replace(_described(job, task, picture, result, path), bytes_after=sizes[path])
     if not job.thumbnail_side:
         return record
-    after = load(staging.readable(path), Reading(may_stream=True, takes_stacks=True))
+    # The limit has the result streamed too, unless it is only a few rows of tiles.
+    limit = max(picture.size[0] - 1, _HELD_ROWS) * picture.size[1]
+    after = load(staging.readable(path), Reading(limit, may_stream=True, takes_stacks=True))
     return replace(record, thumbnails=thumbnails_of(job, picture, after))
 
 
@@ -220,9 +225,9 @@ def _kept(job: Job, task: Task, picture: Picture, staging: Staging, reason: str)
     )
 
 
-def thumbnails_of(job: Job, before: Picture, after: Picture | Result) -> tuple[str, ...]:
+def thumbnails_of(job: Job, before: Picture, after: Picture | Result) -> tuple[Any, ...]:
     if not job.thumbnail_side:
         return ()
-    from imgcluster.report.thumbnails import thumbnail
+    from imgcluster.report.thumbnails import thumbnails
 
-    return tuple(thumbnail(image, job.thumbnail_side, job.options) for image in (before, after))
+    return thumbnails(before, after, job.thumbnail_side, job.options)
