@@ -65,6 +65,7 @@ class Run:
         self.on_described: Callable[[int], object] = (
             int  # told how many more files the fit has seen
         )
+        self.check_folder: Callable[[str], object] = str  # may refuse one that is written to
         self._has_replaced = False
         self._fit_notes: tuple[str, ...] = ()
 
@@ -101,6 +102,8 @@ class Run:
     def _complete_plan(self, run_record: RunRecord) -> None:
         job = self.job
         name_results(job, self.plan, run_record.earlier_stems)
+        for folder in self.plan.written_folders:
+            self.check_folder(folder)
         # Thumbnails shrink as they multiply, which keeps 1,000 images under 30 MB.
         side = max(200, min(900, int(5000 / max(len(self.plan.tasks), 1) ** 0.5)))
         self.job = replace(

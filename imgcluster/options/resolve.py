@@ -46,7 +46,7 @@ def resolve(
     def complete(mode: str) -> Options:
         request = Request(given, mode)
         for name in given:
-            _check_effect(rows[name], request)
+            check_effect(rows[name], request)
         defaults = _defaults(rows, request)
         values: dict[str, Any] = defaults | given | {"mode": mode, "k": _k(command, request)}
         if caller != "function":
@@ -59,7 +59,7 @@ def resolve(
         return Options(command=command, chooses_k=isinstance(k, str), **values)
 
     needs_model = needs_model or "shared" in given or "save_model" in given
-    mode, measured_mode = _modes(command, given, needs_model)
+    mode, measured_mode = modes_for(command, given, needs_model)
     options = complete(mode)
     if measured_mode == mode:
         return options
@@ -69,7 +69,7 @@ def resolve(
         return replace(options, if_measured=error)
 
 
-def _modes(command: str, given: Mapping[str, Any], needs_model: bool) -> tuple[str, str]:
+def modes_for(command: str, given: Mapping[str, Any], needs_model: bool) -> tuple[str, str]:
     """Return the mode for an ordinary picture, and for a measured one."""
     if model := given.get("model"):
         for name in ("k", "space", "mode", "features"):
@@ -90,7 +90,7 @@ def _modes(command: str, given: Mapping[str, Any], needs_model: bool) -> tuple[s
     return mode, mode
 
 
-def _check_effect(row: Option, request: Request) -> None:
+def check_effect(row: Option, request: Request) -> None:
     for conflict in row.conflicts:
         if conflict.applies(request):
             raise OptionError(conflict.message.format(flag=row.flag, method=request.method_name))

@@ -38,9 +38,9 @@ _COMMANDS: dict[str, Callable[[Job, Task, Staging], Record]] = {
 }
 
 
-def process(job: Job, task: Task) -> Outcome:
+def process(job: Job, task: Task, target: Outputs | None = None) -> Outcome:
     def work() -> Outcome:
-        with Outputs(job.options.force, job.mark) as outputs:
+        with target or Outputs(job.options.force, job.mark) as outputs:
             staging = Staging(job, task, outputs)
             return staging.outcome(_COMMANDS[job.command](job, task, staging))
 

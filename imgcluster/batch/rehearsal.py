@@ -1,0 +1,76 @@
+"""A run's work on one of its inputs, with pictures from memory and the files kept there."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from imgcluster.batch.job import Job
+from imgcluster.batch.plan.task import Task
+from imgcluster.batch.record.outcome import Outcome, Record
+from imgcluster.batch.record.run_record import RunRecord
+from imgcluster.batch.run.executor import Executor, Work
+from imgcluster.batch.run.work import process
+from imgcluster.batch.runner import Run
+from imgcluster.load import ImageFile
+from imgcluster.types import Picture
+from imgcluster.write.files import Content, Outputs
+
+
+class Rehearsed(NamedTuple):
+    record: Record
+    stem: str  # of the files' paths
+    files: dict[str, bytes]  # by the paths that the run would give them
+
+
+class _KeptOutputs(Outputs):
+    def __init__(self) -> None:
+        super().__init__()
+        self.files: dict[str, bytes] = {}
+
+    def add(self, path: Path, content: Content, *_: Any, **__: Any) -> int:
+        if not isinstance(content, bytes):
+            content(stream := io.BytesIO())
+            content = stream.getvalue()
+        self.files[str(path)], self.changed = content, True
+        return len(content)
+
+
+class _OneTask(Executor):
+    """Reads every input for a shared fit, but makes the results of only one."""
+
+    def __init__(self, source: str) -> None:
+        self.source, self.outputs = source, _KeptOutputs()
+
+    def _process(self, job: Job, task: Task) -> Outcome:
+        if task.source != self.source:
+            return Outcome(Record(task.source, "unchanged"))
+        return process(job, task, self.outputs)
+
+    def map(self, work: Work, job: Job, items: Iterable[Any]) -> Iterator[Any]:
+        return super().map(self._process if work is process else work, job, items)
+
+
+class Rehearsal(Run):
+    """A run that writes nothing. ``picture_of`` gives an input as `read` would."""
+
+    def __init__(
+        self, job: Job, inputs: Sequence[str | ImageFile], picture_of: Callable[[str], Picture]
+    ) -> None:
+        class HeldTask(Task):
+            def image(self) -> Any:
+                return picture_of(self.source) if self.data is None else super().image()
+
+        super().__init__(job, inputs)
+        self.plan.tasks[:] = [HeldTask(*task) for task in self.plan.tasks]
+
+    def result_of(self, source: str) -> Rehearsed:
+        run_record, executor = RunRecord(), _OneTask(source)
+        self._complete_plan(run_record)
+        records = {record.input: record for record in self._records(executor, run_record)}
+        record = records[source]
+        if self._fit_notes and not record.error:
+            record = replace(record, notes=(*record.notes, *self._fit_notes))
+        stem = next(task.stem for task in self.plan.tasks if task.source == source)
+        return Rehearsed(record, stem, executor.outputs.files)
