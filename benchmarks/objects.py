@@ -78,13 +78,17 @@ def speed(scratch):
         yield len(result.objects), ours, whole, theirs, theirs / ours, theirs / whole
 
 
-def large_files(scratch):
+def scan(scratch):
     source = scratch / "large.tif"
     tiles = [micrographs.micrograph((512, 512), seed)[0] for seed in range(7)]
     stored = [imagecodecs.deflate_encode(tile.tobytes(), 1) for tile in tiles]
     layout = {"shape": (32768, 32768), "dtype": np.uint8, "tile": (512, 512), "compression": "zlib"}
     tifffile.imwrite(source, (stored[n % 7] for n in range(64 * 64)), **layout, bigtiff=True)
     yield "32768x32768", *streamed(source, 3, scratch)
+
+
+def volume(scratch):
+    source = scratch / "large.tif"
     block = micrographs.porous((128, 128, 128), share=0.02, noise=20)[0]
     slices = (np.tile(block[z % 128], (8, 8)) for z in range(1024))
     layout = {"shape": (1024,) * 3, "dtype": np.uint8, "metadata": {"axes": "ZYX", "unit": "um"}}
@@ -101,8 +105,12 @@ def streamed(source, k, scratch):
 
 PARTS = {
     "accuracy": (accuracy, ["worst of 4, error in %", "count", "area or volume", "pixels"]),
-    "speed": (speed, ["objects", "segment, s", "command, s", "scikit-image, s", "x", "x"]),
-    "large": (large_files, ["size", "objects", "s", "peak MiB"]),
+    "speed": (
+        speed,
+        ["objects", "segment, s", "command, s", "scikit-image, s", "speed-up", "as a command"],
+    ),
+    "scan": (scan, ["size", "objects", "s", "peak MiB"]),
+    "volume": (volume, ["size", "objects", "s", "peak MiB"]),
 }
 
 

@@ -36,26 +36,35 @@ class Window:
         return int(self.origin[0] + self.core[0].start)
 
 
-def windows(strips: Iterable[NDArray[Any]], length: int, step: int, halo: int) -> Iterator[Window]:
+def windows(
+    strips: Iterable[NDArray[Any]], length: int, step: int, halo: int, overwrites: bool = False
+) -> Iterator[Window]:
     """Regroup consecutive strips, of ``length`` rows in all, into windows of ``step`` rows.
 
-    Each strip is read once. A volume's slabs are regrouped in the same way, by slices.
+    Each strip is read once. A volume's slabs are regrouped in the same way, by slices. They are
+    so large that ``overwrites`` lets each window take the memory of the one before.
     """
     source = iter(strips)
-    held: list[NDArray[Any]] = []
-    first = stop = 0  # the rows that are held
+    strip = pixels = next(source)
+    room = None
+    top = first = filled = 0  # where the strip starts, and where the last window starts and ends
     for rows in spans(length, step):
         start, end = max(rows.start - halo, 0), min(rows.stop + halo, length)
-        while stop < end:
-            held.append(next(source))
-            stop += len(held[-1])
-        while first + len(held[0]) <= start:
-            first += len(held.pop(0))
-        tops = np.cumsum([first, *map(len, held[:-1])])
-        parts = [
-            part[max(start - top, 0) : end - top] for part, top in zip(held, tops, strict=True)
-        ]
-        pixels = np.concatenate(parts) if parts[1:] else parts[0]
+        if top <= start and end <= top + len(strip):
+            pixels = strip[start - top : end - top]
+        else:
+            if room is None or not overwrites:
+                room = np.empty((min(step + 2 * halo, length), *strip.shape[1:]), strip.dtype)
+            for row in range(start, filled):  # One at a time, or NumPy would copy the overlap.
+                room[row - start] = pixels[row - first]
+            pixels = room[: end - start]
+            while filled < end:
+                if filled == top + len(strip):
+                    top, strip = filled, next(source)
+                part = strip[filled - top : end - top]
+                pixels[filled - start : filled - start + len(part)] = part
+                filled += len(part)
+        first, filled = start, end
         across = [slice(0, size) for size in pixels.shape[1:-1]]
         core = slice(rows.start - start, rows.stop - start)
         yield Window(pixels, (start, *[0] * len(across)), (core, *across))

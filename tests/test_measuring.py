@@ -141,7 +141,7 @@ def test_a_palettes_names_reach_the_table_and_the_polygons():
 
 @pytest.mark.parametrize("axes", ["ZYX", "TYX", "TZYX"])
 def test_a_stack_comes_back_with_its_axes_the_same_held_or_streamed(cli, axes, monkeypatch):
-    monkeypatch.setattr(decoder, "STRIP_SAMPLES", 2000)
+    monkeypatch.setattr(decoder, "SLAB_SAMPLES", 2000)
     flags, pixels = blobs((3, 7, 20, 30)[-len(axes) :])
     calibrated("in.tif", pixels, axes)
     assert cli("segment", "in.tif", *COLOR, "--objects", "-o", "held/").status == 0
@@ -257,3 +257,18 @@ def test_an_array_is_a_volume_only_when_given_a_slice_spacing(form):
     assert (result.table[1].volume, result.table[1].unit) == (2 * flags.sum(), "um^3")
     with pytest.raises(InputError, match="shape"):
         imgcluster.segment(source, 2, mode="color")
+
+
+def test_a_noisy_volume_needs_no_flag_and_streams_to_the_same_pores(cli, monkeypatch):
+    monkeypatch.setattr(decoder, "SLAB_SAMPLES", 10_000)
+    seeds = np.ones((80, 48, 48), bool)
+    seeds[10::20, 12::24, 12::24] = False
+    pores = ndimage.distance_transform_edt(seeds) < 5
+    noise = np.random.default_rng(0).normal(0, 20, pores.shape)
+    pixels = (np.where(pores, 70, 150) + noise).clip(0, 255).astype(np.uint8)
+    tifffile.imwrite("in.tif", pixels, imagej=True, metadata={"axes": "ZYX"})
+    for folder, more in {"held/": (), "streamed/": ("--max-pixels", 5000)}.items():
+        assert cli("segment", "in.tif", "-k", 2, "--objects", *more, "-o", folder).status == 0
+    assert rows_of("held/in-segments.csv")[0]["objects"] == "16"
+    assert np.mean(tifffile.imread("held/in-labels.tif") == ~pores) > 0.99
+    assert rows_of("held/in-objects.csv") == rows_of("streamed/in-objects.csv")

@@ -46,7 +46,8 @@ def picture_windows(picture: Picture, step: int, halo: int) -> Iterator[Window]:
     """Yield (planes, h, w, channels) windows, in order, reading each row once.
 
     A volume comes in slabs of ``step`` slices, and any other plane in strips of ``step`` rows. No
-    halo reaches into another frame. Origins count planes from the first of the file.
+    halo reaches into another frame. Origins count planes from the first of the file. A slab's
+    pixels last only until the next is asked for.
     """
     (planes, height, width), depth = grid_shape(picture), slice_count(picture)
     strip_rows = picture.strip_rows or picture.size[0]
@@ -58,7 +59,7 @@ def picture_windows(picture: Picture, step: int, halo: int) -> Iterator[Window]:
         strips = (picture.pixels[top + rows.start : top + rows.stop] for rows in parts)
         if depth > 1:
             slabs = (strip.reshape(-1, height, width, strip.shape[2]) for strip in strips)
-            for slab in windows(slabs, depth, step, halo):
+            for slab in windows(slabs, depth, step, halo, overwrites=True):
                 yield Window(slab.pixels, (first + slab.origin[0], 0, 0), slab.core)
         else:
             for rows in windows(strips, height, step, halo):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.calibration import Stack
-from imgcluster.load.decoded import STRIP_SAMPLES, Decoded, LastChannel, Reading
+from imgcluster.load.decoded import SLAB_SAMPLES, STRIP_SAMPLES, Decoded, LastChannel, Reading
 from imgcluster.load.formats import ImageFile
 from imgcluster.load.refusals import UnsupportedError
 from imgcluster.load.samples import mostly_within
@@ -63,8 +63,8 @@ def _as_tall(shape: tuple[int, ...], reading: Reading) -> tuple[Stack, tuple[int
 
 
 def _strip_rows(shape: tuple[int, ...], stack: Stack | None) -> int:
-    unit = shape[0] // stack.planes if stack else 1
-    return max(1, STRIP_SAMPLES // (unit * shape[1] * shape[2])) * unit
+    unit, samples = (shape[0] // stack.planes, SLAB_SAMPLES) if stack else (1, STRIP_SAMPLES)
+    return max(1, samples // (unit * shape[1] * shape[2])) * unit
 
 
 def _file_rows(

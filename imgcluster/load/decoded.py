@@ -18,6 +18,7 @@ DEFAULT_MAX_PIXELS = 300_000_000
 # A file with more samples than this (100 MP of RGB) is read in strips, if its format allows.
 _STREAM_SAMPLES = 300_000_000
 STRIP_SAMPLES = 24_000_000
+SLAB_SAMPLES = 4_000_000  # Fewer for a stack, since a volume's halo is dozens of slices.
 UNITS_PER_INCH = {2: 1.0, 3: 2.54}  # by the resolution unit of TIFF and EXIF
 
 

@@ -10,6 +10,7 @@ import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG
 
 from imgcluster.load.decoded import (
+    SLAB_SAMPLES,
     STRIP_SAMPLES,
     UNITS_PER_INCH,
     Decoded,
@@ -73,7 +74,8 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
         channels = 3
     may_stream = reading.may_stream and can_stream
     if replace(reading, may_stream=may_stream).streams(height, width, channels):
-        strip_rows = max(1, STRIP_SAMPLES // (width * channels * segment_rows)) * segment_rows
+        samples = SLAB_SAMPLES if stack else STRIP_SAMPLES
+        strip_rows = max(1, samples // (width * channels * segment_rows)) * segment_rows
         return replace(decoded, strip_rows=min(strip_rows, height))
     return replace(decoded, pixels=decoded.pixels[:])
 
