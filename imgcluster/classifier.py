@@ -7,6 +7,15 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
+MOST_CHANNELS = 8
+TOKEN_SIZE = 3 * 384  # three layers of the pretrained network
+LEAST_PATCH_SIDE = 3.5  # Enlarging a picture more than four times shows the network only blur.
+
+
+def local_feature_count(channels: int) -> int:
+    """Each channel has its value and seven scales; lightness has edges and textures too."""
+    return 8 * channels + 36
+
 
 @dataclass(frozen=True, eq=False)
 class Channels:
@@ -44,6 +53,7 @@ class DeepHead:
 class Classifier:
     """A pixel takes the class with the highest sum of ``local``, ``deep`` and ``bias``."""
 
+    features: str  # color, texture or deep
     channels: Channels
     local: Perceptron
     deep: DeepHead | None

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster import classifier
 from imgcluster.color import SPACES
 from imgcluster.errors import InputError, OptionError
 from imgcluster.models import (
@@ -14,12 +15,14 @@ from imgcluster.models import (
     LevelModel,
     Model,
     PaletteModel,
+    TaughtModel,
     TextureModel,
 )
 from imgcluster.palettes import json_format
 from imgcluster.types import NO_LABEL, Clustering, Encoding
 
 _MOST_PHASES = 512
+_MOST_UNITS = 256
 
 
 def encode_model(model: Model) -> bytes:
@@ -51,7 +54,24 @@ def _later_fields(model: Model) -> dict[str, Any]:
         return {}
     kind = _KINDS[type(model)]
     own = {name: np.asarray(getattr(model, name)).tolist() for name in kind.fields}
+    if isinstance(model, TaughtModel):
+        own |= _classifier_fields(model.classifier)
     return {"version": 2, "mode": model.mode, "features": model.features, kind.section: own}
+
+
+def _classifier_fields(taught: classifier.Classifier) -> dict[str, Any]:
+    def plain(part: Any) -> dict[str, Any]:
+        return {name: np.asarray(value).tolist() for name, value in vars(part).items()}
+
+    accuracy = taught.held_out_accuracy.tolist()
+    return {
+        "features": taught.features,
+        **plain(taught.channels),
+        **plain(taught.local),
+        "bias": taught.bias.tolist(),
+        "deep": taught.deep and plain(taught.deep),
+        "held_out_accuracy": [None if np.isnan(share) else share for share in accuracy],
+    }
 
 
 def _encoding_fields(encoding: Encoding) -> dict[str, Any]:
@@ -188,6 +208,45 @@ def _read_textures(fields: dict[str, Any], k: int, bands: int) -> dict[str, Any]
     }
 
 
+def _read_classifier(fields: dict[str, Any], k: int, bands: int) -> dict[str, Any]:
+    def floats(section: Any, field: str, *shape: int | None) -> classifier.Floats:
+        values = _numbers(section, field, *shape)
+        _require(np.abs(values).max() <= np.finfo(np.float32).max, field)
+        return values.astype(np.float32)
+
+    mixing, spread = floats(fields, "mixing", None, bands), _as_written(fields, "spread")
+    _require(len(mixing) <= classifier.MOST_CHANNELS and spread > 0, "mixing")
+    hidden = floats(fields, "hidden", None, classifier.local_feature_count(len(mixing)))
+    _require(len(hidden) <= _MOST_UNITS, "hidden")
+    _require(fields["features"] in (("deep",) if fields["deep"] else ("color", "texture")), "deep")
+    head = None
+    if deep := fields["deep"]:
+        head = classifier.DeepHead(
+            str(deep["weights_sha256"]),
+            _as_written(deep, "patch_side"),
+            floats(deep, "coefficients", k, classifier.TOKEN_SIZE),
+        )
+        _require(head.patch_side >= classifier.LEAST_PATCH_SIDE, "patch_side")
+    taught = classifier.Classifier(
+        fields["features"],
+        classifier.Channels(
+            mixing, _as_written(fields, "mean"), spread, bool(fields["follows_exposure"])
+        ),
+        classifier.Perceptron(
+            hidden,
+            floats(fields, "hidden_bias", len(hidden)),
+            floats(fields, "output", k, len(hidden)),
+        ),
+        head,
+        floats(fields, "bias", k),
+        np.array(fields["held_out_accuracy"], np.float32).reshape(k),
+    )
+    colors = (
+        _numbers(fields, "stroke_colors", k, 3) if fields["stroke_colors"] else np.empty((0, 3))
+    )
+    return {"classifier": taught, "stroke_colors": colors.clip(0, 255).astype(np.uint8)}
+
+
 class _Kind(NamedTuple):
     """A kind of model of version 2, whose own fields lie in a section of the file."""
 
@@ -201,4 +260,5 @@ _KINDS: dict[type[Model], _Kind] = {
         "levels", ("phases", "phase_labels", "levels", "shading", "is_distinct"), _read_levels
     ),
     TextureModel: _Kind("texture", ("mean", "axes", "textures"), _read_textures),
+    TaughtModel: _Kind("classifier", ("stroke_colors",), _read_classifier),
 }

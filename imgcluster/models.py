@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.classifier import Classifier
 from imgcluster.types import Clustering, Encoding, Layout, Palette
 
 TEXTURE_FEATURES = 35  # of a `TextureModel`, before the means of the bands
@@ -93,6 +94,31 @@ class TextureModel(ClassModel):
     @property
     def features(self) -> str:
         return "texture"
+
+    @property
+    def is_of_colors(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TaughtModel(ClassModel):
+    """Classes that strokes taught. ``centers`` holds only the mean colours under the strokes."""
+
+    classifier: Classifier
+    stroke_colors: NDArray[np.uint8]  # (k, 3), each class's brush; empty for numbered strokes
+
+    @property
+    def held_out_accuracy(self) -> NDArray[np.float32]:
+        """The share of each class's stroke pixels that is right when left out; NaN for none."""
+        return self.classifier.held_out_accuracy
+
+    @property
+    def mode(self) -> str:
+        return "classes"
+
+    @property
+    def features(self) -> str:
+        return self.classifier.features
 
     @property
     def is_of_colors(self) -> bool:

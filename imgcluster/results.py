@@ -147,6 +147,7 @@ class Segmented(_Rendered):
     mode: str
     band_names: tuple[str, ...] = ()
     overlay: NDArray[np.uint8] | None = None  # with overlay: the borders drawn on the image
+    confidence: float | None = None  # of taught classes: the mean probability of the one chosen
     cutouts: Sequence[NDArray[np.uint8]] | None = None  # with cutouts: (h, w, 4) for each label
     objects: np.recarray[Any, Any] | None = None  # with objects: a record for each connected piece
     stack: Stack | None = None
@@ -186,6 +187,7 @@ class Streamed:
     psnr: float | None = None  # of a quantization
     notes: tuple[str, ...] = ()
     calibration: Calibration | None = None
+    confidence: float | None = None
     runs: "Runs | None" = None  # the labels, kept only for a run's polygons
 
 

@@ -79,6 +79,10 @@ class Run:
                     self.totals.add(record)
                     yield record
             may_leave_files = executor.may_leave_files or run_record.was_interrupted
+            if self.job.options.examples and self.job.options.teaches:
+                from imgcluster.batch.run.examples import closing_notes
+
+                self.totals.notes += closing_notes(run_record.model, run_record.records())
             self.totals.write_files()
             is_finished = True
         except ImgclusterError:  # A run that has changed nothing has nothing to resume.
@@ -117,6 +121,10 @@ class Run:
         job, tasks = self.job, self.plan.tasks
         for folder, error in self.plan.unreadable.items():
             yield self._commit(folder, failure(folder.source, error), run_record)
+        if job.options.features == "deep" and not job.options.scheduler:
+            from imgcluster.features.weights import fetch_weights
+
+            fetch_weights()  # once, and not in every worker
         if job.options.shared and not run_record.model:
             from imgcluster.batch.run.shared_model import fit_shared
 

@@ -10,26 +10,24 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from imgcluster.blas import single_threaded_blas
-from imgcluster.classifier import Floats
+from imgcluster.classifier import LEAST_PATCH_SIDE, TOKEN_SIZE, Floats
 from imgcluster.features.dinov2 import PATCH, WIDTH, forward
 from imgcluster.features.grids import interpolated
 from imgcluster.types import Rows
 
 LAYERS = (6, 9, 12)  # Earlier ones know textures, and later ones things.
-TOKEN_SIZE = len(LAYERS) * WIDTH
 _MOST_AT_ONCE = 1600  # patches; the cost of attention grows with their square
 _TILE = 37  # patches a side, as the network was trained
 _OVERLAP = 9
 _MOST_KEPT_TILES = 12  # 6 MB each
 _WHOLE_PICTURE_PATCHES = 900
-_LEAST_PATCH_SIDE = 3.5  # Enlarging a picture more than four times shows the network only blur.
 
 Box = tuple[slice, slice]
 
 
 def patch_side(size: tuple[int, int], patches: int) -> float:
     """Return the side in pixels at which a picture has about this many patches."""
-    return max(math.sqrt(math.prod(size) / patches), _LEAST_PATCH_SIDE)
+    return max(math.sqrt(math.prod(size) / patches), LEAST_PATCH_SIDE)
 
 
 def _feathered(length: int, side: int) -> list[tuple[slice, Floats]]:

@@ -71,7 +71,7 @@ class ExampleKeywords(TypedDict, total=False):
     names: str | Sequence[str] | None
 
 
-class FitKeywords(ClassKeywords, ColorKeywords, total=False):
+class FitKeywords(ClassKeywords, ColorKeywords, ExampleKeywords, total=False):
     pass
 
 

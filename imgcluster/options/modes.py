@@ -33,7 +33,7 @@ METHOD_MODES = (PALETTE, "color", "spatial")
 MODEL_MODES = tuple(name for name, traits in MODES.items() if not traits.is_connected)
 
 _IMPLY_COLOR = {"method", "init", "restarts", "max_iter", "tol", "distance_map", "outliers"}
-_IMPLY_CLASSES = {"shared", "save_model", "pixel_size"}
+_IMPLY_CLASSES = {"shared", "save_model", "pixel_size", "examples"}
 _IMPLY_PALETTE = {"lock", "accents"}
 
 
@@ -46,7 +46,7 @@ def default_modes(
         return mode, mode
     if command not in ("segment", "fit", "choose_k") or _IMPLY_PALETTE.intersection(given):
         return PALETTE, PALETTE
-    if features == "texture":
+    if features == "texture" or (features == "deep" and command != "segment"):
         return "classes", "classes"
     plain = "color" if command == "segment" or "mask" in given else PALETTE
     if _IMPLY_COLOR.intersection(given):

@@ -109,6 +109,8 @@ def _defaults(rows: Mapping[str, Option], request: Request) -> dict[str, Any]:
     defaults = {name: row.default for name, row in rows.items() if row.variants}
     defaults["space"] = model.space if model else mode.default_space
     defaults["features"] = model.features if model else "color"
+    if request.has("examples") and not mode.is_connected:
+        defaults["features"] = "texture"
     defaults["spatial_weight"] = mode.default_spatial_weight
     if request.has("palette"):
         defaults["dither_strength"] = 1.0
@@ -126,6 +128,9 @@ def _k(command: str, request: Request) -> int | None:
                 "-k auto does not go with superpixels or given centres; give a number"
             )
         return None
+    is_open = not (request.has("model", "examples") or request.method.finds_k or starts)
+    if k is None and is_open and request.has("names"):
+        k = len(given["names"])
     if k is not None:
         check_number("-k", k, Integral, 1, _MOST_K.get(command, mode.max_k))
     elif command == "trace":

@@ -83,6 +83,12 @@ class Options(
         return self.quality is not None or self.max_bytes is not None
 
     @property
+    def teaches(self) -> bool:
+        """Whether classes are to be taught: by strokes, or by clusters of deep features."""
+        is_asked = self.examples is not None or self.features == "deep"
+        return is_asked and not (self.model or self.mode_traits.is_connected)
+
+    @property
     def wants_maps(self) -> bool:
         return self.distance_map or self.outliers is not None or self.memberships
 

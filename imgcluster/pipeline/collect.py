@@ -75,6 +75,7 @@ def segmented(assigner: Assigner, original: Picture, on_objects: "ObjectSink | N
         objects=measuring.objects(),
         stack=picture.stack,
         mode=options.mode,
+        confidence=outcome.confidence,
         band_names=original.band_names,
         **fields,
     )

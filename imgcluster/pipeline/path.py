@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from imgcluster.errors import InputError
 from imgcluster.features.display import displayed
-from imgcluster.models import ClassModel, PaletteModel, TextureModel
+from imgcluster.models import ClassModel, PaletteModel, TaughtModel, TextureModel
 from imgcluster.options.modes import is_measured
 from imgcluster.options.table import Options
 from imgcluster.pipeline.assign.assigner import Assigner
@@ -55,6 +55,10 @@ def prepare(picture: Picture, options: Options) -> Assigner:
         return RegionAssigner(picture, options)
     if takes_palette(picture, options):
         return _prepare_palette(picture, options)
+    if isinstance(options.model, TaughtModel) or options.teaches:
+        from imgcluster.pipeline.assign.taught import prepare_taught
+
+        return prepare_taught(picture, options)
     if options.mode_traits.uses_neighbors or isinstance(options.model, TextureModel):
         from imgcluster.pipeline.assign.phases import prepare_phases
 

@@ -128,5 +128,6 @@ def stream_picture(
         table=measuring.table(outcome),
         notes=(*assigner.notes, *measuring.scale.notes),
         calibration=picture.calibration,
+        confidence=outcome.confidence,
         runs=measuring.runs(),
     )

@@ -14,6 +14,7 @@ from imgcluster.errors import InputError
 from imgcluster.features.display import displayed, preview
 from imgcluster.load import Reading, load
 from imgcluster.load.strokes import MAX_CLASSES, Strokes, class_colors, numbered, read_strokes
+from imgcluster.models import TaughtModel
 from imgcluster.options.examples import matched
 from imgcluster.options.table import Options
 from imgcluster.pipeline.view import viewable
@@ -118,3 +119,18 @@ def own_marks(picture: Picture, options: Options) -> tuple[str, Marks, Marks]:
     assert options.examples
     colors = brush_colors([strokes]) if options.examples.colors is None else options.examples.colors
     return strokes.name, numbered(strokes, colors), colors
+
+
+def teaching_notes(model: TaughtModel) -> tuple[str, ...]:
+    """Say what the brushes became, and how well the model labels strokes that it did not see."""
+    accuracy = model.held_out_accuracy
+    titles = [name or f"label {label}" for label, name in enumerate(model.palette.names)]
+    each = ", ".join(
+        f"{title} {'has no strokes' if np.isnan(share) else format(share, '.0%')}"
+        for title, share in zip(titles, accuracy, strict=True)
+    )
+    names = model.palette.names if any(model.palette.names) else ()
+    return (
+        *colors_note(model.stroke_colors, names),
+        f"labels {np.nanmean(accuracy):.0%} of held-out strokes right ({each})",
+    )

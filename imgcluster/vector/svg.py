@@ -1,11 +1,14 @@
 """SVG with a layer for each label. Outlines follow pixel edges, so layers meet without gaps."""
 
+from collections.abc import Sequence
+from html import escape
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import to_hex, with_alpha
+from imgcluster.text import printable
 from imgcluster.vector.borders import Borders, Indices, batches, trace_borders
 
 
@@ -48,8 +51,13 @@ def opening_tag(
 
 
 def encode_svg(
-    name: str, indices: NDArray[Any], colors: NDArray[np.uint8], dpi: tuple[float, float] | None
+    name: str,
+    indices: NDArray[Any],
+    colors: NDArray[np.uint8],
+    dpi: tuple[float, float] | None,
+    names: Sequence[str] = (),
 ) -> bytes:
+    """A layer takes its label's name, or else its number and colour."""
     size = indices.shape[0], indices.shape[1]
     parts = [opening_tag(size, dpi, size, ' shape-rendering="crispEdges" fill-rule="evenodd"')]
     colors, borders = with_alpha(colors), trace_borders(name, indices)
@@ -59,9 +67,11 @@ def encode_svg(
         fill, alpha = to_hex(colors[label, :3]), colors[label, 3]
         if alpha:
             opacity = f' fill-opacity="{alpha / 255:.3g}"' if alpha < 255 else ""
+            title = escape(printable(names[label])) if any(names[label : label + 1]) else ""
+            title = title or f"{label} {fill}"
             rings = batches(borders.rings_of(pieces), borders.ring_starts)
             parts += [
-                f'<g id="label-{label}" inkscape:groupmode="layer" inkscape:label="{label} {fill}">'
+                f'<g id="label-{label}" inkscape:groupmode="layer" inkscape:label="{title}">'
                 f'<path fill="{fill}"{opacity} d="',
                 *(_path_data(borders, batch) for batch in rings),
                 '"/></g>\n',

@@ -37,6 +37,7 @@ class Record:
     mse: float | None = None
     psnr: float | None = None
     quality: float | None = None
+    confidence: float | None = None  # of taught classes
     bytes_before: int | None = None
     bytes_after: int | None = None
     table: tuple[list[Any], ...] = ()  # of a segmentation: the header, then its rows
@@ -58,6 +59,8 @@ class Record:
         fields = {name: getattr(self, name) for name in _REPORTED.split()}
         if self.psnr == math.inf:
             fields["psnr"] = None
+        if self.confidence is not None:
+            fields["confidence"] = self.confidence
         if self.table:
             header, *rows = self.table
             fields["segments"] = [dict(zip(header[1:], row[1:], strict=True)) for row in rows]

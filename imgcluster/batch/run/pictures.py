@@ -178,6 +178,7 @@ def _described(
         "written",
         str(path),
         palette=tuple(result.palette.hex),
+        color_names=result.palette.names if any(result.palette.names) else (),
         shares=tuple(result.palette.shares.tolist()),
         pixels=result.pixels,
         mse=result.mse,
@@ -188,6 +189,7 @@ def _described(
 
     return replace(
         record,
+        confidence=result.confidence,
         table=table_lines(task.name, result.table, result.mse, picture.band_names, picture.stack),
     )
 

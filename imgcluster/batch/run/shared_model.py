@@ -13,6 +13,7 @@ from imgcluster.pipeline.describe.histogram import describe, takes_palette
 from imgcluster.pipeline.describe.pooling import as_template, describe_like, merged, pooled
 from imgcluster.pipeline.fit.model import fit_model
 from imgcluster.pipeline.load import read
+from imgcluster.pipeline.naming import with_names
 from imgcluster.pipeline.shares import fit_visible
 from imgcluster.types import Histogram
 
@@ -21,6 +22,12 @@ def fit_shared(
     job: Job, tasks: Sequence[Task], executor: Executor, on_read: Callable[[int], object]
 ) -> Model | list[Outcome]:
     """Fit to every file that can be read. If none can, return the failure of each."""
+    if job.options.teaches:
+        from imgcluster.batch.run.examples import teach_shared
+
+        taught = teach_shared(job, tasks)
+        on_read(len(tasks))
+        return taught
     remaining, failures = iter(tasks), []
     for task in remaining:
         first = executor.call(_describe_first, job, task)
@@ -50,7 +57,8 @@ def fit_shared(
 
     total = pooled(first, remaining, describe_groups, merge)
     name = tasks[0].source if job.is_single else "the images"
-    return (fit_visible if job.command == "palette" else fit_model)(name, total, job.options)
+    model = (fit_visible if job.command == "palette" else fit_model)(name, total, job.options)
+    return with_names(name, model, job.options.names)
 
 
 def _describe_first(job: Job, task: Task) -> Histogram | Outcome:

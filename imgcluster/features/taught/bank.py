@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.classifier import Channels, Floats, Perceptron
+from imgcluster.classifier import MOST_CHANNELS, Channels, Floats, Perceptron
 from imgcluster.features.grids import interpolated
 from imgcluster.filters import enlarged, gaussian, halved
 from imgcluster.kernels import teaching as kernel
@@ -19,7 +19,6 @@ _LEVELS = 7
 _STORED_LEVELS = 3
 _ENERGY_FLOOR = 0.01  # in standard deviations of lightness
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
-_MOST_CHANNELS = 8
 # A picture of one class has little contrast, and its noise must not be stretched to make it up.
 _CONTRAST_RANGE = (0.8, 1.25)
 
@@ -85,7 +84,7 @@ def fit_channels(samples: list[Floats], is_color: bool, follows_exposure: bool) 
         spreads = np.where(pooled.std(0) > 0, pooled.std(0), 1)
         departures = np.eye(bands) - 1 / bands
         axes = np.linalg.eigh(np.cov((pooled / spreads @ departures).T, ddof=0))[1][:, ::-1]
-        colors = axes[:, : min(bands, _MOST_CHANNELS) - 1].T
+        colors = axes[:, : min(bands, MOST_CHANNELS) - 1].T
         mixing = (np.vstack([np.full(bands, 1 / bands), colors]) / spreads).astype(np.float32)
     lightness = [sample.astype(np.float64) @ mixing[0] for sample in samples]
     mean = np.mean([each.mean() for each in lightness])

@@ -18,7 +18,7 @@ from imgcluster.cluster.supervised import (
     ridge_duals,
     softmax,
 )
-from imgcluster.features.taught.bank import disturbed
+from imgcluster.features.taught.bank import STORED_LIGHTNESS, disturbed
 from imgcluster.features.taught.lessons import Lesson
 from imgcluster.features.weights import SHA256
 from imgcluster.parallel import thread_map
@@ -94,6 +94,7 @@ def _best_mix(local: Floats, deep: Floats, labels: NDArray[np.int32]) -> tuple[f
 
 def teach(
     lessons: Sequence[Lesson],
+    features: str,
     channels: Channels,
     patch_side: float | None,
     k: int,
@@ -108,12 +109,15 @@ def teach(
     count = max(_TRAINING_POINTS, _POINTS_A_CLASS * int(np.count_nonzero(sizes)))
     rows = balanced_draw(labels, count, rng)
     noisy = disturbed(points[rows], lessons[0].kinds, lessons[0].levels, channels, rng)
+    is_used = (lessons[0].kinds >= STORED_LIGHTNESS) | (features != "color")
+    noisy *= is_used
 
     def fit_without(fold: int) -> Perceptron:
         kept = folds[rows] != fold
         if not kept.any():  # Each class is a single pixel.
             kept = ~kept
-        return fit_perceptron(noisy[kept], labels[rows[kept]], k, seed)
+        fitted = fit_perceptron(noisy[kept], labels[rows[kept]], k, seed)
+        return replace(fitted, hidden=fitted.hidden * is_used)
 
     *others, local = thread_map(fit_without, range(_FOLDS + 1), jobs)
     held_out = np.empty((len(labels), k), np.float32)
@@ -134,4 +138,4 @@ def teach(
     accuracy = (right / np.where(sizes, sizes, np.nan)).astype(np.float32)
     if head:
         bias += deep_weight * intercepts
-    return Classifier(channels, local, head, bias, accuracy)
+    return Classifier(features, channels, local, head, bias, accuracy)

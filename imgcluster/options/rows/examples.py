@@ -52,8 +52,8 @@ class ExampleRows:
         kinds.Kind(_examples, "PATH", is_path=True, is_read=True),
         SEGMENTS,
         "Strokes that show what is wanted: a file, or a folder of them named like the inputs.",
-        ("segment",),
-        modes=("regions",),
+        ("segment", "fit"),
+        modes=("classes", "regions"),
         conflicts=(WITH_MODEL, _WITH_K, _WITH_COLOR_OPTIONS),
         word="",
     )
@@ -61,7 +61,7 @@ class ExampleRows:
         kinds.Kind(_names, "A,B,..."),
         SEGMENTS,
         "The names of the labels, in order.",
-        ("segment",),
+        ("segment", "fit"),
         default=(),
     )
     cutouts: bool = option(

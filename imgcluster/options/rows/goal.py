@@ -48,6 +48,21 @@ _OF_TEXTURE = (
         ),
     ),
 )
+_OF_DEEP = (
+    no_effect(
+        "without --mode classes or regions",
+        lambda request: (
+            request.given["features"] == "deep" and request.mode not in ("classes", "regions")
+        ),
+    ),
+    Conflict(
+        "{flag} deep scales the features of classes itself; leave out --space and --standardize",
+        lambda request: (
+            (request.given["features"], request.mode) == ("deep", "classes")
+            and (request.has("standardize") or request.given.get("space", "rgb") != "rgb")
+        ),
+    ),
+)
 _CLASS_MODES = [name for name in SEGMENT_MODES if not MODES[name].is_connected]
 
 
@@ -64,12 +79,14 @@ class GoalRows:
         variants={"choose_k": {"kind": kinds.choice(_CLASS_MODES), "default_text": "classes"}},
     )
     features: str = option(
-        kinds.choice(("color", "texture")),
+        kinds.choice(("color", "texture", "deep")),
         MAIN,
-        "What describes a pixel; texture includes colour.",
+        "What describes a pixel; texture includes colour, and deep adds a pretrained network.",
         FITS_CLASSES,
         default="color",
-        conflicts=_OF_TEXTURE,
+        default_text="color; texture for classes with --examples",
+        conflicts=(*_OF_TEXTURE, *_OF_DEEP),
+        variants={"choose_k": {"kind": kinds.choice(("color", "texture"))}},
         word="",
     )
     # None once resolved: automatic, or all of a palette or model.

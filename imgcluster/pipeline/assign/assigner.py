@@ -24,6 +24,7 @@ class Outcome(NamedTuple):
     mse: float  # over those pixels
     psnr: float | None = None
     table: tuple[Segment, ...] = ()
+    confidence: float | None = None  # of taught classes: the mean probability of the one chosen
 
 
 def psnr(mse: float, span: float, channels: int) -> float:

@@ -14,6 +14,7 @@ from imgcluster.partition.cues import ColorClusterer
 from imgcluster.partition.graph import Labels, mean_colors
 from imgcluster.partition.growing import Terrain, grow, terrain
 from imgcluster.partition.levels import Level
+from imgcluster.pipeline.assign.tokens import token_source
 from imgcluster.pipeline.strokes import Marks, check_classes, colors_note, own_marks
 from imgcluster.reconstruct.specks import absorb_specks, stuck_note
 from imgcluster.types import Picture
@@ -32,11 +33,11 @@ def grown_labels(
 
     def make_terrain() -> Terrain:
         full = full_level()
-        source = None
+        source = token_source(full, options)
         return terrain(full, options.space, cluster, source, options.seed, options.jobs)
 
     mask = None if options.mask is None else zlib.crc32(np.packbits(options.mask).data)
-    key = options.space, options.standardize, options.seed, mask
+    key = options.space, options.standardize, options.features, options.seed, mask
     with single_threaded_blas():
         ground = next(scenes(picture)).kept("terrain", key, make_terrain)
         full = ground.levels[0]

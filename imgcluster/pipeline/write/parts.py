@@ -74,7 +74,7 @@ def _encoded(
         from imgcluster.vector.svg import encode_svg
 
         check_fit(name, format, indexed[0].shape[-2:], bool(animation))
-        return encode_svg(name, *indexed, result.dpi)
+        return encode_svg(name, *indexed, result.dpi, result.palette.names)
     return encode_picture(name, format, *indexed, result.dpi, animation, jobs, result.calibration)
 
 

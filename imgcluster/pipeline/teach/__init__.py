@@ -1,0 +1,1 @@
+"""From strokes, or from clusters of deep features, to a `TaughtModel`."""
