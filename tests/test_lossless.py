@@ -88,7 +88,7 @@ def test_few_colors_become_a_palette_and_gradients_are_filtered():
 
 def test_a_hopeless_limit_is_given_up():
     noise = np.random.default_rng(0).integers(0, 256, (50, 50, 3), np.uint8)
-    assert smallest_png(noise, None, None, 1, limit=1000) is None
+    assert recompressed_png(written(noise, greyscale=False), False, 1, limit=1000) is None
 
 
 def test_one_rare_color_too_many_makes_no_palette():

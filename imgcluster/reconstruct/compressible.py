@@ -28,7 +28,7 @@ _SMOOTH_SHARES = np.outer(_SMOOTHNESS, [0.125, 0.075, 0.075, 0.125])
 _LEFT_SHARES = np.add(_SMOOTH_SHARES, [0.3, 0.35, 0.35, 0.3])
 _ABOVE_SHARES = np.add(_SMOOTH_SHARES, [0.35, 0.4, 0.4, 0.35])
 
-_RUN_BITS, _COPY_BITS, _LITERAL_BITS, _SURPRISAL_WEIGHT = 7.5, 5.5, 3.0, 0.5
+_RUN_BITS, _COPY_BITS, _LITERAL_BITS, _SURPRISAL_WEIGHT = 7.5, 5.5, 4.0, 0.5
 _WINDOW_BYTES, _NO_COPY_BITS = 1 << 15, 1e6  # DEFLATE copies from no farther back.
 _HELD_ERROR = 8  # In an animation, a pixel waits until its colour has drifted by this many rates.
 
@@ -107,7 +107,6 @@ def remap_frames(
     kinds: NDArray[np.uint8],
     indices: NDArray[np.uint8],
     mapping: Mapping,
-    is_flat: NDArray[np.bool_],
     frames: list[slice],
 ) -> None:
     """Like `remap`, but a pixel keeps its index until its colour visibly changes: none shimmers."""
@@ -124,7 +123,8 @@ def remap_frames(
         points = points_of(new[rows], scene.to_points)
         shows = gains.take(scene.activity[frame][rows], axis=0)
         drift = np.einsum("ijk,ijk->ij", np.square(points - anchors[rows]), shows)
-        moves = np.where(is_flat[frame][rows], drift > 0, drift > _HELD_ERROR * mapping.rate)
+        is_fixed = kinds[frame][rows] == kernel.FIXED_KIND
+        moves = np.where(is_fixed, drift > 0, drift > _HELD_ERROR * mapping.rate)
         if new.shape[2] == 4:
             moves |= old[rows, :, 3] != new[rows, :, 3]
         np.copyto(anchors[rows], points, where=moves[..., None])

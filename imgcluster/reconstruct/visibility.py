@@ -132,7 +132,8 @@ def flat_colors(scene: Scene) -> NDArray[np.uint8]:
     # The blocks of a JPEG's sky or shadows are uniform too, but come in many close shades.
     twins = colors[order, None].astype(np.int64) + _TWIN_OFFSETS
     has_twin = (colors.take(np.searchsorted(colors, twins), mode="clip") == twins).any(1)
-    return colors[order[is_large | ~has_twin]].view(np.uint8).reshape(-1, 4)
+    flat: NDArray[np.uint32] = colors[order[is_large | ~has_twin]]
+    return flat.view(np.uint8).reshape(-1, 4)
 
 
 def has_color(pixels: NDArray[np.uint8], colors: NDArray[np.uint8]) -> NDArray[np.bool_]:

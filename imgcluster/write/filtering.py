@@ -1,5 +1,7 @@
 """PNG's image data at its smallest: the filter that suits the rows, and the best of libdeflate."""
 
+from typing import NamedTuple
+
 import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +11,11 @@ from imgcluster.write.compress import compress_rows
 
 # None, Sub, Up, Average, Paeth, and each row's own. Indices gain only from the first three.
 _ALL_FILTERS, _INDEX_FILTERS = range(6), range(3)
-# From benchmarks/shrink.py. Level 10 is libdeflate's fastest that searches for the best parse.
-_LEVEL, _SMALL_LEVEL, _SMALL_BYTES = 10, 12, 1 << 16
+# libdeflate's levels, usual and patient, from benchmarks/shrink.py. From 10 up it searches for the
+# best parse. That saves a photo 6% and takes a third of its time; a graphic gains more.
+_PHOTO_LEVELS, _GRAPHIC_LEVELS = (7, 10), (10, 12)
+_PHOTO_RATIO = 0.18  # of compressed to raw bytes
+_SMALL_BYTES, _LARGE_BYTES = 1 << 16, 1 << 22
 _TRIAL_LEVEL, _TRIAL_ROWS, _TRIAL_SHARE, _TRIAL_BYTES = 3, 12, 16, 1 << 20
 
 
@@ -21,8 +26,13 @@ def _filtered(rows: NDArray[np.uint8], part: slice, step: int, kind: int) -> NDA
     return lines
 
 
-def best_filter(rows: NDArray[np.uint8], step: int, is_indexed: bool) -> tuple[int, int]:
-    """Return about how many bytes the rows take, and with which filter, from bands of them."""
+class Trial(NamedTuple):
+    size: int  # about how many bytes the rows take
+    filter: int
+
+
+def best_filter(rows: NDArray[np.uint8], step: int, is_indexed: bool) -> Trial:
+    """Try the filters on bands of (h, bytes) rows, whose pixels take ``step`` bytes."""
     height, row_bytes = rows.shape
     wanted = min(max(rows.size // _TRIAL_SHARE, _SMALL_BYTES), _TRIAL_BYTES)
     count = max(1, wanted // (_TRIAL_ROWS * row_bytes))
@@ -36,13 +46,21 @@ def best_filter(rows: NDArray[np.uint8], step: int, is_indexed: bool) -> tuple[i
         packed = bytes(imagecodecs.deflate_encode(lines.tobytes(), _TRIAL_LEVEL))
         return len(packed) * len(rows) // len(lines)
 
-    return min((size(kind), kind) for kind in (_INDEX_FILTERS if is_indexed else _ALL_FILTERS))
+    return min(Trial(size(kind), kind) for kind in (_INDEX_FILTERS if is_indexed else _ALL_FILTERS))
 
 
-def compress_thoroughly(rows: NDArray[np.uint8], step: int, kind: int, jobs: int | None) -> bytes:
-    """Filter and compress (h, bytes) rows, whose pixels take ``step`` bytes."""
-    level = _SMALL_LEVEL if rows.size <= _SMALL_BYTES else _LEVEL
-    height, row_bytes = len(rows), 1 + rows.shape[1]
-    return compress_rows(
-        lambda part: _filtered(rows, part, step, kind), height, row_bytes, level, jobs
-    )
+def compress_thoroughly(
+    rows: NDArray[np.uint8], step: int, trial: Trial, jobs: int | None, is_patient: bool = False
+) -> bytes:
+    """Filter and compress the rows; if it ``is_patient``, take some times as long for a few %."""
+    usual, patient = _PHOTO_LEVELS if trial.size > _PHOTO_RATIO * rows.size else _GRAPHIC_LEVELS
+    level = usual
+    if rows.size <= _SMALL_BYTES:
+        level = max(_GRAPHIC_LEVELS)
+    elif is_patient:
+        level = patient if rows.size <= _LARGE_BYTES else min(_GRAPHIC_LEVELS)
+
+    def lines(part: slice) -> NDArray[np.uint8]:
+        return _filtered(rows, part, step, trial.filter)
+
+    return compress_rows(lines, len(rows), 1 + rows.shape[1], level, jobs)

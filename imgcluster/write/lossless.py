@@ -1,9 +1,9 @@
 """The smallest PNG of given values, and recompressing a PNG without changing them."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import imagecodecs
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from imgcluster.color import LUMA, with_alpha, without_needless_alpha
 from imgcluster.containers import PNG_SIGNATURE, png_chunk, png_chunks
 from imgcluster.parallel import chunks
-from imgcluster.write.filtering import best_filter, compress_thoroughly
+from imgcluster.write.filtering import Trial, best_filter, compress_thoroughly
 from imgcluster.write.png import INDEXED, palette_chunks, png_file, scanline_bytes
 
 _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channels
@@ -103,28 +103,35 @@ def _reduced_forms(samples: NDArray[Any], has_profile: bool) -> Iterator[_Form]:
         yield from _indexed_forms(*found)
 
 
-def _smallest(
-    forms: list[_Form], dpi: tuple[float, float] | None, limit: float, jobs: int | None
-) -> bytes | None:
-    """Encode the most promising form; None if it cannot come under ``limit`` bytes."""
+class _Choice(NamedTuple):
+    """The most promising of some forms."""
 
-    def trial(form: _Form) -> tuple[int, int, int, NDArray[np.uint8], _Form]:
+    size: int  # about
+    form: _Form
+    rows: NDArray[np.uint8]
+    step: int
+    trial: Trial
+
+    def encoded(self, dpi: tuple[float, float] | None, jobs: int | None, is_patient: bool) -> bytes:
+        form, (height, width) = self.form, self.form.samples.shape[:2]
+        data = compress_thoroughly(self.rows, self.step, self.trial, jobs, is_patient)
+        parts = [*form.chunks, png_chunk(b"IDAT", data)]
+        return png_file(width, height, form.depth, form.color_type, dpi, parts)
+
+
+def _chosen(forms: Iterable[_Form]) -> _Choice:
+    def tried(form: _Form) -> _Choice:
         rows = scanline_bytes(form.samples, form.depth)
         step = max(form.depth // 8, 1) * form.samples.shape[2]
-        size, kind = best_filter(rows, step, form.color_type == INDEXED)
-        return size + sum(map(len, form.chunks)), kind, step, rows, form
+        trial = best_filter(rows, step, form.color_type == INDEXED)
+        return _Choice(trial.size + sum(map(len, form.chunks)), form, rows, step, trial)
 
-    size, kind, step, rows, form = min(map(trial, forms), key=lambda found: found[0])
-    if size > _ESTIMATE_EXCESS * limit:
-        return None
-    data = png_chunk(b"IDAT", compress_thoroughly(rows, step, kind, jobs))
-    height, width = form.samples.shape[:2]
-    return png_file(width, height, form.depth, form.color_type, dpi, [*form.chunks, data])
+    return min(map(tried, forms), key=lambda choice: choice.size)
 
 
 def is_hopeless(pixels: NDArray[np.uint8], limit: float) -> bool:
-    """Say, from a glance at (h, w, channels) pixels, that no exact form has under ``limit`` bytes."""
-    size, _ = best_filter(scanline_bytes(pixels, 8), pixels.shape[2], is_indexed=True)
+    """Say, at a glance, that no exact form of (h, w, channels) pixels is under ``limit`` bytes."""
+    size = best_filter(scanline_bytes(pixels, 8), pixels.shape[2], is_indexed=True).size
     is_hiding = pixels.shape[2] % 2 == 0 and not pixels[..., -1].all()  # It may yet be erased.
     return size > _GLANCE_EXCESS * limit and not is_hiding and not exact_palette(pixels, 256)
 
@@ -134,14 +141,11 @@ def smallest_png(
     colors: NDArray[np.uint8] | None,
     dpi: tuple[float, float] | None,
     jobs: int | None,
-    limit: float = np.inf,
-) -> bytes | None:
-    """Encode (h, w) indices into at most 256 ``colors``, or without them (h, w, 1 to 4) samples.
-
-    Returns None, sooner, if the file would clearly be over ``limit`` bytes.
-    """
+    is_patient: bool = False,
+) -> bytes:
+    """Encode (h, w) indices into at most 256 ``colors``, or without them (h, w, 1 to 4) samples."""
     forms = _reduced_forms(values, False) if colors is None else _indexed_forms(values, colors)
-    return _smallest(list(forms), dpi, limit, jobs)
+    return _chosen(forms).encoded(dpi, jobs, is_patient)
 
 
 def recompressed_png(
@@ -150,8 +154,9 @@ def recompressed_png(
     jobs: int | None,
     limit: float = np.inf,
     keeps_hidden: bool = True,
+    is_patient: bool = True,
 ) -> bytes | None:
-    """Return a still PNG's stored values, without metadata, as `smallest_png` does.
+    """Return a still PNG's stored values, without metadata; None if clearly over ``limit`` bytes.
 
     If it ``keeps_layout``, the depth, the channels, the palette and its indices stay as they are.
     Unless it ``keeps_hidden``, colour under alpha 0 is erased.
@@ -159,9 +164,8 @@ def recompressed_png(
     found = {kind: bytes(body) for kind, body in png_chunks(data) if kind != b"IDAT"}
     header = bytearray(found[b"IHDR"])
     depth, color_type = struct.unpack_from("2B", header, 8)
-    if (
-        color_type == INDEXED
-    ):  # Read as grey, and without tRNS, the samples come as they are stored.
+    # Read as grey, and without tRNS, the samples come as they are stored.
+    if color_type == INDEXED:
         header[9] = 0
     parts = [png_chunk(kind, body) for kind, body in png_chunks(data) if kind == b"IDAT"]
     bare = [PNG_SIGNATURE, png_chunk(b"IHDR", bytes(header)), *parts, png_chunk(b"IEND")]
@@ -171,8 +175,12 @@ def recompressed_png(
     form = _Form(samples, depth, color_type, tables)
     if depth < 8:  # libpng spreads the levels over 0..255.
         form = replace(form, samples=samples >> 8 - depth)
-    if keeps_layout or tables or depth < 8:
-        return _smallest([form], None, limit, jobs)
-    if not keeps_hidden and samples.shape[2] % 2 == 0:
-        samples[samples[..., -1] == 0] = 0
-    return _smallest(list(_reduced_forms(samples, b"iCCP" in found)), None, limit, jobs)
+    forms: Iterable[_Form] = [form]
+    if not (keeps_layout or tables or depth < 8):
+        if not keeps_hidden and samples.shape[2] % 2 == 0:
+            samples[samples[..., -1] == 0] = 0
+        forms = _reduced_forms(samples, b"iCCP" in found)
+    choice = _chosen(forms)
+    return (
+        None if choice.size > _ESTIMATE_EXCESS * limit else choice.encoded(None, jobs, is_patient)
+    )

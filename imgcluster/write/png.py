@@ -71,8 +71,8 @@ class _Layout:
             from imgcluster.write import filtering
 
             rows = scanline_bytes(self._stored(values), self.depth)
-            _, kind = filtering.best_filter(rows, self._samples, self.color_type == INDEXED)
-            return filtering.compress_thoroughly(rows, self._samples, kind, jobs)
+            trial = filtering.best_filter(rows, self._samples, self.color_type == INDEXED)
+            return filtering.compress_thoroughly(rows, self._samples, trial, jobs)
 
         def lines(rows: slice) -> NDArray[np.uint8]:
             return _unfiltered_lines(self._stored(values[rows]), self.depth)

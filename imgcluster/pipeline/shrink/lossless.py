@@ -61,7 +61,8 @@ def recompressed(
         return None
     if format == "png":
         keeps_hidden = is_protected or options.quality == 100
-        result = recompressed_png(data, is_protected, jobs, limit, keeps_hidden)
+        is_patient = is_protected or options.searches_k
+        result = recompressed_png(data, is_protected, jobs, limit, keeps_hidden, is_patient)
     elif format == "gif" and is_as_stored and picture.color_table is not None:
         assert picture.indices is not None
         if picture.indices.max() < len(picture.color_table):

@@ -12,16 +12,10 @@ import numpy as np
 from imgcluster.options.table import Options
 from imgcluster.pipeline.scene import Version, loss_of
 from imgcluster.pipeline.search import Goal, greatest_setting, least_setting
-from imgcluster.pipeline.shrink.ladders import (
-    MOST_FLAT_COLORS,
-    CodecLadder,
-    Ladder,
-    PaletteLadder,
-    Subject,
-    TrueColorLadder,
-)
+from imgcluster.pipeline.shrink.ladders import CodecLadder, Ladder, PaletteLadder, TrueColorLadder
+from imgcluster.pipeline.shrink.palettes import MOST_FLAT_COLORS
+from imgcluster.pipeline.shrink.subject import Subject
 from imgcluster.reconstruct.quality import Loss, loss_at
-from imgcluster.reconstruct.visibility import VARIANCES
 from imgcluster.types import Picture
 from imgcluster.write.lossless import smallest_png, tidied
 from imgcluster.write.pictures import encode_picture
@@ -31,48 +25,52 @@ from imgcluster.write.pictures import encode_picture
 _SCORES, _WHOLE_SCORES = (82, 88.5), (82, 91.6)
 _PALETTE_SCORE = 80  # A palette that misses its aim will do down to this.
 _LEAST_RATES = (0.08, 0.015)  # Below these, many more bytes buy little.
-_NOISELESS_VARIANCE = 0.12
-_GRAPHIC_SHARES = (0.3, 0.55)  # of the pixels that are noiseless: a photo's most, a graphic's least
+_LAST_GAIN = 1.5  # The most points of score that they buy.
 _DEFAULT_SLACK, _QUALITY_SLACK, _BYTES_SLACK = 0.1, 0.03, 0.03
 
 
 class Lossy(NamedTuple):
     data: bytes
     score: float
-    version: Version
+
+
+def _encoded(subject: Subject, version: Version, is_sample: bool) -> bytes:
+    values, colors, data = version
+    picture, options = subject.picture, subject.options
+    if data:
+        return data
+    animation = None if is_sample else picture.animation
+    if colors is not None:
+        values, colors = tidied(values, colors)
+    if picture.format == "png" and not animation:
+        return smallest_png(values, colors, picture.dpi, options.jobs, options.searches_k)
+    assert colors is not None
+    if animation:
+        values = values.reshape(len(animation.durations), -1, values.shape[1])
+    arguments = values, colors, picture.dpi, animation, options.jobs
+    return encode_picture(picture.name, picture.format or "", *arguments, is_thorough=True)
 
 
 class _Trials:
-    """One ladder's versions of a picture, with their losses and sizes, each made once."""
+    """One ladder's versions of a picture, with their losses and sizes.
+
+    The caches do not refer to this object, so its arrays are freed as soon as it is.
+    """
 
     def __init__(self, ladder: Ladder) -> None:
         self.ladder, self._subject = ladder, ladder.subject
-        whole = lru_cache(2)(lambda setting: ladder.version(setting, False))
-        sampled = lru_cache(2)(lambda setting: ladder.version(setting, True))
-        self._version: Callable[[int, bool], Version] = lambda setting, is_sample: (
-            sampled(setting) if is_sample else whole(setting)
-        )
-        self.loss, self._data = cache(self._loss), lru_cache(4)(self._encoded)
+        subject, version = ladder.subject, lru_cache(3)(ladder.version)
 
-    def _loss(self, setting: int, is_sample: bool) -> Loss:
-        version = self._version(setting, is_sample)
-        return loss_of(self._subject.part(is_sample), version, self._subject.options.jobs)
+        @cache
+        def loss(setting: int, is_sample: bool) -> Loss:
+            scene = subject.part(is_sample)
+            return loss_of(scene, version(setting, is_sample), subject.options.jobs)
 
-    def _encoded(self, setting: int, is_sample: bool) -> bytes:
-        values, colors, data = self._version(setting, is_sample)
-        picture, jobs = self._subject.picture, self._subject.options.jobs
-        if data:
-            return data
-        animation = None if is_sample else picture.animation
-        if colors is not None:
-            values, colors = tidied(values, colors)
-        if picture.format == "png" and not animation:
-            return smallest_png(values, colors, picture.dpi, jobs) or b""
-        assert colors is not None
-        if animation:
-            values = values.reshape(len(animation.durations), -1, values.shape[1])
-        arguments = values, colors, picture.dpi, animation, jobs
-        return encode_picture(picture.name, picture.format or "", *arguments, is_thorough=True)
+        @lru_cache(4)
+        def data(setting: int, is_sample: bool) -> bytes:
+            return _encoded(subject, version(setting, is_sample), is_sample)
+
+        self.loss, self._data = loss, data
 
     def _goal(self, measure: Callable[[int, bool], float], limit: float, slack: float) -> Goal:
         goal = Goal(lambda setting: measure(setting, False), limit, slack)
@@ -99,9 +97,8 @@ class _Trials:
     def fitting(self, limit: int) -> int | None:
         """Return about the highest setting that takes at most ``limit`` bytes."""
         ladder, subject = self.ladder, self._subject
-        scale = (
-            subject.sampler.detail_share * subject.is_flat.size / subject.part(True).activity.size
-        )
+        detail_pixels = subject.sampler.detail_share * subject.is_flat.size
+        scale = detail_pixels / subject.part(True).activity.size
 
         def size(setting: int, is_sample: bool) -> float:
             return len(self._data(setting, is_sample)) * (scale if is_sample else 1)
@@ -110,18 +107,7 @@ class _Trials:
         return greatest_setting(goal, ladder.lowest, ladder.highest, ladder.start)
 
     def result(self, setting: int) -> Lossy:
-        score = self.loss(setting, False).score
-        return Lossy(self._data(setting, False), score, self._version(setting, False))
-
-
-def _graphic_degree(subject: Subject) -> float:
-    """Return 0 for a photo and 1 for a graphic, by how much of what is visible has no noise."""
-    pixels, step = subject.scene.pixels, 3
-    is_noiseless = subject.scene.activity[::step, ::step] < VARIANCES.searchsorted(_NOISELESS_VARIANCE)
-    is_noiseless |= subject.is_flat[::step, ::step]
-    if subject.picture.has_alpha:
-        is_noiseless = is_noiseless[pixels[::step, ::step, 3] > 0]
-    return float(np.interp(is_noiseless.sum() / max(is_noiseless.size, 1), _GRAPHIC_SHARES, (0, 1)))
+        return Lossy(self._data(setting, False), self.loss(setting, False).score)
 
 
 def _default_setting(trials: _Trials, degree: float) -> int | None:
@@ -136,8 +122,13 @@ def _default_setting(trials: _Trials, degree: float) -> int | None:
     highest = ladder.setting_at(rate)
     if found := trials.reaching(score, _DEFAULT_SLACK, whole_score, highest):
         return found
-    fallbacks = (highest, ladder.highest)
-    return next((s for s in fallbacks if trials.loss(s, False).score >= _PALETTE_SCORE), None)
+    for setting in (highest, ladder.highest):
+        shortfall = _PALETTE_SCORE - trials.loss(setting, False).score
+        if shortfall <= 0:
+            return setting
+        if shortfall > _LAST_GAIN:
+            break
+    return None
 
 
 class Search:
@@ -155,7 +146,7 @@ class Search:
         """Return the smallest version found with this score, or the default; None if none is."""
         for trials in map(self._trials, self._ladders):
             if quality is None:
-                setting = _default_setting(trials, _graphic_degree(self._subject))
+                setting = _default_setting(trials, self._subject.graphic_degree())
             else:
                 setting = trials.reaching(quality, _QUALITY_SLACK)
             if setting:

@@ -1,0 +1,41 @@
+"""A picture to be shrunk, with what every way of doing so needs to know of it."""
+
+import numpy as np
+
+from imgcluster.options.table import Options
+from imgcluster.pipeline.scene import SAMPLE_PIXELS, scene_of
+from imgcluster.reconstruct.visibility import VARIANCES, Sampler, Scene, flat_colors, has_color
+from imgcluster.types import Picture
+
+# From benchmarks/shrink.py: the activity below which a pixel is free of noise, and the shares of
+# such pixels that a photo has at most, and a graphic at least.
+_NOISELESS = VARIANCES.searchsorted(0.12)
+_NOISELESS_SHARES = (0.3, 0.55)
+
+
+class Subject:
+    def __init__(self, shown: Picture, options: Options) -> None:
+        self.picture, self.options = shown, options
+        self.scene = scene_of(shown, options.jobs)
+        self.sampler = Sampler(self.scene, SAMPLE_PIXELS)
+        self.flat_colors = flat_colors(self.scene)
+        if shown.has_alpha and not shown.pixels[:][..., 3].all():
+            others = self.flat_colors[self.flat_colors[:, 3] > 0]
+            self.flat_colors = np.vstack([np.zeros(4, np.uint8), others])
+        self.is_flat = has_color(self.scene.pixels, self.flat_colors)
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.sampler.scene is not self.scene
+
+    def part(self, is_sample: bool) -> Scene:
+        return self.sampler.scene if is_sample else self.scene
+
+    def graphic_degree(self) -> float:
+        """Return 0 for a photo and 1 for a graphic, by how much of what shows has no noise."""
+        some = np.s_[::3, ::3]
+        is_noiseless = (self.scene.activity[some] < _NOISELESS) | self.is_flat[some]
+        if self.picture.has_alpha:
+            is_noiseless = is_noiseless[self.scene.pixels[some][..., 3] > 0]
+        share = is_noiseless.sum() / max(is_noiseless.size, 1)
+        return float(np.interp(share, _NOISELESS_SHARES, (0, 1)))
