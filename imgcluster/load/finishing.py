@@ -133,7 +133,8 @@ def _in_srgb(picture: Picture, decoded: Decoded, reading: Reading) -> Picture:
     if reading.measures_gamut:
         from imgcluster.load.gamut import clipped_share
 
-        is_plain = bands == 3 and not decoded.color_model
-        share = clipped_share(picture, convert_pixels, decoded.white) if is_plain else 0.0
+        share = 1.0 if decoded.color_model else 0.0  # CMYK and Lab count as outside.
+        if bands == 3 and not decoded.color_model:
+            share = clipped_share(picture, convert_pixels, decoded.white)
         picture = replace(picture, clipped_share=share)
     return picture.mapped(convert_pixels, jobs, chunk_scale=8)

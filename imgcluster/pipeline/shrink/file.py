@@ -28,6 +28,9 @@ _NOTHING_SMALLER = "nothing smaller looks as good"
 _REWRITTEN = ("png", "gif", "webp", "tiff", "bmp", "jpeg")
 # Only a lower limit should take effect, so limits are compared apart from the other options.
 _RECIPE = OF_RESULT - {"k", "quality", "max_bytes"}
+# For stamps, the default stands for this quality, the highest that it aims for.
+_DEFAULT_QUALITY = 92
+_NEARLY_EXACT = 99.9
 _WORTH_RECODING = 0.9  # A lossy codec's errors add up, so a small saving is not worth another pass.
 
 
@@ -65,7 +68,8 @@ class _Attempt:
         carry = metadata.with_own_metadata if is_replaced else metadata.with_allowed_metadata
         self._with_metadata: Callable[..., bytes] = partial(carry, file.name, format)
         self._copy = file.data if is_replaced else metadata.stripped(file.name, format, file.data)
-        self._stamp = Stamp(options_digest(options, _RECIPE), options.quality)
+        quality = options.quality if options.searches_k else _DEFAULT_QUALITY
+        self._stamp = Stamp(options_digest(options, _RECIPE), quality)
         self._fits = len(self._copy) <= (options.max_bytes or math.inf)
         self._reading = replace(
             options.reading, keeps_indices=format == "gif", takes_stacks=True, measures_gamut=True
@@ -79,7 +83,7 @@ class _Attempt:
     def _completed(self, encoded: bytes, score: float, same_samples: bool = False) -> Shrunk:
         """Add the metadata, and a stamp that says which quality has been spent on this file."""
         data = self._with_metadata(encoded, self._data, same_samples=same_samples)
-        quality = score if self._options.quality is None else self._options.quality
+        quality = score if self._stamp.quality is None else min(score, self._stamp.quality)
         data = stamped(self._format, data, replace(self._stamp, quality=quality))
         return Shrunk(self._file.name, self._format, data, len(self._data), score)
 
@@ -91,7 +95,7 @@ class _Attempt:
             return self._kept(f"{format.upper()} is only copied")
         is_lossy_codec = _is_lossy_codec(format, self._data)
         if is_lossy_codec and self._fits and options.quality in (None, 100):
-            return self._kept(f"a lossy {format.upper()}, which encoding again would harm")
+            return self._kept("lossy already, so encoding again would harm it")
         try:
             picture = load(self._file, self._reading)
         except (InputError, MissingExtraError) as error:
@@ -151,8 +155,12 @@ class _Attempt:
         options = self._options
         search = lossy.Search(displayed(picture, options.jobs), options, is_lossy_codec)
 
+        # The score compares 8-bit sRGB, to which other pictures have lost something already.
+        is_plain = picture.pixels.dtype == "uint8" and picture.clipped_share is None
+        most = 100 if is_plain else _NEARLY_EXACT
+
         def completed(found: "Lossy | None") -> Shrunk | None:
-            return found and self._completed(found.data, found.score)
+            return found and self._completed(found.data, min(found.score, most))
 
         if options.quality is not None or not options.max_bytes:
             return completed(search.at_quality(options.quality))
