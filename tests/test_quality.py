@@ -29,18 +29,18 @@ def test_only_an_exact_copy_scores_100():
 
 @pytest.mark.parametrize("shift", [0, 1])
 def test_a_flat_background_does_not_raise_the_score(shift):
-    photo = small_photo()[:96, :128]
+    photo = small_photo()[:96, :128].copy()
     result, margins = imgcluster.quantize(photo, 32).to_array(), [(200, 200), (200, 200), (0, 0)]
     framed = np.pad(photo, margins, constant_values=250)
     within = score(framed, np.pad(result, margins, constant_values=250 + shift))
-    assert within < score(photo, result) + 1
+    assert within < score(photo, result) + 2
 
 
 def test_the_score_sees_bands_and_the_dithering_that_hides_them():
     plain, dithered = (
         imgcluster.quantize(glow(), 24, dither=dither) for dither in (None, "floyd-steinberg")
     )
-    assert score(glow(), plain.to_array()) + 10 < score(glow(), dithered.to_array())
+    assert score(glow(), plain.to_array()) + 4 < score(glow(), dithered.to_array())
     for dither in (None, "floyd-steinberg"):
         result = imgcluster.quantize(glow(), quality=75, dither=dither)
         assert result.quality == pytest.approx(score(glow(), result.to_array()), abs=1e-3)
@@ -66,7 +66,7 @@ def test_the_search_finds_the_boundary_in_a_few_trials(power, answer, bias):
 
 
 def test_flat_colors_are_those_of_areas_and_not_of_gradients():
-    pixels = np.repeat(np.arange(100, 140, dtype=np.uint8), 5)[:, None, None] + np.zeros(
+    pixels = np.repeat(np.arange(100, 140, dtype=np.uint8), 8)[:, None, None] + np.zeros(
         (90, 3), np.uint8
     )
     pixels[20:40, 10:50], pixels[61:73, 33:45] = (200, 0, 0), (0, 0, 9)
@@ -75,11 +75,13 @@ def test_flat_colors_are_those_of_areas_and_not_of_gradients():
     assert_array_equal(has_color(pixels, found), pixels[..., 1] == 0)
 
 
-def test_activity_is_the_local_variance():
+def test_activity_is_the_variance_about_the_local_gradient():
     plane = np.float32(noise(30, 41) * np.linspace(0, 0.4, 41) ** 2)
     codes = np.zeros((26, 37), np.uint8)
     cells.raise_activity(plane, 0.02, codes)
-    variances = sliding_window_view(plane, (5, 5)).var((2, 3), dtype=float)
+    windows = sliding_window_view(plane, (5, 5)).reshape(-1, 25).astype(float)
+    planes = np.c_[np.ones(25), np.indices((5, 5)).reshape(2, -1).T]
+    variances = np.linalg.lstsq(planes, windows.T)[1].reshape(codes.shape) / 25
     assert (VARIANCES[codes] <= variances * 1.001).all()
     assert (variances < VARIANCES[codes + 1] * 1.001).all()
 

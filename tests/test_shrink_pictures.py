@@ -106,8 +106,8 @@ def test_any_small_picture_keeps_its_shape_its_alpha_and_its_floor(seed):
 @pytest.mark.parametrize("suffix", ["png", "jpg", "webp", "gif", "tif"])
 def test_max_bytes_gives_the_best_that_fits(suffix):
     source = write(f"in.{suffix}", crop(), quality=98, lossless=True)
-    small, large = (imgcluster.shrink(source, max_bytes=limit) for limit in ("4k", 9000))
-    assert 3200 < len(small.data) <= 4000 < 7500 < len(large.data) <= 9000
+    small, large = (imgcluster.shrink(source, max_bytes=limit) for limit in ("7k", 12000))
+    assert 5600 < len(small.data) <= 7000 < 10000 < len(large.data) <= 12000
     assert error(crop(), large) < error(crop(), small)
     assert opened(small.data).format == Image.open(source).format
     with pytest.raises(imgcluster.OutputError, match="--max-bytes"):
@@ -187,7 +187,7 @@ def test_an_animation_with_sensor_noise_does_not_shimmer(suffix):
     result = imgcluster.shrink(f"in.{suffix}")
     played = result.to_array()
     assert (played[1:, 20:] != played[:-1, 20:]).any(3).mean() < 0.02
-    assert np.abs(played[:, 6, 6::12].astype(int) - frames[:, 6, 6::12]).max() < 25
+    assert np.abs(played[:, :12].astype(int) - frames[:, :12]).mean((1, 2, 3)).max() < 6
     imgcluster.save(result, f"out.{suffix}")
     timings = [imgcluster.quantize(f"{name}.{suffix}").animation for name in ("in", "out")]
     assert timings[0] == timings[1]

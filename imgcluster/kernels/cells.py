@@ -11,7 +11,8 @@ def raise_activity(
 ) -> None:
     """Raise ``codes`` to the code of the variance in each 5 by 5 window of a plane padded by 2.
 
-    A code counts quarter octaves of ``1 + variance / floor``, as the bits of a float do.
+    It is the variance about the best plane, since a gradient hides nothing. A code counts quarter
+    octaves of ``1 + variance / floor``, as the bits of a float do.
     """
     y: cython.Py_ssize_t
     x: cython.Py_ssize_t
@@ -20,6 +21,8 @@ def raise_activity(
     gap: cython.float
     total: cython.float
     squares: cython.float
+    tilt_x: cython.float
+    tilt_y: cython.float
     share: cython.float = 1.0 / 25
     scale: cython.float = 1 / floor
     level = cython.declare(Bits)
@@ -30,13 +33,16 @@ def raise_activity(
         for y in range(codes.shape[0]):
             top, out = cython.address(padded[y, 0]), cython.address(codes[y, 0])
             for x in range(stride - 4):
-                total = squares = 0
+                total = squares = tilt_x = tilt_y = 0
                 for down in range(5):
                     for across in range(5):
                         gap = top[down * stride + x + across] - top[2 * stride + x + 2]
                         total += gap
                         squares += gap * gap
-                level.real = 1 + (squares - total * total * share) * share * scale
+                        tilt_x += (across - 2) * gap
+                        tilt_y += (down - 2) * gap
+                squares -= (total * total + (tilt_x * tilt_x + tilt_y * tilt_y) / 2) * share
+                level.real = 1 + squares * share * scale
                 out[x] = max(out[x], (level.whole >> 21) - (127 << 2))
 
 

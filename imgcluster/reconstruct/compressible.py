@@ -16,10 +16,10 @@ from imgcluster.reconstruct.visibility import VARIANCES, Scene, points_of, sprea
 
 _EDGE_REACH = 3
 _OPAQUE = len(VARIANCES)  # added to the activity code, in the kind of an opaque pixel
-_FORBIDDING_GAIN = _FAR_COLOR = 1e4
+_FORBIDDING_GAIN, _FAR_COLOR = 1e4, 1e7
 
 # By activity code: how much an error shows, on each of the four axes.
-_LIGHTNESS_GAINS, _CHROMA_GAINS = (1 + VARIANCES / 3.5) ** -0.34, (1 + VARIANCES / 200) ** -0.5
+_LIGHTNESS_GAINS, _CHROMA_GAINS = (1 + VARIANCES / 2.2) ** -0.29, (1 + VARIANCES / 200) ** -0.5
 _GAINS = np.c_[_LIGHTNESS_GAINS, 0.32 * _CHROMA_GAINS, 0.6 * _CHROMA_GAINS, _LIGHTNESS_GAINS]
 # The shares of the errors to the left and above that a pixel makes up for. Where bands would show,
 # they add up to nearly 1, which is full dithering.

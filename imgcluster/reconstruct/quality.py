@@ -16,15 +16,15 @@ from imgcluster.parallel import thread_map
 from imgcluster.reconstruct.visibility import VARIANCES, Scene, cells_of
 
 # How much of a squared error shows, by the activity around it.
-_FINE_MASKS = (1 / (1 + VARIANCES / 3)).astype(np.float32)
-_COARSE_MASKS = (1 / (1 + VARIANCES / 30)).astype(np.float32)
+_FINE_MASKS = (1 / (1 + VARIANCES)).astype(np.float32)
+_COARSE_MASKS = (1 / (1 + VARIANCES / 9)).astype(np.float32)
 _BAND_MASKS = (1 / (1 + VARIANCES / 0.2)).astype(np.float32)
 _FINE_CHROMA_WEIGHT = 0.03
 # The mean of each of `_terms` is raised to its power, and then weighted. The last is banding.
-_POWERS = np.array([1, 1 / 4, 1, 1 / 4, 1, 1 / 4, 1 / 8])
-_WEIGHTS = np.array([2.8, 0.53, 29.0, 1.65, 2.8, 3.0])
+_POWERS = np.array([1, 1 / 4, 1, 1 / 4, 1, 1 / 4, 1 / 4])
+_WEIGHTS = np.array([2.18, 0.507, 50.6, 1.78, 3.34, 2.78])
 _LOSS_SCALE, _LOSS_POWER = 0.116, 0.427
-_BAND_LOSS, _SPOT_LOSS = 0.56, 1 / 26  # for each unit of lightness
+_BAND_LOSS, _SPOT_LOSS = 0.9, 1 / 26  # for each unit of lightness
 
 
 Shown = Callable[[slice], NDArray[np.float32]]  # gives rows of a picture as points
@@ -61,7 +61,8 @@ def _steps(errors: NDArray[np.float32], masks: NDArray[np.float32]) -> NDArray[n
     for turn in (np.asarray, np.matrix_transpose):
         planes, shown, out = turn(errors), turn(masks), turn(steps)[1:-1]
         light, red, yellow, alpha = np.square(planes[:, 2:] - planes[:, :-2])
-        step = (light + alpha + 0.1 * red + 0.25 * yellow) * np.minimum(shown[2:], shown[:-2])
+        least = np.minimum(np.minimum(shown[2:], shown[:-2]), shown[1:-1])
+        step = (light + alpha + 0.1 * red + 0.2 * yellow) * least
         np.maximum(out, step, out=out)
     return steps
 
@@ -78,9 +79,11 @@ def _terms(
     fine, light = errors[4], np.square(errors[0]) + np.square(errors[3])
     blocks = np.square(halved(errors[:4]))
     chroma = (0.1 * blocks[1] + blocks[2]).repeat(2, 0).repeat(2, 1)[: len(fine), : fine.shape[1]]
-    band_masks = _BAND_MASKS.take(activity[1::4, 1::4])
-    missing = [(0, a - b) for a, b in zip(coarse.shape, band_masks.shape, strict=True)]
-    steps = _steps(errors[:4], np.pad(band_masks, missing))
+    # The outermost cells count as beside an edge, as they would be within any background.
+    band_masks = np.zeros(coarse.shape, np.float32)
+    down, across = (4 * length - 4 for length in coarse.shape)
+    around = np.maximum(activity[5:down:4, 5:across:4], activity[6:down:4, 6:across:4])
+    band_masks[1:-1, 1:-1] = _BAND_MASKS.take(around)
     maps = [
         fine,
         np.square(np.square(fine)),
@@ -88,7 +91,7 @@ def _terms(
         np.square(light),
         chroma,
         np.square(chroma),
-        np.square(np.square(steps)),
+        np.square(_steps(errors[:4], band_masks)),
     ]
     return maps, math.sqrt(blocks.sum(0).max())
 

@@ -17,7 +17,7 @@ ToPoints = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
 CELL = 4
 _VARIANCE_FLOOR = 0.02  # About the variance of rounding to 8 bits.
 _CODES = np.arange(128)
-# The local variance of lightness, with white at 100, that each activity code stands for.
+# For each activity code, the variance of lightness about its local gradient, with white at 100.
 VARIANCES = _VARIANCE_FLOOR * (2.0 ** (_CODES // 4) * (1 + _CODES % 4 / 4) - 1)
 _LARGE_AREA = 0.002  # of the picture
 _MOST_CANDIDATES = 4096

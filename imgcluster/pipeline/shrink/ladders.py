@@ -19,7 +19,7 @@ from imgcluster.pipeline.shrink.subject import Subject
 from imgcluster.reconstruct import compressible
 
 _RATE_PER_ERROR = 1.6  # the rate that goes with a palette's mean squared error
-_HIGHEST_RATE, _TYPICAL_RATE, _LOWEST_RATE = 3.0, 0.22, 0.004
+_TYPICAL_RATE, _LOWEST_RATE = 0.22, 0.004
 
 
 class Ladder(ABC):
@@ -62,7 +62,7 @@ class PaletteLadder(Ladder):
         self.start = self.setting_at(_TYPICAL_RATE) if likely_k > 200 else max(round(likely_k), 32)
 
     def _rate(self, k: int) -> float:
-        return min(max(_RATE_PER_ERROR * self._palettes(k).error, _LOWEST_RATE), _HIGHEST_RATE)
+        return max(_RATE_PER_ERROR * self._palettes(k).error, _LOWEST_RATE)
 
     def setting_at(self, rate: float) -> int:
         """Return the setting with all the colours and at most this rate."""

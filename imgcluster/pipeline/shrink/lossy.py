@@ -22,7 +22,7 @@ from imgcluster.write.pictures import encode_picture
 
 # The default aims of a photo and of a graphic, which is looked at more closely: the score, and
 # the score of the loss over the whole picture.
-_SCORES, _WHOLE_SCORES = (82, 88.5), (82, 91.6)
+_SCORES, _WHOLE_SCORES = (82, 88.5), (82, 91.8)
 _PALETTE_SCORE = 80  # A palette that misses its aim will do down to this.
 _LEAST_RATES = (0.08, 0.015)  # Below these, many more bytes buy little.
 _LAST_GAIN = 1.5  # The most points of score that they buy.
