@@ -94,7 +94,7 @@ def test_points_too_large_to_square_are_refused():
         imgcluster.cluster_points([[-1.7e308], [0], [1.7e308]], 2)
 
 
-@pytest.mark.parametrize("mode", ["color", "spatial", "regions"])
+@pytest.mark.parametrize("mode", ["color", "spatial", "regions", "classes"])
 @pytest.mark.parametrize(
     "fill", [np.float64(-1.797e308), np.finfo(np.float32).min, np.float32(9.96921e36)], ids=str
 )
@@ -138,7 +138,7 @@ def test_levels_that_float32_cannot_tell_apart_are_refused():
         imgcluster.segment(image, 4, mode="color")
 
 
-@pytest.mark.parametrize("mode", ["color", "regions"])
+@pytest.mark.parametrize("mode", ["color", "regions", "classes"])
 @pytest.mark.parametrize("fill", [np.finfo(np.float64).min, np.finfo(np.float32).max], ids=str)
 def test_a_stray_fill_that_the_sample_misses_is_refused_too(mode, fill):
     image = np.tile(stripes(100, fill.dtype)[0], (30, 20))

@@ -10,6 +10,7 @@ from imgcluster.cluster.modes import Modes, find_modes, lies_between
 from imgcluster.cluster.search import nearest
 from imgcluster.features import interiors
 from imgcluster.features.lighting import Shading, fine_shading, rough_shading
+from imgcluster.features.limits import check_magnitude
 from imgcluster.features.neighborhoods import Patches, grid_shape, slice_count
 from imgcluster.types import Picture, Summary
 
@@ -217,6 +218,9 @@ def _with_shading(survey: Survey, crests: interiors.Crests) -> Survey:
 
 def survey_patches(picture: Picture, patches: Patches) -> Survey:
     """Survey a picture that has at least one patch."""
+    if patches.values.dtype.kind == "f":
+        by_band = np.moveaxis(patches.values, 1, -1)
+        check_magnitude(picture.name, by_band if patches.known is None else by_band[patches.known])
     around = interiors.surroundings(patches)
     sample, is_flat = _flat_sample(patches, around, _FLAT_RADIUS)
     places = np.column_stack(unit_places(picture, *patches.places.T))
