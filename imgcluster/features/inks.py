@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import with_alpha
+from imgcluster.features import thin_inks
 from imgcluster.features.coverage import (
     MAX_INKS,
     NO_INK,
@@ -35,10 +36,13 @@ _LEAST_MODE_SHARE = 0.3  # of a smooth area; in a gradient no colour has as much
 _FAINT_EDGE = 56  # levels; a blurred edge of this contrast may pass for smooth
 _MOST_UNEXPLAINED = 0.12  # of the pixels outside the main ink
 _MOST_SHADING = 0.6  # of all pixels
-_MOST_THIN_INKS = 12
-_MOST_STRAYS = 20_000  # that are looked at
+_DRAWN_SHARE = 0.8  # of the pixels are all but level with their neighbours, in a noisy drawing
+_MOST_AREA_INKS = MAX_INKS - thin_inks.MOST_THIN_INKS
+_SLIGHT_AREA = 40  # pixels
+_RAMP_STEP, _BLURRED_RAMPS = 4, 0.02  # levels; for each pixel at an edge
+_PIXEL_ART_STEPS = 100  # different steps between neighbours; anti-aliased curves have nearly all
 _AREA_COLORS = 1 << 15  # that are counted in one area
-_PROBED_PIXELS, _PROBED_BINS, _LEAST_PROBED_SHARE = 4096, 24, 0.55
+_PROBED_PIXELS, _PROBED_BINS, _LEAST_PROBED_SHARE = 1024, 24, 0.55
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +63,7 @@ class Artwork:
 
     colors: Colors  # straight RGBA; a transparent one is all zeros
     areas: NDArray[np.float64]  # about how many pixels each has
+    is_slight: NDArray[np.bool_]  # whether each is found only in thin or tiny places
     coverage: Coverage
     is_flat: bool  # False if gradients or photographs take up too much of it
     is_drawn: bool  # False if photographs do
@@ -77,33 +82,59 @@ def find_artwork(picture: NDArray[np.uint8]) -> Artwork | None:
         return None
     pixels = premultiplied(picture)
     rough, counts = np.zeros(pixels.shape[:2], np.uint8), np.zeros(256, np.int64)
-    tolerances = _tolerances(kernel.roughness(pixels, rough, counts), counts)
-    if not tolerances:
+    wiggles = kernel.roughness(pixels, rough, counts)
+    rough_count = int(counts[EXACT.smooth + 1 :].sum())
+    if wiggles <= _NOISY_WIGGLES * rough_count:
+        artwork = _artwork(picture, pixels, rough, counts, EXACT)
+        # The halos of an enlarged picture look like many slight inks.
+        is_doubtful = artwork and np.count_nonzero(artwork.is_slight) >= 2
+        if not (is_doubtful and min(rough.shape) > 8 and _is_blurred(pixels, rough_count)):
+            return artwork
+    grain = int(np.searchsorted(np.cumsum(counts), rough.size / 4))
+    if grain > _MOST_GRAIN:
         return None
-    smooth_count = int(counts[: tolerances.smooth + 1].sum())
+    noisy = Tolerances(7 + 3 * grain // 2, 8 + 3 * grain // 2, 30 + 2 * grain, chroma=0.5, reach=3)
+    return _artwork(picture, pixels, rough, counts, noisy)
+
+
+def _artwork(
+    picture: NDArray[np.uint8],
+    pixels: NDArray[np.uint8],
+    rough: NDArray[np.uint8],
+    roughness_counts: NDArray[np.int64],
+    tolerances: Tolerances,
+) -> Artwork | None:
+    smooth_count = int(roughness_counts[: tolerances.smooth + 1].sum())
     modes, colors, found = _modes(pixels, rough, tolerances, smooth_count)
     chosen, ink_of_mode = _distinct_modes(colors, found, tolerances)
-    if not 0 < len(chosen) < MAX_INKS - _MOST_THIN_INKS:
+    if not 0 < len(chosen) <= _MOST_AREA_INKS:
         return None
     inks = _straight(colors[chosen], picture.reshape(-1, picture.shape[2])[found[chosen, 0]])
     areas = np.bincount(ink_of_mode, found[:, 1], NO_INK + 1)[: len(inks)].astype(float)
-    cores = np.append(ink_of_mode, np.full(2, NO_INK, np.uint8)).take(modes, mode="wrap")
-    del modes, rough
+    # The kernel marks pixels with no mode by -1 and -2, which index from the end.
+    cores = np.append(ink_of_mode, np.full(2, NO_INK, np.uint8)).take(modes)
+    del modes
     inked_count = np.count_nonzero(cores != NO_INK)
-    coverage = unmix(pixels, premultiplied(inks), cores, tolerances)
-    thin, thin_areas = _thin_inks(picture, inks, coverage)
-    if len(thin):
-        inks, areas = np.vstack([inks, thin]), np.append(areas, thin_areas)
-        coverage = unmix(pixels, premultiplied(inks), cores, tolerances)
     shading = inked_count - areas.sum()
-    unexplained = coverage.counts[STRAY:].sum()
-    foreground = cores.size - areas[0] - max(shading, 0)
-    is_flat = (
-        unexplained <= _MOST_UNEXPLAINED * foreground and shading <= _MOST_SHADING * cores.size
-    )
-    is_flat = is_flat and smooth_count - inked_count <= _MOST_UNEXPLAINED * foreground
-    is_drawn = tolerances.is_exact or counts[:3].sum() >= 0.8 * cores.size
-    return Artwork(inks, areas, coverage, bool(is_flat), bool(is_drawn))
+    foreground = cores.size - areas[0] - shading
+    coverage = unmix(pixels, premultiplied(inks), cores, tolerances)
+
+    thin, is_slight = None, areas < _SLIGHT_AREA
+    if tolerances.is_exact and np.count_nonzero(roughness_counts) <= _PIXEL_ART_STEPS:
+        thin = thin_inks.of_pixel_art(picture, inks, cores)
+    if thin is None and coverage.counts[STRAY:].any():
+        thin = thin_inks.of_strays(picture, inks, coverage)
+    if thin and thin.areas:
+        inks, areas = np.vstack([inks, thin.colors]), np.append(areas, thin.areas)
+        is_slight = np.append(is_slight, [True] * len(thin.areas))
+        coverage = unmix(pixels, premultiplied(inks), cores, tolerances)
+    strays = coverage.counts[STRAY:].sum() - (thin.fringe if thin else 0)
+    unexplained = max(strays, smooth_count - inked_count)
+    is_flat = unexplained <= _MOST_UNEXPLAINED * foreground and shading <= _MOST_SHADING * cores.size
+    import os
+    if os.environ.get("DBG"): print("   ", tolerances[:2], len(inks), is_slight.sum(), "fg %.3f"%(foreground/cores.size), "stray %.3f thin %.3f edge %.3f inkless %.3f shade %.3f"%(strays/max(foreground,1), coverage.counts[2]/max(foreground,1), coverage.counts[1]/max(foreground,1),(smooth_count-inked_count)/max(foreground,1), shading/cores.size))
+    is_drawn = tolerances.is_exact or roughness_counts[:3].sum() >= _DRAWN_SHARE * cores.size
+    return Artwork(inks, areas, is_slight, coverage, bool(is_flat), bool(is_drawn))
 
 
 def _has_common_colors(picture: NDArray[np.uint8]) -> bool:
@@ -113,16 +144,6 @@ def _has_common_colors(picture: NDArray[np.uint8]) -> bool:
     levels = premultiplied(rows[places.astype(np.intp)])[:, :3] >> 4
     counts = np.bincount(levels @ np.array([256, 16, 1]))
     return bool(np.sort(counts)[-_PROBED_BINS:].sum() >= _LEAST_PROBED_SHARE * _PROBED_PIXELS)
-
-
-def _tolerances(wiggles: int, roughness_counts: NDArray[np.int64]) -> Tolerances | None:
-    totals = np.cumsum(roughness_counts)
-    if wiggles <= _NOISY_WIGGLES * (totals[-1] - totals[EXACT.smooth]):
-        return EXACT
-    grain = int(np.searchsorted(totals, 0.25 * totals[-1]))
-    if grain > _MOST_GRAIN:
-        return None
-    return Tolerances(7 + 3 * grain // 2, 8 + 3 * grain // 2, 30 + 2 * grain, chroma=0.5, reach=3)
 
 
 def _modes(
@@ -185,46 +206,13 @@ def _straight(colors: Colors, samples: NDArray[np.uint8]) -> Colors:
     return inks
 
 
-def _thin_inks(
-    picture: NDArray[np.uint8], inks: Colors, coverage: Coverage
-) -> tuple[Colors, list[int]]:
-    """Find the inks of small text, hairlines and dots: the boldest of the pixels left over."""
-    tolerances = coverage.tolerances
-    thin: list[Colors] = []
-    areas: list[int] = []
-    if not coverage.counts[STRAY:].any():
-        return inks[:0], areas
-    places = np.flatnonzero(coverage.kinds >= STRAY)
-    places = places[:: 1 + len(places) // _MOST_STRAYS]
-    straight = with_alpha(picture.reshape(-1, picture.shape[2])[places])
-    colors, blends = premultiplied(straight), coverage.blends.reshape(-1, 3)[places]
-    is_alone = coverage.kinds.reshape(-1)[places] != STRAY_AT_EDGE
-    known = premultiplied(inks)
-    bases, others = known[blends[:, 0]], known[blends[:, 1]]
-
-    def misses(candidates: Colors) -> NDArray[np.float32]:
-        errors = [
-            blend_errors(colors, side, candidates, tolerances.chroma) for side in (bases, others)
-        ]
-        return np.asarray(np.minimum(*errors))
-
-    boldness = np.sqrt(np.square(colors.astype(np.float32) - bases).sum(1))
-    is_left = misses(known) > tolerances.blend * (0.5 if tolerances.is_exact else 1)
-    for _ in range(2 * _MOST_THIN_INKS):
-        if not is_left.any() or len(thin) == _MOST_THIN_INKS:
-            break
-        boldest = int(np.where(is_left, boldness, -1).argmax())
-        is_explained = is_left & (misses(colors[boldest, None]) <= tolerances.blend / 2)
-        is_explained[boldest] = True
-        count, alone = np.count_nonzero(is_explained), np.count_nonzero(is_explained & is_alone)
-        if tolerances.is_exact:
-            repeats = np.count_nonzero((colors[is_explained] == colors[boldest]).all(1))
-            is_ink = alone >= 3 or (alone and count == repeats) or repeats >= 6
-        else:
-            is_ink = alone >= 16
-        if is_ink:
-            thin.append(straight[boldest])
-            areas.append(int(count) // 2 + 1)
-            is_left &= misses(colors[boldest, None]) > tolerances.blend
-        is_left &= ~is_explained
-    return np.array(thin, np.uint8).reshape(-1, 4), areas
+def _is_blurred(pixels: NDArray[np.uint8], rough_count: int) -> bool:
+    """Say whether edges ramp over several pixels both ways, which anti-aliasing never does."""
+    levels = pixels[..., 1].astype(np.int16) + pixels[..., 3]
+    ramps = []
+    for plane in (levels, levels.T):
+        steps = np.diff(plane[2:-2])
+        four = [steps[:, start : steps.shape[1] - 3 + start] for start in range(4)]
+        lowest, highest = np.minimum.reduce(four), np.maximum.reduce(four)
+        ramps.append((lowest > _RAMP_STEP) | (highest < -_RAMP_STEP))
+    return bool(np.count_nonzero(ramps[0] & ramps[1].T) > _BLURRED_RAMPS * rough_count)

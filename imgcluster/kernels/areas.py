@@ -53,6 +53,18 @@ def _difference(first: Bytes, second: Bytes) -> cython.int:
     return most
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_wiggle(green: Bytes) -> cython.bint:
+    """Say whether the step after a pixel reverses the one before, and soon ends."""
+    before: Bytes = green - 8
+    step = green[4] - green[0]
+    previous = green[0] - before[4] if green[0] != before[4] else before[4] - before[0]
+    return step * step > 1 and step * previous < 0 and step * (green[16] - green[12]) <= 0 and abs(green[16] - green[0]) <= 2 * WIGGLE
+
+
 def roughness(
     pixels: cython.const[cython.uchar][:, :, ::1],
     out: cython.uchar[:, ::1],
@@ -80,8 +92,8 @@ def roughness(
                     counts[out[y, x]] += 1
                     if down:
                         out[y + 1, x] = down
-                    if 0 < left <= WIGGLE and 0 < right <= WIGGLE:
-                        wiggles += (here[1] - row[4 * x - 3]) * (here[1] - here[5]) > 1
+                    if 1 < right <= WIGGLE and 2 <= x < width - 4:
+                        wiggles += _is_wiggle(here + 1)
                 else:
                     even += 1
                 left = right
@@ -236,8 +248,8 @@ class _Area:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def between(self, first: Bytes, second: Bytes) -> Index:
-        """Count the pixels about halfway between two colours."""
+    def stands_apart(self, first: Bytes, second: Bytes) -> cython.bint:
+        """Say whether a colour far outnumbers those halfway to another, as a gradient's do not."""
         middle = cython.declare(cython.uchar[4])
         for channel in range(4):
             middle[channel] = (first[channel] + second[channel]) // 2
@@ -245,8 +257,10 @@ class _Area:
         count: Index = 0
         for entry in range(self.entry_count):
             if _difference(self.color(entry), middle) <= reach:
+                count -= 3 * self.entries[entry, 1]
+            elif _difference(self.color(entry), first) <= reach:
                 count += self.entries[entry, 1]
-        return count
+        return count >= 8
 
     @cython.cfunc
     @cython.nogil
@@ -328,7 +342,7 @@ def find_modes(
                         if _difference(color, rival) < _difference(color, nearest):
                             nearest = rival
                     if _difference(color, nearest) <= faint:
-                        is_mode = near >= 8 + 3 * area.between(color, nearest)
+                        is_mode = area.stands_apart(color, nearest)
                 elif not is_mode:  # Several faint inks may share an area; their pixels are exact.
                     is_mode = area.entries[peak, 1] >= max(0.8 * near, 0.05 * area.size)
                 if is_mode:

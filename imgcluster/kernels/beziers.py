@@ -56,6 +56,15 @@ def _unit(vector: Point) -> Point:
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _at(handle: Point, square: Point, cube: Point, t: cython.double) -> Point:
+    """Evaluate a curve from the origin, given its first handle and its higher coefficients."""
+    return _times(t, _times(3, handle) + _times(t, square + _times(t, cube)))
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _solve(rows: cython.p_double) -> cython.void:
@@ -183,13 +192,11 @@ class _Fitter:
             for i in range(count):
                 t = times[i]
                 speed = _times(3, one) + _times(t, square + square + _times(3 * t, cube))
-                miss = targets[i] - _times(t, _times(3, one) + _times(t, square + _times(t, cube)))
+                miss = targets[i] - _at(one, square, cube, t)
                 pace = 1 / max(_dot(speed, speed), 1e-9)
                 if step:
                     t = times[i] = min(max(t + _dot(miss, speed) * pace, 0), 1)
-                    miss = targets[i] - _times(
-                        t, _times(3, one) + _times(t, square + _times(t, cube))
-                    )
+                    miss = targets[i] - _at(one, square, cube, t)
                 worst = max(worst, _dot(miss, miss))
                 along = _times(sqrt(pace), speed)
                 for side in range(2):
@@ -215,7 +222,18 @@ class _Fitter:
         # Handles that point backwards or reach too far make loops between the points.
         lead, trail = _dot(one, axes[0]), _dot(two - chord, axes[1])
         is_tame: cython.bint = min(lead, trail) > 0.02 * length and lead + trail < 1.2 * length
-        return is_tame and worst <= self.tolerance * self.tolerance
+        if not is_tame or worst > self.tolerance * self.tolerance:
+            return False
+        if count < last - first - 1:  # A small bump may lie between the samples.
+            t = 0.0
+            for i in range(first + 1, last):
+                for _ in range(2):
+                    speed = _times(3, one) + _times(t, square + square + _times(3 * t, cube))
+                    miss = self.points[i] - self.points[first] - _at(one, square, cube, t)
+                    t += _dot(miss, speed) / max(_dot(speed, speed), 1e-9)
+                if abs(_cross(_unit(speed), miss)) > 1.3 * self.tolerance:
+                    return False
+        return True
 
     @cython.cfunc
     @cython.nogil

@@ -204,9 +204,9 @@ def sample_edges(
                 line = min(steps[i, axis], steps[i + 1, axis])
                 if line % scale != scale // 2:
                     continue
-                behind, ahead = max(i - scale, 0), min(i + 1 + scale, last)
+                behind, ahead = max(i - max(scale, 2), 0), min(i + 1 + max(scale, 2), last)
                 along = abs(steps[ahead, axis] - steps[behind, axis])
-                if along < abs(steps[ahead, 1 - axis] - steps[behind, 1 - axis]) and not is_tiny:
+                if along + 1 < abs(steps[ahead, 1 - axis] - steps[behind, 1 - axis]) and not is_tiny:
                     continue
                 middle, edge = (
                     (line + 0.5) / scale,

@@ -17,6 +17,8 @@ MOST_NEARBY = cython.declare(cython.const[cython.int], 8)
 # Costs, in squared levels (benchmarks/tracing.py).
 REMOTE_COST = cython.declare(cython.const[cython.float], 6)  # for each squared pixel to a core
 FAINT_COST = cython.declare(cython.const[cython.float], 30)  # for covering none of a pixel
+# Less of a third ink than this, between two, is a seam that the renderer left and no outline.
+LEAST_OUTLINE = cython.declare(cython.const[cython.float], 0.4)
 # Resampling and compression push a blend off its line by up to this share of the squared contrast.
 BEND = cython.declare(cython.const[cython.float], 0.04)
 
@@ -182,7 +184,7 @@ class _Unmixer:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def blend_with_any(self, y: Index, x: Index, to_beat: cython.float) -> cython.float:
+    def blend_with_any(self, y: Index, x: Index, to_beat: cython.float, least: cython.float) -> cython.float:
         """Try each nearby ink with each of all; return the error, or -1 if none does better."""
         pixel = self.pixel(y, x)
         error: cython.float = -1
@@ -190,7 +192,7 @@ class _Unmixer:
             for ink in range(self.inks.shape[0]):
                 fit = _fit(pixel, self.colors[i], self.ink_colors[ink])
                 cost = fit.error + FAINT_COST * (1 - fit.share)
-                if cost < to_beat:
+                if cost < to_beat and fit.share >= least:
                     to_beat, error = cost, max(fit.error, 0)
                     self.write(y, x, self.nearby[i], ink, fit.share)
         return error
@@ -252,7 +254,7 @@ def unmix(
                 if fit.error > tolerance + BEND * fit.contrast:
                     # Where three inks meet, a pixel may hold them all.
                     is_junction: cython.bint = around > 2
-                    error = self.blend_with_any(y, x, fit.error / (16 if is_junction else 3))
+                    error = self.blend_with_any(y, x, fit.error / (16 if is_junction else 3), LEAST_OUTLINE if around > 1 else 0)
                     if 0 <= error <= tolerance / 4:
                         kind = THIN
                     elif not is_junction:

@@ -1,6 +1,7 @@
 """From a picture to curves: its inks, their coverage, labels, borders and the SVG."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,8 @@ from imgcluster.errors import InputError
 from imgcluster.features import coverage
 from imgcluster.features.coverage import MAX_INKS, NO_INK
 from imgcluster.features.display import displayed
-from imgcluster.features.inks import Artwork, find_artwork
+from imgcluster.features.inks import Artwork, Inks, find_artwork
+from imgcluster.parallel import chunks, thread_map
 from imgcluster.options.table import Options
 from imgcluster.pipeline.inks import chosen_inks
 from imgcluster.pipeline.nearest_entry import NearestEntry
@@ -36,7 +38,7 @@ _SHARPEST_SHARE = 0.25  # A drawing with gradients has this much of one exact co
 class _Drawing:
     """Inks, and where they lie."""
 
-    palette: Palette  # RGBA; the transparent entry, if there is one, is the last
+    palette: Palette  # RGBA
     blends: NDArray[np.uint8]  # (h, w, 3); see `Coverage`
     labels: NDArray[np.uint8]  # (h, w) or (3h, 3w)
     precision: curves.Precision
@@ -69,31 +71,40 @@ def _from_blends(
     return _Drawing(palette, blends, labels, precision, 3 if is_noisy else 0.7)
 
 
+def _entries(colors: Colors, palette: Palette, options: Options) -> NDArray[Any]:
+    """Return the palette's entry for each of (n, 3 or 4) colours."""
+    nearest = NearestEntry(palette.colors, options.space, None)
+
+    def label(chunk: slice) -> NDArray[Any]:
+        labels = nearest.label_opaque(colors[chunk])
+        if colors.shape[1] == 4:
+            nearest.relabel_translucent(colors[chunk], labels)
+        return labels
+
+    return np.concatenate(thread_map(label, chunks(len(colors)), options.jobs))
+
+
+def _asked_inks(inks: Inks, options: Options) -> Palette:
+    if not options.palette or not len(inks.colors):
+        return Palette(chosen_inks(inks, options.k, options))
+    given = _with_transparent(options.palette, False)
+    entries = _entries(inks.colors, given, options)
+    exact = Inks(given.colors[entries], inks.areas, np.zeros(len(entries)))
+    best = chosen_inks(exact, options.k, options)
+    return given.take(np.unique(entries[(exact.colors[:, None] == best).all(2).any(1)]))
+
+
 def _flat_drawing(artwork: Artwork, options: Options) -> _Drawing:
     """Edges are placed by the picture's own inks, whatever colours they then take."""
-    colors, found = artwork.colors, artwork.coverage
-    is_visible = colors[:, 3] > 0
-    if options.palette:
-        palette = _with_transparent(options.palette, not is_visible.all())
-        used = np.unique(NearestEntry(palette.colors, options.space, None).assign(colors)[0])
-        if options.k and np.count_nonzero(palette.colors[used, 3]) > options.k:
-            inks = artwork.inks
-            entries = NearestEntry(palette.colors, options.space, None).assign(inks.colors)[0]
-            exact = replace(inks, colors=palette.colors[entries], doubts=np.zeros(len(entries)))
-            best = chosen_inks(exact, options.k, options)
-            used = np.flatnonzero((palette.colors[:, None] == best).all(2).any(1)).astype(np.int32)
-        palette = palette.take(used)
-    else:
-        palette = Palette(chosen_inks(artwork.inks, options.k, options))
-    palette = _with_transparent(palette, not is_visible.all())
-    blends = found.blends
-    if not np.array_equal(palette.colors, colors):
-        entries = NearestEntry(palette.colors, options.space, None).assign(colors)[0]
-        entries[~is_visible] = len(palette) - 1
-        curves.relabel(blends, entries.astype(np.uint8))
+    found, palette = artwork.coverage, Palette(artwork.colors)
+    if options.palette or options.k or options.lock is not None:
+        is_visible = artwork.colors[:, 3] > 0
+        palette = _with_transparent(_asked_inks(artwork.inks, options), not is_visible.all())
+        entries = _entries(artwork.colors, palette, options)
+        curves.relabel(found.blends, entries)
     precision = curves.CRISP if found.is_smoothed else curves.STEPPED
     return _from_blends(
-        palette, blends, precision if found.tolerances.is_exact else curves.NOISY, options
+        palette, found.blends, precision if found.tolerances.is_exact else curves.NOISY, options
     )
 
 
@@ -120,22 +131,7 @@ def _fitted_palette(picture: Picture, known: Colors, options: Options) -> Palett
 def _nearest_labels(
     pixels: NDArray[np.uint8], palette: Palette, options: Options
 ) -> NDArray[np.uint8]:
-    from imgcluster.parallel import chunks, thread_map
-
-    entry, rows = (
-        NearestEntry(palette.colors, options.space, None),
-        pixels.reshape(-1, pixels.shape[2]),
-    )
-
-    def label(chunk: slice) -> NDArray[np.uint8]:
-        labels = entry.label_opaque(rows[chunk])
-        if rows.shape[1] == 4:
-            entry.relabel_translucent(rows[chunk], labels)
-        return labels
-
-    return np.concatenate(thread_map(label, chunks(len(rows)), options.jobs)).reshape(
-        pixels.shape[:2]
-    )
+    return _entries(pixels.reshape(-1, pixels.shape[2]), palette, options).reshape(pixels.shape[:2])
 
 
 def _shaded_drawing(picture: Picture, artwork: Artwork, options: Options) -> _Drawing:

@@ -1,0 +1,133 @@
+"""The inks of small text, hairlines and dots, which have no area to be found in.
+
+They are the boldest of the pixels that no blend of the other inks explains. The constants are tuned
+on benchmarks/tracing.py.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.color import with_alpha
+from imgcluster.features.coverage import (
+    NO_INK,
+    STRAY,
+    STRAY_AT_EDGE,
+    Coverage,
+    blend_errors,
+    premultiplied,
+)
+
+Colors = NDArray[np.uint8]  # (n, 4)
+
+MOST_THIN_INKS = 48
+_MOST_TRIES = 16
+_MOST_STRAYS = 20_000  # that are looked at
+_ROUNDING = 3  # how far a blend that was saved without loss may be from its line
+_SMEAR = 0.25  # how far compression may take a thin stroke, as a share of its contrast
+_LEAST_NOISY_PIXELS = 16
+
+
+class ThinInks(NamedTuple):
+    colors: Colors
+    areas: list[float]
+    fringe: float = 0  # pixels that blend an ink with a backdrop which has been cut away
+
+
+def _distinct(colors: Colors) -> tuple[Colors, NDArray[np.intp]]:
+    words, counts = np.unique(np.ascontiguousarray(colors).view(np.uint32), return_counts=True)
+    return words.view(np.uint8).reshape(-1, 4), counts
+
+
+def _mixes_three(color: NDArray[np.uint8], base: NDArray[np.uint8], inks: Colors) -> bool:
+    """Say whether a colour is a mix of a base and two inks, as at a seam or a junction."""
+    arms, target = inks - base.astype(float), color - base.astype(float)
+    products, along = arms @ arms.T, arms @ target
+    squares = products.diagonal()
+    determinants = np.maximum(np.outer(squares, squares) - products**2, 1)
+    first = (along[:, None] * squares - products * along) / determinants
+    errors = target @ target - first * along[:, None] - first.T * along
+    is_inside = (first > 0) & (first.T > 0) & (first + first.T < 1.02)
+    return bool((is_inside & (errors <= _ROUNDING**2)).any())
+
+
+def of_pixel_art(
+    picture: NDArray[np.uint8], inks: Colors, cores: NDArray[np.uint8]
+) -> ThinInks | None:
+    """Where few colours lie outside the cores, each is an ink unless it is an exact blend."""
+    colors, counts = _distinct(with_alpha(picture[cores == NO_INK]))
+    if len(colors) > MOST_THIN_INKS:
+        return None
+    known, levels, kept = premultiplied(inks), premultiplied(colors), []
+    boldness = blend_errors(levels, known[[0] * len(levels)], known[:1], 1)
+    for row in np.argsort(-boldness, kind="stable"):
+        is_blend = blend_errors(levels[[row] * len(known)], known, known, 1).min() <= _ROUNDING
+        if not is_blend and not any(_mixes_three(levels[row], base, known) for base in known[:8]):
+            known = np.vstack([known, levels[row]])
+            kept.append(row)
+    return ThinInks(colors[kept], counts[kept].tolist())
+
+
+def _typical(colors: Colors, boldness: NDArray[np.float32]) -> NDArray[np.uint8]:
+    """Return the colour at the heart of noisy strokes. Their very boldest pixels overshoot."""
+    hearts = colors[np.argsort(boldness, kind="stable")[len(colors) * 11 // 20 :]]
+    distinct, counts = _distinct(hearts)
+    if 4 * counts.max() >= len(hearts):
+        return np.asarray(distinct[counts.argmax()])
+    return np.asarray(np.rint(np.median(hearts, axis=0)), np.uint8)
+
+
+def of_strays(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> ThinInks:
+    tolerances, places = coverage.tolerances, np.flatnonzero(coverage.kinds >= STRAY)
+    step = 1 + len(places) // _MOST_STRAYS
+    places = places[::step]
+    straight = with_alpha(picture.reshape(-1, picture.shape[2])[places])
+    colors, known = premultiplied(straight), premultiplied(inks)
+    sides = known[coverage.blends.reshape(-1, 3)[places, :2].T]
+    is_alone = coverage.kinds.reshape(-1)[places] != STRAY_AT_EDGE
+    is_cut = sides[..., 3] == 0
+    if is_cut.any() and not (picture[..., 3] % 255).any():
+        # Hard transparency was cut from a backdrop, and the edges are still blends with that.
+        is_rim = is_cut.any(0) & ~is_cut.all(0)
+        distances = np.abs(colors - sides.max(0).astype(int)).sum(1) * (is_rim & ~is_alone)
+        sides[is_cut] = colors[distances.argmax()] if distances.any() else 255
+        is_fringe = is_cut.any(0) & ~is_alone
+    else:
+        is_fringe = np.zeros(len(colors), bool)
+
+    def misses(candidates: Colors) -> NDArray[np.float32]:
+        first, second = (blend_errors(colors, side, candidates, tolerances.chroma) for side in sides)
+        return np.minimum(first, second)
+
+    boldness = np.sqrt(np.square(colors.astype(np.float32) - sides[0]).sum(1))
+    slack = np.full(len(colors), tolerances.blend / 2)
+    if not tolerances.is_exact:
+        slack = np.maximum(tolerances.blend, _SMEAR * boldness)
+    is_left = (misses(known) > slack) & ~is_fringe
+    thin: list[NDArray[np.uint8]] = []
+    areas: list[float] = []
+    for _ in range(_MOST_TRIES):
+        if not is_left.any():
+            break
+        boldest = int(np.where(is_left, boldness, -1).argmax())
+        is_explained = is_left & (misses(colors[boldest, None]) <= slack)
+        is_explained[boldest] = True
+        count, alone = int(is_explained.sum()), int((is_explained & is_alone).sum())
+        if tolerances.is_exact:
+            repeats = (colors[is_explained] == colors[boldest]).all(1).sum()
+            is_ink = alone >= 3 or (alone and count == repeats) or repeats >= 6
+            if is_ink and alone < 40:
+                is_ink = not any(_mixes_three(colors[boldest], side[boldest], known) for side in sides)
+            ink = straight[boldest]
+        else:
+            is_ink = alone >= _LEAST_NOISY_PIXELS
+            ink = _typical(straight[is_explained], boldness[is_explained])
+        if is_ink:
+            thin.append(ink)
+            areas.append(step * count / 2)
+            known = np.vstack([known, premultiplied(ink[None])])
+            is_left &= misses(known[-1:]) > 1.5 * slack
+        is_left &= ~is_explained
+    fringe = step * int((is_cut.any(0) & ~is_left).sum()) if is_fringe.any() else 0
+    return ThinInks(np.array(thin, np.uint8).reshape(-1, 4), areas, fringe)
