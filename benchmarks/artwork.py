@@ -52,7 +52,7 @@ def logo(seed: int, effect: str = "", background: str | None = "#ffffff") -> Log
         offset, color = (4, "#000") if effect == "shadow" else (0, disc)
         silhouette = re.sub("#[0-9a-f]{6}", color, shapes)
         shapes = (
-            '<filter id="f" x="-.5" y="-.5" width="2" height="2" color-interpolation-filters="sRGB">'
+            '<filter id="f" x="-1" y="-1" width="3" height="3" color-interpolation-filters="sRGB">'
             f'<feGaussianBlur stdDeviation="{rng.uniform(2.5, 7)}"/></filter><g filter="url(#f)" '
             f'opacity="{rng.uniform(0.3, 0.8)}" transform="translate({offset} {offset})">'
             f"{silhouette}</g>{shapes}"

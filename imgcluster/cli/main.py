@@ -117,6 +117,20 @@ def segment(**options: Any) -> int:
 
 
 @_command(
+    "trace",
+    """
+imgcluster trace logo.png -o logo.svg
+imgcluster trace scan.jpg --palette black,white --min-width 4
+imgcluster trace photo.jpg -k 12 --sheet paint.svg
+""",
+)
+@_inputs
+def trace(**options: Any) -> int:
+    """Redraw logos, scans and photos as SVG curves, with a layer for each ink."""
+    return _pictures("trace", **options)
+
+
+@_command(
     "palette",
     """
 imgcluster palette photo.jpg -k 5 --accents

@@ -18,10 +18,8 @@ from imgcluster.features.coverage import (
     MAX_INKS,
     NO_INK,
     STRAY,
-    STRAY_AT_EDGE,
     Coverage,
     Tolerances,
-    blend_errors,
     premultiplied,
     unmix,
 )
@@ -38,7 +36,7 @@ _MOST_UNEXPLAINED = 0.12  # of the pixels outside the main ink
 _MOST_SHADING = 0.6  # of all pixels
 _DRAWN_SHARE = 0.8  # of the pixels are all but level with their neighbours, in a noisy drawing
 _MOST_AREA_INKS = MAX_INKS - thin_inks.MOST_THIN_INKS
-_SLIGHT_AREA = 40  # pixels
+_SLIGHT_AREA, _MANY_SLIGHT_INKS = 40, 5  # pixels; inks
 _RAMP_STEP, _BLURRED_RAMPS = 4, 0.02  # levels; for each pixel at an edge
 _PIXEL_ART_STEPS = 100  # different steps between neighbours; anti-aliased curves have nearly all
 _AREA_COLORS = 1 << 15  # that are counted in one area
@@ -87,7 +85,7 @@ def find_artwork(picture: NDArray[np.uint8]) -> Artwork | None:
     if wiggles <= _NOISY_WIGGLES * rough_count:
         artwork = _artwork(picture, pixels, rough, counts, EXACT)
         # The halos of an enlarged picture look like many slight inks.
-        is_doubtful = artwork and np.count_nonzero(artwork.is_slight) >= 2
+        is_doubtful = artwork and np.count_nonzero(artwork.is_slight) >= _MANY_SLIGHT_INKS
         if not (is_doubtful and min(rough.shape) > 8 and _is_blurred(pixels, rough_count)):
             return artwork
     grain = int(np.searchsorted(np.cumsum(counts), rough.size / 4))
@@ -122,7 +120,9 @@ def _artwork(
     thin, is_slight = None, areas < _SLIGHT_AREA
     if tolerances.is_exact and np.count_nonzero(roughness_counts) <= _PIXEL_ART_STEPS:
         thin = thin_inks.of_pixel_art(picture, inks, cores)
-    if thin is None and coverage.counts[STRAY:].any():
+    if not tolerances.is_exact:
+        thin = thin_inks.of_strokes(picture, inks, coverage)
+    elif thin is None and coverage.counts[STRAY:].any():
         thin = thin_inks.of_strays(picture, inks, coverage)
     if thin and thin.areas:
         inks, areas = np.vstack([inks, thin.colors]), np.append(areas, thin.areas)
@@ -130,9 +130,9 @@ def _artwork(
         coverage = unmix(pixels, premultiplied(inks), cores, tolerances)
     strays = coverage.counts[STRAY:].sum() - (thin.fringe if thin else 0)
     unexplained = max(strays, smooth_count - inked_count)
-    is_flat = unexplained <= _MOST_UNEXPLAINED * foreground and shading <= _MOST_SHADING * cores.size
-    import os
-    if os.environ.get("DBG"): print("   ", tolerances[:2], len(inks), is_slight.sum(), "fg %.3f"%(foreground/cores.size), "stray %.3f thin %.3f edge %.3f inkless %.3f shade %.3f"%(strays/max(foreground,1), coverage.counts[2]/max(foreground,1), coverage.counts[1]/max(foreground,1),(smooth_count-inked_count)/max(foreground,1), shading/cores.size))
+    is_flat = (
+        unexplained <= _MOST_UNEXPLAINED * foreground and shading <= _MOST_SHADING * cores.size
+    )
     is_drawn = tolerances.is_exact or roughness_counts[:3].sum() >= _DRAWN_SHARE * cores.size
     return Artwork(inks, areas, is_slight, coverage, bool(is_flat), bool(is_drawn))
 

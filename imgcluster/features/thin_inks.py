@@ -4,20 +4,22 @@ They are the boldest of the pixels that no blend of the other inks explains. The
 on benchmarks/tracing.py.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.color import with_alpha
+from imgcluster.color import LUMA, with_alpha
 from imgcluster.features.coverage import (
     NO_INK,
     STRAY,
     STRAY_AT_EDGE,
+    THIN,
     Coverage,
     blend_errors,
     premultiplied,
 )
+from imgcluster.runs import encode_runs, find_pieces
 
 Colors = NDArray[np.uint8]  # (n, 4)
 
@@ -25,8 +27,10 @@ MOST_THIN_INKS = 48
 _MOST_TRIES = 16
 _MOST_STRAYS = 20_000  # that are looked at
 _ROUNDING = 3  # how far a blend that was saved without loss may be from its line
-_SMEAR = 0.25  # how far compression may take a thin stroke, as a share of its contrast
-_LEAST_NOISY_PIXELS = 16
+_SURELY_NO_SEAM = 40  # pixels
+# What compression and resampling do to a thin stroke. The smear is a share of its contrast.
+_SMEAR, _OVERSHOOT, _HUE_KEPT = 0.05, 1.2, (1, 0.85, 0.7, 0.55)
+_LEAST_STROKE, _LEAST_NOISY_PIXELS = 6, 16  # pixels; of all an ink's strokes
 
 
 class ThinInks(NamedTuple):
@@ -69,16 +73,57 @@ def of_pixel_art(
     return ThinInks(colors[kept], counts[kept].tolist())
 
 
-def _typical(colors: Colors, boldness: NDArray[np.float32]) -> NDArray[np.uint8]:
-    """Return the colour at the heart of noisy strokes. Their very boldest pixels overshoot."""
-    hearts = colors[np.argsort(boldness, kind="stable")[len(colors) * 11 // 20 :]]
-    distinct, counts = _distinct(hearts)
-    if 4 * counts.max() >= len(hearts):
-        return np.asarray(distinct[counts.argmax()])
-    return np.asarray(np.rint(np.median(hearts, axis=0)), np.uint8)
+def _noisy_misses(colors: Colors, bases: Colors, inks: Colors) -> NDArray[np.float32]:
+    """Like `blend_errors`, for strokes that may overshoot their ink or lose some of its hue."""
+    levels, greys = inks.astype(float), inks.astype(float)
+    greys[:, :3] = levels[:, :3] @ LUMA[:, None]
+    faded = np.vstack([greys + kept * (levels - greys) for kept in _HUE_KEPT]).astype(np.uint8)
+    softened = np.rint(bases + (colors - bases.astype(float)) / _OVERSHOOT).astype(np.uint8)
+    return blend_errors(softened, bases, faded, 1) * np.float32(_OVERSHOOT)
+
+
+def of_strokes(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> ThinInks:
+    """Under noise no one pixel can be trusted, so each connected stroke gives one colour."""
+    is_thin = (coverage.kinds == THIN) | (coverage.kinds == STRAY)
+    runs = encode_runs(is_thin.view(np.uint8))
+    is_run = runs.labels == 1
+    pieces = np.repeat(find_pieces(runs)[0][is_run], runs.lengths[is_run])
+    _, strokes, sizes = np.unique(pieces, return_inverse=True, return_counts=True)
+    known = premultiplied(inks)
+    pixels = premultiplied(picture[is_thin]).astype(np.float32)
+    grounds = known[coverage.blends[is_thin, 0]]
+    # The boldest pixels count for the most: they are the nearest to being all ink.
+    weights = np.square(np.square(pixels - grounds).sum(1)) + 1e-6
+
+    def means(values: NDArray[Any]) -> Colors:
+        sums = [np.bincount(strokes, weights * column) for column in values.T]
+        return np.asarray(np.rint(sums / np.bincount(strokes, weights)).T, np.uint8, order="C")
+
+    thin: list[NDArray[np.uint8]] = []
+    areas: list[float] = []
+    colors, bases = means(pixels), means(grounds)
+    boldness = np.sqrt(np.square(colors.astype(np.float32) - bases).sum(1))
+    slack = _SMEAR * boldness + coverage.tolerances.radius
+    is_left = (sizes >= _LEAST_STROKE) & (boldness > 1.5 * coverage.tolerances.blend)
+    while len(thin) < _MOST_TRIES:
+        is_left &= _noisy_misses(colors, bases, known) > slack
+        if not is_left.any():
+            break
+        surest = int(np.where(is_left, boldness**2 * np.sqrt(sizes), -1).argmax())
+        is_alike = is_left & (_noisy_misses(colors, bases, colors[surest, None]) <= slack)
+        is_alike[surest] = True
+        is_left &= ~is_alike
+        if sizes[is_alike].sum() >= _LEAST_NOISY_PIXELS:
+            known = np.vstack([known, colors[surest]])
+            # A thin stroke is never wholly opaque, though its ink nearly always is.
+            opaque = np.rint(colors[surest] * (255 / max(int(colors[surest, 3]), 1)))
+            thin.append(np.minimum(opaque, 255).astype(np.uint8))
+            areas.append(sizes[is_alike].sum() / 2)
+    return ThinInks(np.array(thin, np.uint8).reshape(-1, 4), areas)
 
 
 def of_strays(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> ThinInks:
+    """Without noise, the boldest pixel of a stroke is its ink, or as near as can be known."""
     tolerances, places = coverage.tolerances, np.flatnonzero(coverage.kinds >= STRAY)
     step = 1 + len(places) // _MOST_STRAYS
     places = places[::step]
@@ -97,13 +142,13 @@ def of_strays(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> T
         is_fringe = np.zeros(len(colors), bool)
 
     def misses(candidates: Colors) -> NDArray[np.float32]:
-        first, second = (blend_errors(colors, side, candidates, tolerances.chroma) for side in sides)
+        first, second = (
+            blend_errors(colors, side, candidates, tolerances.chroma) for side in sides
+        )
         return np.minimum(first, second)
 
     boldness = np.sqrt(np.square(colors.astype(np.float32) - sides[0]).sum(1))
-    slack = np.full(len(colors), tolerances.blend / 2)
-    if not tolerances.is_exact:
-        slack = np.maximum(tolerances.blend, _SMEAR * boldness)
+    slack = tolerances.blend / 2
     is_left = (misses(known) > slack) & ~is_fringe
     thin: list[NDArray[np.uint8]] = []
     areas: list[float] = []
@@ -114,19 +159,14 @@ def of_strays(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> T
         is_explained = is_left & (misses(colors[boldest, None]) <= slack)
         is_explained[boldest] = True
         count, alone = int(is_explained.sum()), int((is_explained & is_alone).sum())
-        if tolerances.is_exact:
-            repeats = (colors[is_explained] == colors[boldest]).all(1).sum()
-            is_ink = alone >= 3 or (alone and count == repeats) or repeats >= 6
-            if is_ink and alone < 40:
-                is_ink = not any(_mixes_three(colors[boldest], side[boldest], known) for side in sides)
-            ink = straight[boldest]
-        else:
-            is_ink = alone >= _LEAST_NOISY_PIXELS
-            ink = _typical(straight[is_explained], boldness[is_explained])
+        repeats = (colors[is_explained] == colors[boldest]).all(1).sum()
+        is_ink = alone >= 3 or (alone and count == repeats) or repeats >= 6
+        if is_ink and alone < _SURELY_NO_SEAM:
+            is_ink = not any(_mixes_three(colors[boldest], side[boldest], known) for side in sides)
         if is_ink:
-            thin.append(ink)
+            thin.append(straight[boldest])
             areas.append(step * count / 2)
-            known = np.vstack([known, premultiplied(ink[None])])
+            known = np.vstack([known, colors[boldest]])
             is_left &= misses(known[-1:]) > 1.5 * slack
         is_left &= ~is_explained
     fringe = step * int((is_cut.any(0) & ~is_left).sum()) if is_fringe.any() else 0

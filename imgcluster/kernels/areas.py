@@ -12,6 +12,9 @@ Bytes = cython.typedef(cython.p_const_uchar)
 UNSEEN = cython.declare(cython.const[cython.int], -2)
 NO_MODE = cython.declare(cython.const[cython.int], -1)
 MOST_MODES = cython.declare(cython.const[cython.int], 12)  # tried in one area
+# A small area may be a pocket of shadow between shapes, so its mode must hold more of it.
+POCKET = cython.declare(cython.const[cython.int], 600)
+POCKET_SHARE = cython.declare(cython.const[cython.double], 0.7)
 WIGGLE = cython.declare(cython.const[cython.int], 12)  # the largest step that may be noise
 
 
@@ -62,7 +65,12 @@ def _is_wiggle(green: Bytes) -> cython.bint:
     before: Bytes = green - 8
     step = green[4] - green[0]
     previous = green[0] - before[4] if green[0] != before[4] else before[4] - before[0]
-    return step * step > 1 and step * previous < 0 and step * (green[16] - green[12]) <= 0 and abs(green[16] - green[0]) <= 2 * WIGGLE
+    return (
+        step * step > 1
+        and step * previous < 0
+        and step * (green[16] - green[12]) <= 0
+        and abs(green[16] - green[0]) <= 2 * WIGGLE
+    )
 
 
 def roughness(
@@ -333,7 +341,9 @@ def find_modes(
                     break
                 color: cython.p_uchar = cython.address(colors[count, 0])
                 near = area.claim(peak, count, color)
-                is_mode: cython.bint = near >= least_share * area.size
+                is_mode: cython.bint = near >= area.size * (
+                    least_share if area.size >= POCKET else POCKET_SHARE
+                )
                 if attempt:
                     is_mode = False
                     nearest: Bytes = cython.address(colors[main, 0])

@@ -7,6 +7,8 @@ import cython
 
 Label = cython.fused_type(cython.uchar, cython.ushort, cython.int)
 
+BLOCK = cython.declare(cython.const[cython.Py_ssize_t], 32)
+
 
 def count(labels: cython.const[Label][:, ::1], rows: cython.int[::1]) -> None:
     """Write the index of each row's first run to ``rows``, and then the number of all runs."""
@@ -31,16 +33,28 @@ def encode(
     run: cython.Py_ssize_t = 0
     label: cython.int
     previous: cython.int
+    i: cython.Py_ssize_t
+    changes: Label
     with cython.nogil:
         for y in range(labels.shape[0]):
             previous = labels[y, 0]
             starts[run], values[run] = 0, previous
             run += 1
-            for x in range(1, labels.shape[1]):
-                label = labels[y, x]
-                if label != previous:
-                    starts[run], values[run], previous = x, label, label
-                    run += 1
+            x = 1
+            while x < labels.shape[1]:
+                if x + BLOCK <= labels.shape[1]:  # Most blocks lie within a run.
+                    changes = 0
+                    for i in range(BLOCK):
+                        changes |= labels[y, x + i] ^ labels[y, x + i - 1]
+                    if not changes:
+                        x += BLOCK
+                        continue
+                for i in range(x, min(x + BLOCK, labels.shape[1])):
+                    label = labels[y, i]
+                    if label != previous:
+                        starts[run], values[run], previous = i, label, label
+                        run += 1
+                x += BLOCK
             starts[run], values[run] = labels.shape[1], -1
             run += 1
 

@@ -206,7 +206,10 @@ def sample_edges(
                     continue
                 behind, ahead = max(i - max(scale, 2), 0), min(i + 1 + max(scale, 2), last)
                 along = abs(steps[ahead, axis] - steps[behind, axis])
-                if along + 1 < abs(steps[ahead, 1 - axis] - steps[behind, 1 - axis]) and not is_tiny:
+                if (
+                    along + 1 < abs(steps[ahead, 1 - axis] - steps[behind, 1 - axis])
+                    and not is_tiny
+                ):
                     continue
                 middle, edge = (
                     (line + 0.5) / scale,

@@ -184,7 +184,9 @@ class _Unmixer:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def blend_with_any(self, y: Index, x: Index, to_beat: cython.float, least: cython.float) -> cython.float:
+    def blend_with_any(
+        self, y: Index, x: Index, to_beat: cython.float, least: cython.float
+    ) -> cython.float:
         """Try each nearby ink with each of all; return the error, or -1 if none does better."""
         pixel = self.pixel(y, x)
         error: cython.float = -1
@@ -254,7 +256,12 @@ def unmix(
                 if fit.error > tolerance + BEND * fit.contrast:
                     # Where three inks meet, a pixel may hold them all.
                     is_junction: cython.bint = around > 2
-                    error = self.blend_with_any(y, x, fit.error / (16 if is_junction else 3), LEAST_OUTLINE if around > 1 else 0)
+                    error = self.blend_with_any(
+                        y,
+                        x,
+                        fit.error / (16 if is_junction else 3),
+                        LEAST_OUTLINE if around > 1 else 0,
+                    )
                     if 0 <= error <= tolerance / 4:
                         kind = THIN
                     elif not is_junction:

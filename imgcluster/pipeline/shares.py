@@ -15,8 +15,10 @@ from imgcluster.models import Model
 from imgcluster.options.table import Options
 from imgcluster.pipeline.assign.palette import PaletteAssigner
 from imgcluster.pipeline.describe.histogram import takes_palette
+from imgcluster.pipeline.describe.inks import InkHistogram
 from imgcluster.pipeline.describe.pooling import describe_all
 from imgcluster.pipeline.fit.model import fit_model
+from imgcluster.pipeline.inks import chosen_inks
 from imgcluster.pipeline.load import read
 from imgcluster.pipeline.path import prepare
 from imgcluster.reconstruct.tally import shares_of
@@ -32,7 +34,12 @@ def as_opaque(colors: Summary) -> Summary:
 
 
 def fit_visible(name: str, histogram: Histogram, options: Options) -> Model:
-    """Fit to the colours of the visible pixels, whatever their alpha."""
+    """Fit to the colours of the visible pixels, whatever their alpha; for artwork, to its inks."""
+    if isinstance(histogram, InkHistogram) and histogram.inks:
+        opaque = replace(histogram.inks, colors=histogram.inks.colors | OPAQUE)
+        colors = chosen_inks(opaque, options.k, options)
+        exact = ColorHistogram(Summary(colors, np.ones(len(colors))), histogram.layouts)
+        return fit_model(name, exact, replace(options, k=len(colors), chooses_k=False))
     if isinstance(histogram, ColorHistogram):
         summary = histogram.summary.take(np.flatnonzero(histogram.summary.points[:, 3]))
         if not len(summary):

@@ -12,8 +12,8 @@ from imgcluster.features import coverage
 from imgcluster.features.coverage import MAX_INKS, NO_INK
 from imgcluster.features.display import displayed
 from imgcluster.features.inks import Artwork, Inks, find_artwork
-from imgcluster.parallel import chunks, thread_map
 from imgcluster.options.table import Options
+from imgcluster.parallel import chunks, thread_map
 from imgcluster.pipeline.inks import chosen_inks
 from imgcluster.pipeline.nearest_entry import NearestEntry
 from imgcluster.results import Traced

@@ -11,6 +11,7 @@ from imgcluster.color import linear_to_srgb, srgb_to_linear, take_rows
 from imgcluster.options.table import Options
 from imgcluster.pipeline.view import viewable
 from imgcluster.pipeline.write.parts import Result
+from imgcluster.results import Traced
 from imgcluster.tiles import windows
 from imgcluster.types import LazyRows, Picture
 
@@ -26,7 +27,7 @@ def shown_rows(picture: Picture) -> slice:
     return picture.frames()[picture.stack.shown_plane if picture.stack else 0]
 
 
-def as_shown(source: Picture | Result, options: Options) -> Picture:
+def as_shown(source: Picture | Result | Traced, options: Options) -> Picture:
     """Return one frame or plane as 8-bit RGB or RGBA. What is on disk stays there."""
     if isinstance(source, Picture):
         if source.animation or source.stack:

@@ -12,6 +12,7 @@ from imgcluster.filters import gaussian
 from imgcluster.options.table import Options
 from imgcluster.pipeline.write.parts import Result
 from imgcluster.report.pixels import Pixels, as_shown, is_reduced, reduced, without_hidden_color
+from imgcluster.results import Traced
 from imgcluster.types import Picture
 
 _DETAIL_SHAPE = 0.22, 0.44  # its height and width, as shares of a thumbnail's side
@@ -60,7 +61,9 @@ def _likeliest_banding(before: Pixels, after: Pixels, reach: float) -> tuple[flo
     return (int(row) + 0.5) / score.shape[0], (int(column) + 0.5) / score.shape[1]
 
 
-def thumbnails(before: Picture, after: Picture | Result, side: int, options: Options) -> Thumbnails:
+def thumbnails(
+    before: Picture, after: Picture | Result | Traced, side: int, options: Options
+) -> Thumbnails:
     """Return both pictures at most ``side`` pixels long and, if that reduces them, a detail."""
     shown = [as_shown(source, options) for source in (before, after)]
     height, width = shown[1].size
@@ -74,6 +77,9 @@ def thumbnails(before: Picture, after: Picture | Result, side: int, options: Opt
     whole = Thumbnails(
         _data_uri(small[0], False), _data_uri(small[1], is_whole), width, height, *counts
     )
+    if isinstance(after, Traced) and len(after.svg) <= side * side // 8:  # no larger than a WebP
+        curves = base64.b64encode(after.svg.encode()).decode()
+        return whole._replace(after=f"data:image/svg+xml;base64,{curves}")
     if is_whole or shown[0].size != shown[1].size:
         return whole
     lengths = [

@@ -17,7 +17,7 @@ from imgcluster.options.kinds import STANDARD_STREAM
 from imgcluster.pipeline.load import read
 from imgcluster.pipeline.path import quantize_picture, segment_picture
 from imgcluster.pipeline.write.parts import Result, picture_bytes
-from imgcluster.results import Quantized, Segmented, Streamed
+from imgcluster.results import Quantized, Segmented, Streamed, Traced
 from imgcluster.types import Picture
 from imgcluster.write.files import Content
 from imgcluster.write.pictures import FORMATS, JPEG_NOTE, check_fit, format_of
@@ -227,7 +227,7 @@ def _kept(job: Job, task: Task, picture: Picture, staging: Staging, reason: str)
     )
 
 
-def thumbnails_of(job: Job, before: Picture, after: Picture | Result) -> tuple[Any, ...]:
+def thumbnails_of(job: Job, before: Picture, after: Picture | Result | Traced) -> tuple[Any, ...]:
     if not job.thumbnail_side:
         return ()
     from imgcluster.report.thumbnails import thumbnails

@@ -5,6 +5,7 @@ from pathlib import Path
 from imgcluster.batch.job import Job
 from imgcluster.batch.plan.task import Task
 from imgcluster.batch.record.outcome import Record
+from imgcluster.batch.run.pictures import thumbnails_of
 from imgcluster.batch.run.side_files import add_side_files
 from imgcluster.batch.run.staging import Staging
 from imgcluster.pipeline.load import read
@@ -28,4 +29,5 @@ def trace(job: Job, task: Task, staging: Staging) -> Record:
         pixels=result.pixels,
         bytes_before=len(task.data) if task.data is not None else Path(task.source).stat().st_size,
         bytes_after=size,
+        thumbnails=thumbnails_of(job, picture, result),
     )

@@ -11,7 +11,7 @@ from imgcluster.features.limits import check_magnitude
 from imgcluster.models import ClassModel
 from imgcluster.options.modes import PALETTE
 from imgcluster.options.table import Options
-from imgcluster.types import BandHistogram, ColorHistogram, Histogram, Picture
+from imgcluster.types import BandHistogram, ColorHistogram, Histogram, Method, Picture
 
 _UNKNOWN_K = 32
 _SEARCHED_K = 256
@@ -83,7 +83,18 @@ def describe_colors(
     summary = histograms.of_colors(
         shown, _largest_k(options), options.seed, options.space == "oklab", picture.has_alpha
     )
-    return ColorHistogram(summary, frozenset([picture.layout]))
+    histogram = ColorHistogram(summary, frozenset([picture.layout]))
+    if not _wants_inks(options):
+        return histogram
+    from imgcluster.pipeline.describe.inks import with_inks
+
+    return with_inks(histogram, shown)
+
+
+def _wants_inks(options: Options) -> bool:
+    """A palette for its own sake is of exact inks, unless the options say how to cluster."""
+    is_usual = options.method == Method.name and isinstance(options.init, str)
+    return options.command == "palette" and is_usual and not options.palette
 
 
 def describe_bands(picture: Picture, options: Options) -> BandHistogram:

@@ -1,0 +1,44 @@
+"""A histogram that also knows the inks of its pictures, for as long as all are flat artwork."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import isqrt
+from typing import Self
+
+import numpy as np
+
+from imgcluster.features.inks import Inks, find_artwork
+from imgcluster.types import MAX_COLORS, ColorHistogram, Picture
+
+# Of a larger picture every nth pixel is looked at, which keeps colours exact and memory bounded.
+_MOST_PIXELS = 12_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class InkHistogram(ColorHistogram):
+    inks: Inks | None
+
+    def with_samples_of(self, parts: Sequence[Self]) -> Self:
+        found = [part.inks for part in parts if isinstance(part, InkHistogram) and part.inks]
+        if not found or len(found) < len(parts):
+            return replace(self, inks=None)
+        every = np.vstack([np.column_stack([inks.colors, inks.doubts]) for inks in found])
+        rows, places = np.unique(every, axis=0, return_inverse=True)
+        areas = np.bincount(places.ravel(), np.concatenate([inks.areas for inks in found]))
+        pooled = Inks(rows[:, :4].astype(np.uint8), areas.astype(float), rows[:, 4])
+        return replace(self, inks=pooled if len(rows) <= MAX_COLORS else None)
+
+
+def with_inks(histogram: ColorHistogram, shown: Picture) -> ColorHistogram:
+    """Add the inks of an 8-bit picture to its histogram, if it is flat artwork."""
+    step = isqrt(shown.size[0] * shown.size[1] // _MOST_PIXELS) + 1
+    if step == 1:
+        pixels = shown.pixels[:]
+    else:
+        parts = [strip[-top % step :: step, ::step].copy() for top, strip in shown.strips()]
+        pixels = np.concatenate(parts)
+    artwork = find_artwork(pixels)
+    if not (artwork and artwork.is_flat and len(artwork.inks.colors)):
+        return histogram
+    inks = replace(artwork.inks, areas=artwork.inks.areas * step**2)
+    return InkHistogram(histogram.summary, histogram.layouts, inks)
