@@ -96,7 +96,7 @@ def test_points_too_large_to_square_are_refused():
 
 @pytest.mark.parametrize("mode", ["color", "spatial", "regions", "classes"])
 @pytest.mark.parametrize(
-    "fill", [np.float64(-1.797e308), np.finfo(np.float32).min, np.float32(9.96921e36)], ids=str
+    "fill", [np.float64(-1.797e308), np.finfo(np.float32).min, np.float32(1e20)], ids=str
 )
 def test_an_undeclared_fill_is_refused_with_a_remedy_that_works(cli, mode, fill):
     image, _ = stripes(100, fill.dtype)
@@ -150,9 +150,18 @@ def test_a_stray_fill_that_the_sample_misses_is_refused_too(mode, fill):
 @pytest.mark.parametrize("mode", ["color", "regions"])
 def test_a_far_class_does_not_round_the_means_of_the_others(mode):
     image, _ = stripes()
-    image[:4] = -1e20
+    image[:4] = -1e15
     result = imgcluster.segment(image, 4, mode=mode)
     classes = [image[result.labels == label] for label in range(4)]
     assert_allclose([row.mean[0] for row in result.table], [each.mean() for each in classes])
     errors = sum((each - each[0]).var() * each.size for each in classes)
     assert result.mse == pytest.approx(errors / image.size)
+
+
+@pytest.mark.parametrize("fill", [np.finfo(np.float64).min, 1e20])
+def test_textures_refuse_a_fill_until_it_is_declared(fill):
+    image, _ = stripes(100)
+    image[:3] = fill
+    with pytest.raises(imgcluster.InputError, match="--nodata"):
+        imgcluster.segment(image, 2, features="texture")
+    assert np.isfinite(imgcluster.segment(image, 2, features="texture", nodata=fill).centers).all()

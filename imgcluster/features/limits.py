@@ -11,8 +11,9 @@ from imgcluster.types import Picture
 _SMALLEST = 1e-280  # Scaling less than this up to 1 would overflow float64.
 _LARGEST = 1e290  # So would summing more than this.
 _LARGEST_IN_PICTURE = 1e145  # A picture's table sums squares.
-# Programs mark missing pixels with a value near the end of float32's range, far from all the data.
-_SMALLEST_FILL, _FILL_GAP = 1e30, 1e15
+_LARGEST_FILTERED = 1e17  # Filters square their values in float32.
+# Programs mark missing pixels with a value such as 1e20 or -3.4e38, far from all the data.
+_SMALLEST_FILL, _FILL_GAP = 1e19, 1e12
 
 
 def fill_remedy(values: NDArray[Any]) -> str:
@@ -35,6 +36,19 @@ def check_magnitude(name: str, values: NDArray[Any], is_picture: bool = True) ->
         others = sizes[sizes < top / 100]
         if 0 < others.max(initial=0) < top / _FILL_GAP:
             raise InputError(f"{name}: one value dwarfs the others; {fill_remedy(values)}")
+
+
+def check_filterable(
+    picture: Picture, pixels: NDArray[Any], known: NDArray[np.bool_] | None
+) -> None:
+    """Refuse (..., channels) pixels that the texture filters would overflow on."""
+    if pixels.dtype.kind != "f":
+        return
+    values = (pixels if known is None else pixels[known])[..., : picture.bands]
+    if np.abs(values).max(initial=0) > _LARGEST_FILTERED:
+        raise InputError(
+            f"{picture.name}: some values are too large to filter; {fill_remedy(values)}"
+        )
 
 
 def check_labelled(

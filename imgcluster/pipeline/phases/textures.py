@@ -12,6 +12,7 @@ from imgcluster.blas import single_threaded_blas
 from imgcluster.cluster.discriminant import Discriminant, discriminate, slow_factors
 from imgcluster.cluster.summary import Curve, joined
 from imgcluster.features import texture
+from imgcluster.features.limits import check_filterable
 from imgcluster.features.neighborhoods import (
     grid_shape,
     known_pixels,
@@ -69,6 +70,7 @@ def _averaged(planes: Planes, trust: Planes | None, sigma: float) -> Planes:
 def _tile_samples(picture: Picture, mask: Mask, step: int, seed: int, tile: Window) -> NDArray[Any]:
     """Return rows of: a cell's number, a pixel of it, its features, and those below and beside."""
     known = known_pixels(picture, tile.pixels, window_mask(picture, tile, mask))
+    check_filterable(picture, tile.pixels, known)
     features, trust = cell_features(
         tile.pixels[0, ..., : picture.bands], None if known is None else known[0]
     )

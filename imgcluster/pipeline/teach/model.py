@@ -10,6 +10,7 @@ import numpy as np
 from imgcluster.blas import single_threaded_blas
 from imgcluster.classifier import Channels
 from imgcluster.features.bands import encode, make_encoding
+from imgcluster.features.limits import check_filterable
 from imgcluster.features.taught.bank import fit_channels
 from imgcluster.features.taught.lessons import Lesson, lesson
 from imgcluster.features.taught.scene import Scene, scenes
@@ -67,6 +68,7 @@ def _overview(example: Example, options: Options, first: BandHistogram | None) -
         )
     sample = np.concatenate([_thinned(scene.sample) for scene in scenes(picture)])
     values = _thinned(sample)[:, : picture.bands]
+    check_filterable(picture, values, None)
     histogram = BandHistogram(
         Summary(values, np.ones(len(values))),
         frozenset([picture.layout]),
