@@ -74,7 +74,7 @@ def test_a_deep_model_records_its_weights_and_gives_the_same_labels_again():
 
     labels = imgcluster.segment(other, model=model, jobs=1).labels
 
-    assert (labels == truth).mean() > 0.88
+    assert (labels == truth).mean() > 0.93
     assert_array_equal(imgcluster.segment(other, model="m.json", jobs=2).labels, labels)
     document = json.loads(Path("m.json").read_bytes())
     assert document["classifier"]["deep"]["weights_sha256"] == weights.SHA256

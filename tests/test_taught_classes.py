@@ -44,8 +44,14 @@ def folder():
 def test_classes_carry_over_to_other_pictures_and_exposures(model, gain, offset):
     pixels, truth = specimen(9)
     exposed = (pixels * float(gain) + offset).clip(0, 255).astype(np.uint8)
-    assert (imgcluster.segment(exposed, model=model).labels == truth).mean() > 0.88
+    assert (imgcluster.segment(exposed, model=model).labels == truth).mean() > 0.93
     assert model.held_out_accuracy.min() > 0.9
+
+
+@pytest.mark.parametrize(("label", "level", "noise"), [(0, 100, 2), (1, 100, 25), (2, 190, 2)])
+def test_a_picture_of_one_class_gets_that_class(model, label, level, noise):
+    pixels = np.random.default_rng(0).normal(level, noise, (90, 90)).clip(0, 255).astype(np.uint8)
+    assert (imgcluster.segment(pixels, model=model).labels == label).mean() > 0.95
 
 
 def test_a_run_teaches_reports_and_saves_a_model_that_gives_the_same_labels(cli, folder):
@@ -54,10 +60,11 @@ def test_a_run_teaches_reports_and_saves_a_model_that_gives_the_same_labels(cli,
 
     assert (taught.status, again.status) == (0, 0)
     assert "of held-out strokes right" in taught.err
-    assert "least sure of" in taught.err
+    least_sure = min(again.records, key=lambda record: record["confidence"])["input"]
+    assert f"least sure of {least_sure}" in taught.err
     assert all(1 / 3 < record["confidence"] <= 1 for record in again.records)
     for seed, truth in enumerate(folder):
-        assert (opened(f"out/{seed}-labels.png") == truth).mean() > 0.88
+        assert (opened(f"out/{seed}-labels.png") == truth).mean() > 0.93
         assert_array_equal(opened(f"again/{seed}-labels.png"), opened(f"out/{seed}-labels.png"))
 
 
@@ -73,7 +80,7 @@ def test_corrected_labels_teach_beside_strokes_and_are_never_replaced(cli, folde
     cli("segment", "in", "--examples", "drawn", "--overlay", "-o", "out")
     shutil.copy("out/2-labels.png", "drawn")
     assert cli("segment", "in", "--examples", "drawn", "-o", "more").status == 0
-    assert (opened("more/3-labels.png") == folder[3]).mean() > 0.88
+    assert (opened("more/3-labels.png") == folder[3]).mean() > 0.93
 
     before = Path("out/2-labels.png").read_bytes()
     assert cli("segment", "in", "--examples", "out", "-o", "all").status == 0
@@ -161,7 +168,7 @@ def test_any_bands_teach_and_missing_pixels_have_no_influence(dtype):
     )
     assert_array_equal(first, second)
     assert_array_equal(first < 0, masks[..., 0])
-    assert (first == truth)[first >= 0].mean() > 0.88
+    assert (first == truth)[first >= 0].mean() > 0.93
 
 
 def test_strokes_on_one_slice_teach_a_stack():
@@ -169,7 +176,7 @@ def test_strokes_on_one_slice_teach_a_stack():
     tifffile.imwrite("stack.tif", planes, imagej=True, metadata={"axes": "ZYX"})
     marks = np.zeros_like(planes)
     marks[1] = strokes_from(truths[1])
-    assert (imgcluster.segment("stack.tif", examples=marks).labels == truths).mean() > 0.88
+    assert (imgcluster.segment("stack.tif", examples=marks).labels == truths).mean() > 0.93
 
 
 def test_a_value_that_no_stroke_has_is_an_empty_class():
@@ -190,8 +197,12 @@ def test_features_are_kept_for_as_long_as_their_picture(monkeypatch):
     picture, marks = load(pixels, Reading()), strokes_from(truth, 30)
     fresh = imgcluster.segment(pixels, examples=marks).labels
     imgcluster.segment(picture, examples=strokes_from(truth))
-    monkeypatch.delattr(scene, "describe")
+    sizes, describe = [], scene.describe
+    monkeypatch.setattr(
+        scene, "describe", lambda *given: sizes.append(given[0].shape) or describe(*given)
+    )
     assert_array_equal(imgcluster.segment(picture, examples=marks).labels, fresh)
+    assert (1, *pixels.shape) not in sizes
 
     kept = weakref.ref(next(scene.scenes(picture)))
     del picture
@@ -202,7 +213,7 @@ def test_features_are_kept_for_as_long_as_their_picture(monkeypatch):
 def test_a_saved_model_keeps_its_meaning():
     pixels, truth = specimen(9)
     labels = imgcluster.segment(pixels, model=ROOT / "tests/data/model-v2-taught.json").labels
-    assert (labels == truth).mean() > 0.88
+    assert (labels == truth).mean() > 0.93
 
 
 @pytest.mark.parametrize("field", ["mixing", "hidden", "hidden_bias", "output", "bias"])

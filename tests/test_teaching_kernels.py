@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from imgcluster.classifier import Perceptron, local_feature_count
 from imgcluster.cluster.supervised import softmax
-from imgcluster.filters import halved
-from imgcluster.kernels import matting, teaching
+from imgcluster.features.taught.bank import describe
+from imgcluster.filters import enlarged, halved
+from imgcluster.kernels import classifying, matting, teaching
 
 
 @pytest.mark.parametrize("size", [(1, 1), (6, 8), (7, 13)])
@@ -37,6 +39,23 @@ def test_gradient_is_that_of_the_cross_entropy():
     errors = softmax(hidden @ weights[5:].T) - np.eye(3)[labels]
     expected = np.vstack([points.T @ (errors @ weights[5:] * (hidden > 0)), errors.T @ hidden])
     assert_allclose(slope, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("box", [np.s_[0:37, 0:151], np.s_[8:21, 6:140], np.s_[36:37, 150:151]])
+def test_a_blocks_scores_are_those_of_its_features_at_full_size(box):
+    rng, count = np.random.default_rng(0), local_feature_count(3)
+    features = describe(rng.standard_normal((3, 37, 151), np.float32), 0, 1)
+    shapes = (32, count), 32, (4, 32)
+    perceptron = Perceptron(*(rng.standard_normal(shape, np.float32) / 4 for shape in shapes))
+    points = np.concatenate([enlarged(stack, (37, 151)) for stack in features.stacks])[:, *box]
+    scores = np.ones((4, *points.shape[1:]), np.float32)
+    labels = np.empty(points.shape[1:], np.int32)
+
+    features.add_scores(perceptron, box, scores)
+    classifying.highest(scores, np.empty(labels.shape[1], np.float32), labels)
+
+    assert_allclose(scores, 1 + perceptron.scores(points.T).T, atol=1e-4)
+    assert (labels == scores.argmax(0)).all()
 
 
 def test_soften_unmixes_each_pixel_between_the_mean_colours_of_both_sides():

@@ -9,7 +9,6 @@ from imgcluster.kernels import teaching as kernel
 Labels = NDArray[np.int32]
 
 _UNITS = 32  # The kernel is written for this many.
-_STEPS = 240
 _BATCH = 192
 _LEARNING_RATE = 0.03
 _WEIGHT_DECAY = 1e-3
@@ -24,7 +23,7 @@ def balanced_draw(labels: Labels, count: int, rng: "np.random.Generator") -> NDA
     return rng.permutation(np.concatenate(rows))[:count]
 
 
-def fit_perceptron(points: Floats, labels: Labels, k: int, seed: int) -> Perceptron:
+def fit_perceptron(points: Floats, labels: Labels, k: int, steps: int, seed: int) -> Perceptron:
     """Minimise cross-entropy with Adam (Kingma and Ba, 2015), on points in random order."""
     rng, axes = np.random.default_rng(seed), points.shape[1]
     mean, spread = points.mean(0), points.std(0)
@@ -35,13 +34,13 @@ def fit_perceptron(points: Floats, labels: Labels, k: int, seed: int) -> Percept
     weights[axes:] *= 0.3
     slope, momentum, power = (np.zeros_like(weights) for _ in range(3))
     scratch = np.empty((_BATCH, _UNITS), np.float32), np.empty(k, np.float32)
-    for step, start in enumerate(rng.integers(max(len(points) - _BATCH, 1), size=_STEPS), 1):
+    for step, start in enumerate(rng.integers(max(len(points) - _BATCH, 1), size=steps), 1):
         batch = slice(start, start + _BATCH)
         kernel.gradient(inputs[batch], labels[batch], weights, *scratch, slope)
         slope += _WEIGHT_DECAY * _BATCH * weights
         momentum += 0.1 * (slope - momentum)
         power += 0.01 * (slope * slope - power)
-        rate = _LEARNING_RATE * (1 - step / _STEPS) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+        rate = _LEARNING_RATE * (1 - step / steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
         weights -= rate * momentum / (np.sqrt(power) + 1e-6)
     hidden = np.ascontiguousarray(weights[:axes].T / spread)
     return Perceptron(hidden, weights[axes] - hidden @ mean, weights[axes + 1 :].copy())

@@ -30,9 +30,16 @@ def interpolated(grid: Floats, rows: NDArray[Any], columns: NDArray[Any]) -> Flo
 
 def resampled(planes: Floats, rows: NDArray[Any], columns: NDArray[Any]) -> Floats:
     """Return (k, len(rows), len(columns)) values between the cells of (k, h, w) planes."""
-    top, bottom, down = _brackets(rows, planes.shape[1])
-    left, right, across = _brackets(columns, planes.shape[2])
-    near = planes[:, top[0] : bottom[-1] + 1]
-    wide = near[..., left] * (1 - across) + near[..., right] * across
-    upper = wide[:, top - top[0]]
-    return np.asarray(upper + down[:, None] * (wide[:, bottom - top[0]] - upper))
+    (near_rows, down), (near_columns, across) = (
+        _weights(rows, planes.shape[1]),
+        _weights(columns, planes.shape[2]),
+    )
+    return np.asarray(down @ (planes[:, near_rows, near_columns] @ across.T))
+
+
+def _weights(places: NDArray[Any], length: int) -> tuple[slice, Floats]:
+    """Return the cells that rising places lie among, and each place's weights for them."""
+    places = np.clip(places, 0, length - 1)
+    cells = np.arange(int(places[0]), min(int(places[-1]) + 2, length))
+    weights = np.maximum(1 - np.abs(places[:, None] - cells), 0).astype(np.float32)
+    return slice(cells[0], cells[-1] + 1), weights

@@ -12,23 +12,19 @@ from numpy.typing import NDArray
 from imgcluster.classifier import MOST_CHANNELS, Channels, Floats, Perceptron
 from imgcluster.features.grids import interpolated
 from imgcluster.filters import enlarged, gaussian, halved
-from imgcluster.kernels import teaching as kernel
+from imgcluster.kernels import classifying, teaching
 
 HALO = 448  # No feature reads further. It is a multiple of the coarsest level's pixel.
 _LEVELS = 7
 _STORED_LEVELS = 3
-_ENERGY_FLOOR = 0.01  # in standard deviations of lightness
+ENERGY_FLOOR = 0.01  # in standard deviations of lightness
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
 # A picture of one class has little contrast, and its noise must not be stretched to make it up.
 _CONTRAST_RANGE = (0.8, 1.25)
 
-# How a feature answers to a change of contrast, and so how training disturbs it.
-PROPORTIONAL, LOGARITHMIC, UNCHANGED, STORED_LIGHTNESS, STORED_COLOR = range(5)
-_NOISE = 0.6  # of each feature's spread
-_NOISE_A_LEVEL = 0.2  # Wide features have few independent samples, so they are trusted less.
-_STORED_NOISE = 0.6
-_CONTRAST_JITTER = 0.1
-_EXPOSURE_JITTER = 0.25
+# The kinds of feature, which say how each answers to a change of exposure or of surroundings.
+PROPORTIONAL, FINE_ENERGY, COARSE_ENERGY, UNCHANGED, STORED_LIGHTNESS, STORED_COLOR = range(6)
+FINE_LEVELS = 2  # Those beyond see the layout of things, more than their own texture.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,28 +43,33 @@ class Neighborhoods:
             parts.append(interpolated(np.moveaxis(stack, 0, 2), *places))
         return np.hstack(parts)
 
-    def scores(self, perceptron: Perceptron, rows: slice, columns: slice) -> Floats:
-        """Return the (k, h, w) scores of a block.
+    def add_scores(self, perceptron: Perceptron, box: tuple[slice, ...], scores: Floats) -> None:
+        """Add a block's (k, h, w) scores. It starts at an even row and column.
 
         The first layer is linear, so each stack goes through it at its own size.
         """
         ends = np.cumsum([len(stack) for stack in self.stacks])
-        weights = np.split(perceptron.hidden, ends[:-1], axis=1)
+        fine, half, quarter = np.split(perceptron.hidden, ends[:-1], axis=1)
+        half_box = _covering(box)
+        quarter_box = _covering(half_box)
+        wide = np.tensordot(quarter, self.stacks[2][:, *quarter_box], 1)
+        wide += perceptron.hidden_bias[:, None, None]
+        wide = enlarged(wide, [2 * length for length in wide.shape[1:]])
+        coarse = np.tensordot(half, self.stacks[1][:, *half_box], 1)
+        top, left = (
+            own.start - 2 * by.start for own, by in zip(half_box, quarter_box, strict=True)
+        )
+        coarse += wide[:, top : top + coarse.shape[1], left : left + coarse.shape[2]]
+        top, left = (own.start // 2 - by.start for own, by in zip(box, half_box, strict=True))
+        rows = sum(fine.shape) + len(scores)
+        lines = np.zeros((rows, scores.shape[2] // 2 + classifying.LANES + 2), np.float32)
+        weights = np.ascontiguousarray(fine), np.ascontiguousarray(perceptron.output)
+        classifying.add_scores(self.stacks[0][:, *box], coarse, top, left, *weights, lines, scores)
 
-        def summed(level: int, box: tuple[slice, ...]) -> Floats:
-            planes = self.stacks[level][:, box[0], box[1]]
-            out = np.tensordot(weights[level], planes, 1)
-            if level == len(self.stacks) - 1:
-                return np.asarray(out + perceptron.hidden_bias[:, None, None])
-            wider = tuple(slice(max(span.start // 2 - 1, 0), span.stop // 2 + 2) for span in box)
-            coarse = summed(level + 1, wider)
-            top, left = (span.start - 2 * wide.start for span, wide in zip(box, wider, strict=True))
-            doubled = enlarged(coarse, [2 * length for length in coarse.shape[1:]])
-            out += doubled[:, top : top + out.shape[1], left : left + out.shape[2]]
-            return np.asarray(out)
 
-        units = summed(0, (rows, columns))
-        return np.tensordot(perceptron.output, np.maximum(units, 0, out=units), 1)
+def _covering(box: tuple[slice, ...]) -> tuple[slice, ...]:
+    """Return the cells, at half the size, from which a box is interpolated."""
+    return tuple(slice(max(span.start // 2 - 1, 0), (span.stop + 1) // 2 + 1) for span in box)
 
 
 def fit_channels(samples: list[Floats], is_color: bool, follows_exposure: bool) -> Channels:
@@ -110,7 +111,7 @@ def _local_shape(plane: Floats) -> tuple[Floats, Floats]:
     shape = np.empty((3, height, width), np.float32)
     energies = np.zeros((7, -(-height // 2), -(-width // 2)), np.float32)
     lines = np.empty((7, width + 1), np.float32)
-    kernel.local_shape(np.pad(plane, 1, mode="edge"), shape, energies, lines)
+    teaching.local_shape(np.pad(plane, 1, mode="edge"), shape, energies, lines)
     return shape, energies
 
 
@@ -137,41 +138,15 @@ def describe(planes: Floats, shift: float, gain: float) -> Neighborhoods:
         add(own - enlarged(smooth[level + 1], own.shape[1:]), level, PROPORTIONAL, level)
     for level in range(5):
         shape, energies = _local_shape(smooth[level][0])
-        near = _reduced(energies)
-        add(np.log(near[:3] + _ENERGY_FLOOR), level + 2, LOGARITHMIC, level + 2)
+        near, kind = _reduced(energies), FINE_ENERGY if level < FINE_LEVELS else COARSE_ENERGY
+        add(np.log(near[:3] + ENERGY_FLOOR), level + 2, kind, level + 2)
         if level == 4:
             break
         add(shape, level, PROPORTIONAL, level)
-        wide = np.log(gaussian(halved(near), 1.5) + _ENERGY_FLOOR)
-        add(wide[:1], level + 3, LOGARITHMIC, level + 4)
+        wide = np.log(gaussian(halved(near), 1.5) + ENERGY_FLOOR)
+        add(wide[:1], level + 3, kind, level + 4)
         if level % 2 == 0:  # which way the texture runs
             add(wide[3::2] - wide[4::2], level + 3, UNCHANGED, level + 4)
     tags = [(kind, reach) for stack in found for part, kind, reach in stack for _ in part]
     stacks = tuple(np.concatenate([part for part, _, _ in stack]) for stack in found)
     return Neighborhoods(stacks, *np.transpose(tags))
-
-
-def disturbed(
-    points: Floats,
-    kinds: NDArray[np.intp],
-    levels: NDArray[np.intp],
-    channels: Channels,
-    rng: "np.random.Generator",
-) -> Floats:
-    """Return features as other pictures might show them: strokes are too few to show it all."""
-    noise = _NOISE * points.std(0) * (1 + _NOISE_A_LEVEL * (levels - 2))
-    noise[kinds >= STORED_LIGHTNESS] *= _STORED_NOISE
-    out = rng.standard_normal(points.shape, np.float32)
-    out *= noise.astype(np.float32)
-    out += points
-    if channels.follows_exposure:
-        contrast, drift = rng.standard_normal((2, len(points), 1), np.float32)
-        out += (
-            _CONTRAST_JITTER
-            * contrast
-            * (points * (kinds == PROPORTIONAL) + (kinds == LOGARITHMIC))
-        )
-        out[:, kinds == STORED_LIGHTNESS] += (
-            _EXPOSURE_JITTER * abs(channels.mean) / channels.spread * drift
-        )
-    return out

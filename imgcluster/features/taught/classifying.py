@@ -13,10 +13,11 @@ from imgcluster.classifier import Classifier, Floats
 from imgcluster.cluster.supervised import softmax
 from imgcluster.features.grids import resampled
 from imgcluster.features.taught.scene import Scene
+from imgcluster.kernels import classifying as kernel
 from imgcluster.parallel import thread_map
 from imgcluster.tiles import Window
 
-_BLOCK = 64, 256  # Its hidden units fit a core's cache.
+_BLOCK = 128, 256  # Its hidden units fit a core's cache.
 CONFIDENCE_STEP = 8
 
 
@@ -24,15 +25,6 @@ class LabelledStrip(NamedTuple):
     pixels: NDArray[Any]  # (h, w, channels)
     labels: NDArray[np.int32]  # (h, w)
     confidence: Floats  # the chosen class's probability, at every `CONFIDENCE_STEP`th pixel
-
-
-def _best(scores: Floats, out: NDArray[np.int32]) -> None:
-    """``scores.argmax(0)``, which NumPy is slow to do along a short axis."""
-    highest = scores[0].copy()
-    out[:] = 0
-    for label, plane in enumerate(scores[1:], 1):
-        np.copyto(out, label, where=plane > highest)
-        np.maximum(highest, plane, out=highest)
 
 
 def labelled_strips(
@@ -51,15 +43,19 @@ def labelled_strips(
         confidence = np.empty(labels[::CONFIDENCE_STEP, ::CONFIDENCE_STEP].shape, np.float32)
 
         def label_block(box: tuple[slice, ...]) -> None:
-            scores = features.scores(classifier.local, *box)
-            scores += classifier.bias[:, None, None]
+            size = [span.stop - span.start for span in box]
+            scores = np.empty((len(classifier.bias), *size), np.float32)
+            scores[:] = classifier.bias[:, None, None]
             if head:
                 places = (
                     deep.places(np.arange(span.start, span.stop) + tile.origin[axis], axis)
                     for axis, span in enumerate(box)
                 )
                 scores += resampled(deep_scores, *places)
-            _best(scores, labels[box])
+            features.add_scores(classifier.local, box, scores)
+            found = np.empty(size, np.int32)
+            kernel.highest(scores, np.empty(size[1], np.float32), found)
+            labels[box] = found
             some = scores[:, ::CONFIDENCE_STEP, ::CONFIDENCE_STEP]
             chances = softmax(some.reshape(len(some), -1).T).max(1)
             confidence[_sparse(box)] = chances.reshape(some.shape[1:])

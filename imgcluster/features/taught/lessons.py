@@ -7,11 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.classifier import Channels, Floats
+from imgcluster.cluster.supervised import balanced_draw
 from imgcluster.features.display import visible
 from imgcluster.features.taught.scene import Scene
 from imgcluster.runs import encode_runs, find_pieces
 
 _UNMARKED_POINTS = 2000
+_CELL = 32  # pixels a side, in a collage
+_CELLS_A_SIDE = 12
+_BORDERING_POINTS = 2500
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +23,9 @@ class Lesson:
     points: Floats  # (n, d), of marked pixels
     labels: NDArray[np.int32]  # (n,)
     strokes: NDArray[np.int32]  # (n,), the connected stroke that each lies on
+    # (m, d): some of the same pixels, as they look in a `_collage`; and (m,) which those are
+    bordering: Floats
+    bordering_rows: NDArray[np.intp]
     values: NDArray[Any]  # (n, bands), as stored
     unmarked: Floats  # (m, d), of pixels anywhere, which show how common each class is
     kinds: NDArray[np.intp]  # as in `Neighborhoods`
@@ -45,6 +52,32 @@ def _drawn_pixels(
     return rows, runs.starts[run] + np.concatenate(offsets), find_pieces(runs)[0][run]
 
 
+def _collage(
+    pixels: NDArray[Any],
+    places: NDArray[np.intp],
+    labels: NDArray[np.int32],
+    rng: "np.random.Generator",
+) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.intp]]:
+    """Tile the surroundings of some of the (2, n) marked pixels at random, as in CutMix.
+
+    People draw well inside things, so strokes alone never show how a class looks beside another;
+    its edges would pass for a third, textured class. Returns the collage, the (2, m) marked pixels
+    in it, and which of the n each one is.
+    """
+    size = np.minimum(pixels.shape[:2], _CELL)
+    anchors = places[:, balanced_draw(labels, _CELLS_A_SIDE**2, rng)].T
+    corners = np.clip(anchors - rng.integers(size, size=anchors.shape), 0, pixels.shape[:2] - size)
+    cells = np.array([pixels[y : y + size[0], x : x + size[1]] for y, x in corners])
+    grid = cells.reshape(_CELLS_A_SIDE, _CELLS_A_SIDE, *cells.shape[1:])
+    collage = grid.swapaxes(1, 2).reshape(*(_CELLS_A_SIDE * size), -1)
+    down, across = (axis - starts[:, None] for axis, starts in zip(places, corners.T, strict=True))
+    cell, point = np.nonzero((down >= 0) & (down < size[0]) & (across >= 0) & (across < size[1]))
+    some = rng.permutation(len(cell))[:_BORDERING_POINTS]
+    cell, point = cell[some], point[some]
+    origins = np.divmod(cell, _CELLS_A_SIDE) * size[:, None]
+    return collage, origins + np.array([down[cell, point], across[cell, point]]), point
+
+
 def lesson(
     scene: Scene,
     marks: NDArray[np.uint8],
@@ -59,7 +92,9 @@ def lesson(
     rows, columns, strokes = _drawn_pixels(marks, most, rng)
     places = np.hstack([[rows, columns], rng.integers(marks.shape, size=(_UNMARKED_POINTS, 2)).T])
     is_marked = np.arange(places.shape[1]) < len(rows)
-    found, points, values = [], [], []
+    labels = marks[rows, columns].astype(np.int32) - 1
+    found, points, values, bordering, bordering_rows = [], [], [], [], []
+    taken = 0
     for tile in (tile for row in scene.rows_of_tiles() for tile in row):
         local = places - np.array(tile.origin)[:, None]
         inside = np.ones(places.shape[1], bool)
@@ -71,6 +106,11 @@ def lesson(
         if (shown := visible(scene.picture, tile.pixels[*local[:, chosen]])) is not None:
             chosen = chosen[shown]
         features = scene.neighborhoods(tile, channels)
+        if len(own := chosen[is_marked[chosen]]):
+            collage, at, which = _collage(tile.pixels, local[:, own], labels[own], rng)
+            bordering.append(scene.describe(collage, channels).at(*at))
+            bordering_rows.append(taken + which)
+            taken += len(own)
         found.append(chosen)
         points.append(features.at(*local[:, chosen]))
         values.append(tile.pixels[*local[:, chosen], : scene.picture.bands])
@@ -89,8 +129,10 @@ def lesson(
         tokens = deep.at(used // deep.shape[1], used % deep.shape[1], jobs)
     return Lesson(
         pooled[is_marked],
-        marks[rows, columns].astype(np.int32) - 1,
+        labels[order],
         strokes[order],
+        np.concatenate([pooled[:0], *bordering]),
+        np.concatenate([order[:0], *bordering_rows]),
         np.concatenate(values)[is_marked],
         pooled[~is_marked],
         features.kinds,

@@ -84,11 +84,12 @@ class Scene:
     def neighborhoods(self, tile: Window, channels: Channels) -> Neighborhoods:
         """Return the features of a tile, halo included."""
         if not self.is_one_tile:
-            return self._describe(tile.pixels, channels)
+            return self.describe(tile.pixels, channels)
         key = channels.mixing.tobytes(), channels.mean, channels.spread, channels.follows_exposure
-        return self.kept("neighborhoods", key, lambda: self._describe(tile.pixels, channels))
+        return self.kept("neighborhoods", key, lambda: self.describe(tile.pixels, channels))
 
-    def _describe(self, pixels: NDArray[Any], channels: Channels) -> Neighborhoods:
+    def describe(self, pixels: NDArray[Any], channels: Channels) -> Neighborhoods:
+        """Return the features of any (h, w, channels) pixels, at this picture's exposure."""
         size, bands = pixels.shape[:2], channels.mixing.shape[1]
         pixels = pixels.reshape(-1, pixels.shape[2])
         mean, spread = exposure(channels, self.values(self.sample, bands))

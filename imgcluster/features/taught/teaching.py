@@ -18,12 +18,14 @@ from imgcluster.cluster.supervised import (
     ridge_duals,
     softmax,
 )
-from imgcluster.features.taught.bank import STORED_LIGHTNESS, disturbed
+from imgcluster.features.taught.augmentation import training_points
+from imgcluster.features.taught.bank import STORED_LIGHTNESS
 from imgcluster.features.taught.lessons import Lesson
 from imgcluster.features.weights import SHA256
 from imgcluster.parallel import thread_map
 
 _FOLDS = 3
+_STEPS, _STEPS_TO_JUDGE = 320, 120
 _TRAINING_POINTS = 12_000
 _POINTS_A_CLASS = 1000  # at least
 _JUDGED_POINTS = 3000
@@ -107,8 +109,7 @@ def teach(
     folds, rng = _folds(lessons, labels), np.random.default_rng(seed)
     sizes = np.bincount(labels, minlength=k)
     count = max(_TRAINING_POINTS, _POINTS_A_CLASS * int(np.count_nonzero(sizes)))
-    rows = balanced_draw(labels, count, rng)
-    noisy = disturbed(points[rows], lessons[0].kinds, lessons[0].levels, channels, rng)
+    rows, noisy = training_points(lessons, channels, count, rng)
     is_used = (lessons[0].kinds >= STORED_LIGHTNESS) | (features != "color")
     noisy *= is_used
 
@@ -116,10 +117,11 @@ def teach(
         kept = folds[rows] != fold
         if not kept.any():  # Each class is a single pixel.
             kept = ~kept
-        fitted = fit_perceptron(noisy[kept], labels[rows[kept]], k, seed)
+        steps = _STEPS if fold == _FOLDS else _STEPS_TO_JUDGE
+        fitted = fit_perceptron(noisy[kept], labels[rows[kept]], k, steps, seed)
         return replace(fitted, hidden=fitted.hidden * is_used)
 
-    *others, local = thread_map(fit_without, range(_FOLDS + 1), jobs)
+    local, *others = thread_map(fit_without, [_FOLDS, *range(_FOLDS)], jobs)
     held_out = np.empty((len(labels), k), np.float32)
     for fold, perceptron in enumerate(others):
         held_out[folds == fold] = perceptron.scores(points[folds == fold])

@@ -28,7 +28,7 @@ from imgcluster.runs import Runs, encode_runs
 from imgcluster.types import BandHistogram, Clustering, Palette, Picture, Summary
 
 _PIXELS_A_CLASS = 9000  # over all the pictures
-_PIXELS_A_LESSON = (50, 3000)  # of each class
+_PIXELS_A_LESSON = (50, 2000)  # of each class
 _SAMPLE_A_PICTURE = 4000
 _PATCHES = 1200  # in a picture, unless that makes them wider than the following
 # A larger photo shows the same things larger; a larger micrograph or map shows more of them.
