@@ -32,7 +32,8 @@ Examples:
   imgcluster quantize photo.jpg -k 8
   imgcluster shrink site/ -o out/
   imgcluster segment photos/ -o parts/
-  imgcluster palette photo.jpg -k 5""",
+  imgcluster palette photo.jpg -k 5
+  imgcluster ui photos/""",
 )
 @click.version_option(__version__)
 def cli() -> None:
@@ -184,6 +185,32 @@ def choose_k(inputs: Sequence[str], **keywords: Any) -> int:
     else:
         choice = recommend_k(images, options)
     _console(options).choice(choice, segment_command(inputs, choice.k, options.mode, keywords))
+    return 0
+
+
+@_command(
+    "ui",
+    """
+imgcluster ui
+imgcluster ui photos/ -o results/
+""",
+)
+@click.argument("inputs", metavar="[INPUT...]", nargs=-1, type=_PATH)
+def ui(inputs: Sequence[str], **keywords: Any) -> int:
+    """See, adjust and draw on pictures in a browser.
+
+    The page is served to this computer only, until Ctrl-C.
+    """
+    from imgcluster.ui.server import Server
+
+    options = resolve("ui", None, keywords, "cli")
+    if STANDARD_STREAM in (*inputs, options.output):
+        raise OptionError("ui works on files, not on standard input or output; name them")
+    server = Server(inputs, keywords["output"], options.force, options.port)
+    printing.address(server.address)
+    if not options.no_browser:
+        server.open_browser()
+    server.serve()
     return 0
 
 

@@ -23,6 +23,12 @@ def error(message: str) -> None:
     sys.stderr.write(f"imgcluster: {printable(message)}\n")
 
 
+def address(url: str) -> None:
+    """Print the page's address alone on the first line, where a script can wait for it."""
+    sys.stdout.write(f"{url}\n")
+    error("open that address in a browser; Ctrl-C stops the server")
+
+
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -21,6 +21,7 @@ from imgcluster.options.rows.output import OutputRows
 from imgcluster.options.rows.reading import ReadingRows
 from imgcluster.options.rows.running import RunningRows
 from imgcluster.options.rows.segments import SegmentRows
+from imgcluster.options.rows.serving import ServingRows
 from imgcluster.options.rows.tracing import TracingRows
 from imgcluster.types import Method, Picture
 
@@ -28,6 +29,7 @@ from imgcluster.types import Method, Picture
 # A dataclass lists the fields of its last base first.
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Options(
+    ServingRows,
     MeasuringRows,
     OutputRows,
     RunningRows,

@@ -22,6 +22,10 @@ _PALETTE_OUTPUT = {
     "- prints plain hex.",
     "default_text": "",
 }
+_PAGE_OUTPUT = {
+    "kind": kinds.output_path("DIR"),
+    "help": "The only folder that the page writes to.",
+}
 # A function writes no file, so there the format says only what --max-bytes measures.
 _FORMAT_TO_MEASURE = {
     "kind": kinds.choice(FORMATS),
@@ -53,11 +57,11 @@ class OutputRows:
         kinds.output_path("PATH"),
         OUTPUT,
         "A file, a folder, or - for standard output.",
-        RUN_COMMANDS,
+        (*RUN_COMMANDS, "ui"),
         default_text="outputs/",
         caller="run",
         short_flag="-o",
-        variants={"palette": _PALETTE_OUTPUT},
+        variants={"palette": _PALETTE_OUTPUT, "ui": _PAGE_OUTPUT},
     )
     format: str | None = option(
         kinds.choice((*FORMATS, "same")),
@@ -71,7 +75,7 @@ class OutputRows:
         kinds.FLAG,
         OUTPUT,
         "Replace files that exist and differ.",
-        _ALL_COMMANDS,
+        (*_ALL_COMMANDS, "ui"),
         caller="run",
         is_operational=True,
     )
