@@ -37,14 +37,19 @@ class _KeptOutputs(Outputs):
         return len(content)
 
 
+def _has_one_palette(job: Job) -> bool:
+    """Say whether the result is one palette, whose shares and order come from every input."""
+    return job.command == "palette" and not job.options.each
+
+
 class _OneTask(Executor):
-    """Reads every input for a shared fit, but makes the results of only one."""
+    """Reads every input for a shared fit, but makes the pictures of only one."""
 
     def __init__(self, source: str) -> None:
         self.source, self.outputs = source, _KeptOutputs()
 
     def _process(self, job: Job, task: Task) -> Outcome:
-        if task.source != self.source:
+        if task.source != self.source and not _has_one_palette(job):
             return Outcome(Record(task.source, "unchanged"))
         return process(job, task, self.outputs)
 
@@ -70,6 +75,12 @@ class Rehearsal(Run):
         self._complete_plan(run_record)
         records = {record.input: record for record in self._records(executor, run_record)}
         record = records[source]
+        if _has_one_palette(self.job):
+            for each in records.values():
+                self.totals.add(each)
+            if palette := self.totals.palette:
+                colors, shares = tuple(palette.hex), tuple(palette.shares.tolist())
+                record = replace(record, palette=colors, shares=shares, color_names=palette.names)
         if self._fit_notes and not record.error:
             record = replace(record, notes=(*record.notes, *self._fit_notes))
         stem = next(task.stem for task in self.plan.tasks if task.source == source)
