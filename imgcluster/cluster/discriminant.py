@@ -18,7 +18,6 @@ from imgcluster.types import Method, Summary
 Array = NDArray[np.float64]
 
 _ROUNDS = 4
-_SPARE_CLUSTERS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,66 +27,69 @@ class Discriminant:
     axes: Array  # (d, m): from features to that space
     centers: Array  # (k, m)
     labels: NDArray[np.int32]  # of the points that were fitted
-    cost: float  # minus the mean log likelihood of those points and labels, but for a constant
+    pairs: Array  # (k, k): how often a point and its neighbour have each two labels; they sum to 1
 
     @property
     def least_gap(self) -> float:
         gaps = np.linalg.norm(self.centers[:, None] - self.centers, axis=2)
         return float(gaps[np.triu_indices(len(gaps), 1)].min(initial=np.inf))
 
+    @property
+    def coherences(self) -> Array:
+        """For each class, how often a neighbour shares it: 0 by chance, and 1 always."""
+        shares = self.pairs.sum(1)
+        return np.asarray((np.diag(self.pairs) / shares - shares) / np.maximum(1 - shares, 1e-9))
+
 
 def _whitening(covariance: Array) -> Array:
     return np.linalg.inv(np.linalg.cholesky(covariance)).T
 
 
-def _refined(summary: Summary, labels: NDArray[np.int32], floor: Array) -> Discriminant:
-    points, weights = summary.points, summary.weights / summary.weights.sum()
-    moments = (points.T * weights) @ points
-    for remaining in range(_ROUNDS, -1, -1):
-        labels = np.unique(labels, return_inverse=True)[1].astype(np.int32)
-        shares = np.bincount(labels, weights)
-        means = ((labels == np.arange(len(shares))[:, None]) * weights) @ points / shares[:, None]
-        whitening = _whitening(moments - (means.T * shares) @ means + floor)
-        span = np.linalg.svd((means - means[0]) @ whitening, full_matrices=False)[2]
-        axes = whitening @ span[: max(len(means) - 1, 1)].T
-        if remaining:
-            centers = means @ axes
-            biases = np.log(shares) - np.square(centers).sum(1) / 2
-            better = (points @ axes @ centers.T + biases).argmax(1)
-            labels = better if len(np.unique(better)) == len(shares) else labels
-    cost = -np.log(np.diag(whitening)).sum() - shares @ np.log(shares)
-    return Discriminant(axes, means @ axes, labels, float(cost))
+class Discriminator:
+    """Finds classes among centred points, each of which comes with a neighbour.
 
-
-def _merged(fit: Discriminant, k: int) -> NDArray[np.int32]:
-    """Join the closest clusters, whatever their sizes, until ``k`` are left."""
-    groups = np.arange(len(fit.centers), dtype=np.int32)
-    gaps = np.linalg.norm(fit.centers[:, None] - fit.centers, axis=2)
-    for _ in range(len(groups) - k):
-        apart = np.where(groups[:, None] == groups, np.inf, gaps)
-        first, second = np.unravel_index(apart.argmin(), apart.shape)
-        groups[groups == groups[second]] = groups[first]
-    return groups[fit.labels]
-
-
-def slow_factors(summary: Summary, within: Array) -> tuple[Array, Array]:
-    """Return centred points on axes where ``within`` is 1, and their variances, largest first."""
-    white = summary.points @ _whitening(within)
-    variances, axes = np.linalg.eigh((white.T * summary.weights) @ white / summary.weights.sum())
-    return white @ axes[:, ::-1], np.maximum(variances[::-1], 1)
-
-
-def discriminate(summary: Summary, within: Array, floor: Array, k: int, seed: int) -> Discriminant:
-    """Find at most ``k`` classes of centred points, given a guess at the covariance within them.
-
-    ``floor`` is a covariance that never tells classes apart.
+    ``within`` is a guess at the covariance within classes, and ``floor`` a covariance that never
+    tells classes apart.
     """
-    factors, variances = slow_factors(summary, within + floor)
-    fits = []
-    for count, width, power in ((k, k - 1, 0.5), (k, k + 1, 0.25), (k + _SPARE_CLUSTERS, k, 0.25)):
-        points = (factors / variances**power)[:, : max(width, 1)].astype(np.float32)
-        curve = Curve(Summary(points, summary.weights))
-        centers = cluster(curve, count, Method(seed=seed, is_fast=True)).centers
-        fit = _refined(summary, nearest(points, centers)[0], floor)
-        fits.append(_refined(summary, _merged(fit, k), floor) if len(fit.centers) > k else fit)
-    return min(fits, key=lambda fit: (-len(fit.centers), fit.cost))
+
+    def __init__(self, summary: Summary, neighbors: Array, within: Array, floor: Array) -> None:
+        self._points, self._neighbors = summary.points, neighbors
+        self._weights = summary.weights / summary.weights.sum()
+        moments = (self._points.T * self._weights) @ self._points
+        self._moments = moments + floor
+        whitening = _whitening(within + floor)
+        variances, axes = np.linalg.eigh(whitening.T @ moments @ whitening)
+        self.factors = self._points @ whitening @ axes[:, ::-1]  # the most telling first
+        self._variances = np.maximum(variances[::-1], 1)
+
+    def _refined(self, labels: NDArray[np.int32]) -> Discriminant:
+        for _ in range(_ROUNDS):
+            labels = (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1)[labels]
+            fitted, shares = labels, np.bincount(labels, self._weights)
+            members = (labels == np.arange(len(shares))[:, None]) * self._weights
+            means = members @ self._points / shares[:, None]
+            whitening = _whitening(self._moments - (means.T * shares) @ means)
+            span = np.linalg.svd((means - means[0]) @ whitening, full_matrices=False)[2]
+            axes = whitening @ span[: max(len(means) - 1, 1)].T
+            labels = nearest(self._points @ axes, means @ axes)[0]
+        k, beside = len(means), nearest(self._neighbors @ axes, means @ axes)[0]
+        pairs = np.bincount(fitted * k + beside, self._weights, k * k).reshape(k, k)
+        return Discriminant(axes, means @ axes, fitted, (pairs + pairs.T) / 2)
+
+    def _without_weakest(self, fit: Discriminant) -> Discriminant:
+        """Drop the least coherent class: a border, or part of a texture that has two looks."""
+        centers = np.delete(fit.centers, fit.coherences.argmin(), axis=0)
+        return self._refined(nearest(self._points @ fit.axes, centers)[0])
+
+    def fit(self, k: int, seed: int) -> Discriminant:
+        """Return at most ``k`` classes: of several starts, those that neighbours share most."""
+        fits = []
+        for count, width, power in ((k, k - 1, 0.5), (k + 1, k, 0.5), (k + 2, k + 1, 0.25)):
+            points = (self.factors / self._variances**power)[:, : max(width, 1)].astype(np.float32)
+            curve = Curve(Summary(points, self._weights))
+            centers = cluster(curve, count, Method(seed=seed, is_fast=True)).centers
+            fit = self._refined(nearest(points, centers)[0])
+            while len(fit.centers) > k:
+                fit = self._without_weakest(fit)
+            fits.append(fit)
+        return max(fits, key=lambda fit: fit.coherences.sum() + len(fit.centers))

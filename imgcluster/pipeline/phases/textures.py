@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.blas import single_threaded_blas
-from imgcluster.cluster.discriminant import Discriminant, discriminate, slow_factors
+from imgcluster.cluster.discriminant import Discriminant, Discriminator
 from imgcluster.cluster.summary import Curve, joined
 from imgcluster.features import texture
 from imgcluster.features.limits import check_filterable
@@ -39,7 +39,8 @@ _COHESION = 1.5
 _INTERIOR_SHARE = 0.7
 _FEATURE_FLOOR = 0.008
 _LIGHTING = 0.08  # A change of light by this share, everywhere in a cell, tells nothing.
-_SEPARATE = 4.2  # the gap between true classes; the halves of one class have 2.7 to 3.5
+_SEPARATE = 4.4  # the gap between true classes; the halves of one class have 3 to 4
+_COHERENT = 0.56  # A strip along a border, or one look of a texture, has less.
 _SAMPLES = 6000
 
 _SAMPLING_HALO = texture.HALO + CELL * (radius(_WINDOW) + _LAG)
@@ -50,13 +51,14 @@ HALOS = (0, _LABELLING_HALO, _LABELLING_HALO)
 @dataclass(frozen=True, eq=False)
 class TextureSample:
     cells: Summary  # features, averaged over a window
+    neighbors: Array  # the same, a little way from each cell
     within: Array  # their covariance between nearby places of one texture
 
     def widened(self, bands: int) -> "TextureSample":
         """Return the sample of a grey file as if it had that many equal bands."""
         columns = np.minimum(np.arange(TEXTURES + bands), len(self.within) - 1)
         cells = Summary(self.cells.points[:, columns], self.cells.weights)
-        return TextureSample(cells, self.within[np.ix_(columns, columns)])
+        return TextureSample(cells, self.neighbors[:, columns], self.within[np.ix_(columns, columns)])
 
 
 def _averaged(planes: Planes, trust: Planes | None, sigma: float) -> Planes:
@@ -136,7 +138,8 @@ def sample_textures(
             within = steps[is_inner].T @ steps[is_inner] / (2 * len(steps[is_inner]))
             sizes = np.einsum("nd,nd->n", steps @ np.linalg.inv(within + floor), steps)
             is_inner = sizes <= np.quantile(sizes, _INTERIOR_SHARE)
-    return values, TextureSample(cells, within)
+    below[::2] = beside[::2]
+    return values, TextureSample(cells, below.copy(), within)
 
 
 def pooled(samples: Sequence[TextureSample]) -> TextureSample:
@@ -145,36 +148,41 @@ def pooled(samples: Sequence[TextureSample]) -> TextureSample:
     samples = [sample.widened(bands) for sample in samples]
     loads = [sample.cells.weights.sum() for sample in samples]
     cells = joined([sample.cells for sample in samples])
+    neighbors = np.vstack([sample.neighbors for sample in samples])
     if len(cells) > 3 * _SAMPLES:
         rows = cells.draw(3 * _SAMPLES, np.random.default_rng(0))
         cells = Summary(cells.points[rows], np.full(len(rows), sum(loads) / len(rows)))
-    return TextureSample(cells, np.average([sample.within for sample in samples], 0, loads))
+        neighbors = neighbors[rows]
+    return TextureSample(cells, neighbors, np.average([sample.within for sample in samples], 0, loads))
 
 
-def _centered(sample: TextureSample) -> tuple[Array, Summary]:
+def _discriminator(sample: TextureSample) -> tuple[Array, Discriminator]:
     mean = np.average(sample.cells.points, 0, sample.cells.weights)
-    return mean, Summary(sample.cells.points - mean, sample.cells.weights)
+    cells = Summary(sample.cells.points - mean, sample.cells.weights)
+    return mean, Discriminator(cells, sample.neighbors - mean, sample.within, _floor(sample.cells))
 
 
 def find_textures(
     sample: TextureSample, k: int | None, max_k: int, seed: int
 ) -> tuple[Array, Discriminant]:
     """Return the mean of the features, and classes about it: ``k``, or all that stand apart."""
-    (mean, cells), floor = _centered(sample), _floor(sample.cells)
     with single_threaded_blas():
-        best = discriminate(cells, sample.within, floor, k or 1, seed)
+        mean, discriminator = _discriminator(sample)
+        best = discriminator.fit(k or 1, seed)
         for count in () if k else range(2, max_k + 1):
-            fit = discriminate(cells, sample.within, floor, count, seed)
-            if len(fit.centers) < count or fit.least_gap < _SEPARATE:
+            fit = discriminator.fit(count, seed)
+            stands_apart = fit.least_gap >= _SEPARATE and fit.coherences.min() >= _COHERENT
+            if len(fit.centers) == count and stands_apart:
+                best = fit
+            elif count > len(best.centers) + 1:
                 break
-            best = fit
     return mean, best
 
 
 def factor_curve(sample: TextureSample, k: int) -> Curve:
     """Return the cells on the axes along which ``k`` or so textures differ most."""
     with single_threaded_blas():
-        factors, _ = slow_factors(_centered(sample)[1], sample.within + _floor(sample.cells))
+        factors = _discriminator(sample)[1].factors
     return Curve(Summary(factors[:, : k + 1].astype(np.float32), sample.cells.weights))
 
 
