@@ -9,18 +9,21 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.cluster.quantiles import quantile
 from imgcluster.types import Summary
 
 # Tuned with benchmarks/classes.py.
 _BANDWIDTHS = (0.7, 2.0, 6.0)  # as multiples of the noise
 _VALLEY_HEIGHT = 0.75  # at most, as a share of the lower peak
 _VALLEY_SIGNIFICANCE = 4.0  # in standard deviations of the counts
+_PLAIN_VALLEY = 12.0  # No better one is looked for.
 _VOID = 5.0  # An empty stretch this many times the noise needs only a few points beyond it.
 _FEWEST_SAMPLES = 6
 _BINS_A_NOISE = 3
 _MOST_BINS = 2048
 _MOST_MODES = 64
 _AXES = 3
+_MEDIAN_POINTS = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,16 +85,14 @@ def _valley(
     return best
 
 
-def _directions(summary: Summary) -> NDArray[np.float64]:
-    """Return the main axes, and the way to the farthest points, which may be a small class."""
-    if summary.points.shape[1] == 1:
-        return np.ones((1, 1))
-    gaps = summary.points - summary.weights @ summary.points / summary.weights.sum()
-    axes = np.linalg.eigh((gaps.T * summary.weights) @ gaps)[1].T[: -_AXES - 1 : -1]
-    far = gaps[
-        np.argpartition(-np.einsum("nd,nd->n", gaps, gaps), _FEWEST_SAMPLES)[_FEWEST_SAMPLES]
-    ]
-    return np.vstack([axes, far / (np.linalg.norm(far) or 1)])
+def _projections(axes: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Project (d, n) points on their main axes, and towards the farthest, perhaps a small class."""
+    gaps = axes - (axes @ weights / weights.sum())[:, None]
+    if len(gaps) == 1:
+        return gaps
+    main = np.linalg.eigh((gaps * weights) @ gaps.T)[1].T[: -_AXES - 1 : -1]
+    far = gaps[:, np.argpartition(-np.square(gaps).sum(0), _FEWEST_SAMPLES)[_FEWEST_SAMPLES]]
+    return np.asarray(np.vstack([main, far / (np.linalg.norm(far) or 1)]) @ gaps)
 
 
 def find_modes(summary: Summary, sample: float, overlap: float = 1.0) -> Modes:
@@ -99,30 +100,33 @@ def find_modes(summary: Summary, sample: float, overlap: float = 1.0) -> Modes:
 
     ``sample`` is the weight of one sample, and ``overlap`` samples tell as much as one would alone.
     """
-    summary = Summary(np.asarray(summary.points, np.float64), summary.weights)
+    axes, weights = np.ascontiguousarray(summary.points.T, np.float64), summary.weights
     waiting = [np.arange(len(summary))] if len(summary) else []
-    groups: list[tuple[NDArray[np.intp], Summary]] = []
+    groups: list[NDArray[np.intp]] = []
     while waiting:
         rows = waiting.pop(0)
-        part, best, is_below = summary.take(rows), 0.0, None
+        best, is_below, loads = 0.0, None, weights[rows]
         if len(rows) > 2 * _FEWEST_SAMPLES and len(groups) + len(waiting) < _MOST_MODES - 1:
-            for values in np.dot(_directions(part), part.points.T):
-                significance, place = _valley(values, part.weights, sample, overlap)
+            for values in _projections(axes.take(rows, 1), loads):
+                significance, place = _valley(values, loads, sample, overlap)
                 if significance > best:
                     best, is_below = significance, values < place
+                if best > _PLAIN_VALLEY:
+                    break
         if is_below is None:
-            groups.append((rows, part))
+            groups.append(rows)
         else:
             waiting += [rows[is_below], rows[~is_below]]
-    groups.sort(key=lambda group: -group[1].weights.sum())
+    groups.sort(key=lambda rows: -weights[rows].sum())
     labels = np.empty(len(summary), np.int32)
-    centers, spreads = np.empty((2, len(groups), summary.points.shape[1]))
-    for label, (rows, part) in enumerate(groups):
-        labels[rows] = label
-        drawn = part.points[part.draw(min(len(rows), 4001), np.random.default_rng(0))]
-        centers[label] = np.median(drawn, axis=0)
-        spreads[label] = np.sqrt(np.square(drawn - centers[label]).mean(0))
-    return Modes(centers, spreads, np.bincount(labels, summary.weights).astype(float), labels)
+    centers, spreads = np.empty((2, len(groups), len(axes)))
+    for label, rows in enumerate(groups):
+        labels[rows], totals = label, np.cumsum(weights[rows])
+        marks = np.linspace(0, totals[-1], 2 * min(len(rows), _MEDIAN_POINTS) + 1)[1::2]
+        drawn = axes.take(rows[np.searchsorted(totals, marks)], 1)
+        centers[label] = quantile(drawn)
+        spreads[label] = np.sqrt(np.square(drawn - centers[label, :, None]).mean(1))
+    return Modes(centers, spreads, np.bincount(labels, weights).astype(float), labels)
 
 
 def lies_between(points: NDArray[np.float64], centers: NDArray[np.float64]) -> NDArray[np.bool_]:

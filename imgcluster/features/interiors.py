@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.cluster.quantiles import quantile
 from imgcluster.features.neighborhoods import PATCH_RADIUS, PATCH_SIDE, Patches
 
 Floats = NDArray[np.float32]
@@ -72,7 +73,7 @@ def _local_noise(values: Floats) -> Floats:
 def surroundings(patches: Patches) -> Surroundings:
     """Put patches on one scale, on which a noisy band counts for no more than it shows."""
     some = patches.values[0, :, :: len(patches) // 4000 + 1, MIDDLE].astype(np.float64)
-    low, offset, high = np.quantile(some, [0.002, 0.5, 0.998], axis=1, method="nearest")
+    low, offset, high = (quantile(some, share) for share in (0.002, 0.5, 0.998))
     span = np.where(high > low, high - low, np.ptp(some, axis=1))
     span = np.where(span > 0, span, span.max() or 1)
     working = np.result_type(patches.values.dtype, np.float32)
@@ -93,7 +94,7 @@ def surroundings(patches: Patches) -> Surroundings:
         floor, scale = np.full(len(span), _RESOLUTION), span
     else:
         floor, scale = _RESOLUTION * span, np.ones(len(span))
-    unit = np.maximum(np.minimum(typical, 1.5 * np.median(noise, axis=1)), floor)
+    unit = np.maximum(np.minimum(typical, 1.5 * quantile(noise)), floor)
     if patches.values.dtype.kind != "f":
         unit = np.maximum(unit, _ROUNDING_NOISE)
     values /= unit.astype(np.float32)[:, None, None]
@@ -101,7 +102,7 @@ def surroundings(patches: Patches) -> Surroundings:
     variance = np.maximum(variance, 1).astype(np.float32)
     if patches.values.dtype.kind != "f":  # Without noise, a gradient is a stair of whole values.
         floor = np.maximum(floor, np.where(typical < _ROUNDING_NOISE, 0.8, 0.1))
-    return Surroundings(values, offset, unit * scale, floor * scale, variance, not np.median(noise))
+    return Surroundings(values, offset, unit * scale, floor * scale, variance, not quantile(noise).any())
 
 
 @cache
@@ -125,7 +126,7 @@ def flat_patches(around: Surroundings, radius: int) -> tuple[NDArray[np.bool_], 
     energy /= around.noise
     # More bands give noise more chances to average out.
     limit = 1 + (_FLAT_ENERGY - 1) / np.sqrt(len(terms))
-    limit = max(limit, np.quantile(energy, _LEAST_FLAT_SHARE, method="lower"))
+    limit = max(limit, quantile(energy, _LEAST_FLAT_SHARE))
     return energy <= limit, (around.values[0] @ _averaging(_box(radius)))[..., 0].T
 
 
@@ -242,7 +243,7 @@ def _blur_across(
         first, last, before, after = np.moveaxis(means, -1, 0)
         steps = np.square(last - first).sum(0)
         # An edge must stand out from the noise, and be among the picture's stronger ones.
-        least = max(_EDGE_SIGNIFICANCE**2 + len(values) / 4, np.quantile(steps, 0.999) / 6)
+        least = max(_EDGE_SIGNIFICANCE**2 + len(values) / 4, quantile(steps, 0.999) / 6)
         is_square = np.square(after - before).sum(0) < 0.3 * steps
         is_centered = np.square(before + after - first - last).sum(0) < 0.25 * steps
         rows = np.flatnonzero((steps > least) & is_square & is_centered)
@@ -260,7 +261,7 @@ def _blur_across(
     if len(width) < 6 or height.mean() < 0.6:
         return _USUAL_BLUR
     # Where a third class or a thin line crosses the edge, the width is far off.
-    tails = np.quantile(width, [0.25, 0.75])
+    tails = np.array([quantile(width, 0.25), quantile(width, 0.75)])
     typical = np.clip(width, *(tails + np.ptp(tails) * np.array([-1, 1]))).mean()
     return float(np.clip(np.sqrt(np.pi) * typical / height.mean(), 0, _MOST_BLUR))
 
@@ -279,10 +280,10 @@ def noise_within_classes(
         squares = np.einsum("nyx,nyx->n", down, down) + np.einsum("nyx,nyx->n", across, across)
         return np.asarray(squares / (4 * down[0].size))
 
-    near, far = (float(np.median(variogram(grid, lag))) for lag in (1, 4))
+    near, far = (float(quantile(variogram(grid, lag))) for lag in (1, 4))
     correlation = float(np.clip(1 - near / far, 0, _MOST_CORRELATION)) if far else 0.0
     inner = variogram(grid[:, 2:-2, 2:-2], 1)
-    variances = np.full(k, np.median(inner), np.float64)
+    variances = np.full(k, quantile(inner), np.float64)
     for label in np.flatnonzero(np.bincount(labels) >= 8):
-        variances[label] = np.median(inner[labels == label])
+        variances[label] = quantile(inner[labels == label])
     return np.sqrt(variances / (1 - correlation)), correlation

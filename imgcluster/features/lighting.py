@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.summary import Curve
 from imgcluster.types import Summary
 
@@ -13,7 +14,7 @@ Array = NDArray[np.float64]
 
 # Tuned with benchmarks/classes.py.
 _ROUGH_DEGREE, _FINE_DEGREE = 3, 6
-_FIT_SAMPLES = 6000
+FIT_SAMPLES = 5000
 _PAIR_LAGS = (1, 1, 5, 5, 23, 23)  # along a space-filling curve: near pairs first, then far ones
 _OUTLIER = 3.5  # times the typical error
 _STIFFNESS = 1e-7
@@ -31,7 +32,7 @@ def _powers(degree: int, is_volume: bool) -> list[tuple[int, int, int]]:
 
 def _terms(places: Array, degree: int) -> Array:
     """Return the (terms, n) powers of (n, 3) places in -1..1."""
-    z, y, x = (np.vander(axis, degree + 1, increasing=True).T.copy() for axis in places.T)
+    z, y, x = (np.cumprod([np.ones(len(axis)), *[axis] * degree], axis=0) for axis in places.T)
     powers = _powers(degree, bool(np.ptp(places[:, 0])))
     return np.array([z[a] * y[b] * x[c] for a, b, c in powers])
 
@@ -46,14 +47,12 @@ class Shading:
 
     def gain(self, z: Array, y: Array, x: Array) -> NDArray[np.float32]:
         """Return the gain at places that broadcast together."""
-        polyval = np.polynomial.polynomial.polyval
-        by_row, x32 = polyval(y, self.in_plane).astype(np.float32), x.astype(np.float32)
-        logs = by_row[-1] * x32
-        for coefficient in by_row[-2:0:-1]:
-            logs += coefficient
-            logs *= x32
-        logs = logs + (by_row[0] + polyval(z, self.in_depth).astype(np.float32))
-        return np.asarray(np.exp(np.clip(logs, np.log(np.float32(self.lowest)), 0, out=logs)))
+        by_row = [np.polyval(column[::-1], y) for column in self.in_plane.T]
+        logs = by_row.pop()
+        while by_row:
+            logs = logs * x + by_row.pop()
+        logs = logs + np.polyval(self.in_depth[::-1], z)
+        return np.asarray(np.exp(np.clip(logs, np.log(self.lowest), 0), dtype=np.float32))
 
 
 def _solve(terms: Array, targets: Array, weights: Array) -> Array:
@@ -82,7 +81,7 @@ def _shading(coefficients: Array, degree: int, logs: Array, is_volume: bool) -> 
 def _usable(brightness: Array, noise: float) -> NDArray[np.intp]:
     """Return some of the samples that are bright enough to show a gain."""
     rows = np.flatnonzero(brightness > max(4 * noise, 0.05 * brightness.mean()))
-    return rows[:: len(rows) // _FIT_SAMPLES + 1]
+    return rows[:: len(rows) // FIT_SAMPLES + 1]
 
 
 def rough_shading(places: Array, brightness: Array, noise: float) -> Shading | None:
@@ -100,7 +99,7 @@ def rough_shading(places: Array, brightness: Array, noise: float) -> Shading | N
         steps, rises = terms[:, lag:] - terms[:, :-lag], logs[lag:] - logs[:-lag]
         scales = np.minimum(levels[lag:], levels[:-lag])  # Noise is alike in levels, not in logs.
         errors = (rises - coefficients @ steps) * scales
-        typical = max(float(np.quantile(np.abs(errors), 0.25)) / 0.32, noise)
+        typical = max(float(quantile(np.abs(errors), 0.25)) / 0.32, noise)
         coefficients = _solve(steps, rises, np.square(scales) * _trust(errors, typical))
     return _shading(
         coefficients, _ROUGH_DEGREE, coefficients @ terms, bool(np.ptp(places[rows, 0]))
@@ -113,13 +112,13 @@ def fine_shading(
     """Fit the gain again, as the one that leaves each class most even."""
     rows = _usable(brightness, noise)
     terms, levels, labels = _terms(places[rows], _FINE_DEGREE), brightness[rows], labels[rows]
-    members = np.array([labels == label for label in np.unique(labels)], np.float64)
+    members = np.array([labels == label for label in np.flatnonzero(np.bincount(labels))], np.float64)
     design, logs = np.vstack([members, terms]), np.log(levels)
     errors = logs - np.log(rough.gain(*places[rows].T))
     errors -= members @ errors / members.sum(1) @ members
     for _ in range(2):
         errors *= levels
-        typical = max(1.5 * float(np.median(np.abs(errors))), noise)
+        typical = max(1.5 * float(quantile(np.abs(errors))), noise)
         scales = members @ levels / members.sum(1) @ members
         solution = _solve(design, logs, np.square(scales) * _trust(errors, 2 * typical))
         errors = logs - solution @ design

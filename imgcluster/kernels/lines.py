@@ -145,6 +145,66 @@ def _profile(
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _runs_on(
+    probe: cython.pointer(Probe),
+    smooth: cython.p_const_float,
+    dy: cython.int,
+    dx: cython.int,
+    least: cython.float,
+) -> cython.bint:
+    """Say whether a crest that is crossed by this step shows again some way on, at both ends."""
+    end: cython.int
+    shift: cython.int
+    along: cython.int
+    best: cython.float
+    for end in range(2):
+        along, best = (3 if dy and dx else 4) * (2 * end - 1), 0
+        for shift in range(-1, 2):
+            best = max(best, _height(probe, smooth, along * dx + shift * dy, shift * dx - along * dy))
+        if best < least:
+            return False
+    return True
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _flag_row(
+    smooth: cython.p_const_float,
+    row: cython.p_const_int,
+    probe: cython.pointer(Probe),
+    centers: cython.p_const_float,
+    k: cython.int,
+    faintest: cython.p_const_float,
+    flags: cython.p_int,
+) -> cython.void:
+    """Flag the pixels that stray from their centre, or lie between two stretches of another."""
+    x: cython.Py_ssize_t
+    label: cython.int
+    axis: cython.int
+    turn: cython.int
+    step: cython.Py_ssize_t
+    center: cython.float
+    limit: cython.float
+    values: cython.p_const_float
+    for x in range(probe.width):
+        flags[x] = 0
+    for turn in range(4):
+        step = (SIDE if turn % 2 == 0 else SIDE - 1) * ((turn > 0) * probe.width + min(2 - turn, 1))
+        for x in range(SIDE, probe.width - SIDE):
+            flags[x] |= (row[x + step] == row[x - step]) & (row[x + step] != row[x])
+    for label in range(k):
+        limit = faintest[label] * faintest[label] / probe.axes
+        for axis in range(probe.axes):
+            values, center = smooth + axis * probe.height * probe.width, centers[label * probe.axes + axis]
+            for x in range(probe.width):
+                flags[x] |= (row[x] == label) & ((values[x] - center) * (values[x] - center) > limit)
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _background(
@@ -183,7 +243,9 @@ def _background(
         if max(_height(probe, smooth, dy, dx), _height(probe, smooth, -dy, -dx)) > 1.02 * top:
             continue
         dy, dx = reach * dy, reach * dx
-        if max(_height(probe, smooth, dy, dx), _height(probe, smooth, -dy, -dx)) < 0.5 * top:
+        if max(_height(probe, smooth, dy, dx), _height(probe, smooth, -dy, -dx)) > 0.5 * top:
+            continue
+        if _runs_on(probe, smooth, dy // reach, dx // reach, 0.6 * faintest[label]):
             return label
     return -1
 
@@ -225,13 +287,15 @@ def trace(
     noises: cython.const[cython.float][::1],
     significance: cython.float,
     sharpening: cython.float,
+    flags: cython.int[::1],
     strengths: cython.float[:, ::1],
     out: cython.int[:, ::1],
 ) -> None:
     """Draw the lines up to 3 pixels wide into ``out``, a copy of ``labels``.
 
     A crest of ``smooth`` that is ``faintest`` above its background class is followed in ``raw``.
-    ``strengths`` starts as 0; it turns positive on lines, and negative beside them.
+    ``strengths`` starts as 0; it turns positive on lines, and negative beside them. ``flags``
+    is scratch for a row.
     """
     probe = cython.declare(Probe)
     steps = cython.declare(cython.float[7])
@@ -258,15 +322,9 @@ def trace(
     at: cython.pointer(Probe) = cython.address(probe)
     with cython.nogil:
         for y in range(SIDE, probe.height - SIDE):
+            _flag_row(smooths + y * probe.width, cython.address(labels[y, 0]), at, levels, centers.shape[0], cython.address(faintest[0]), cython.address(flags[0]))
             for x in range(SIDE, probe.width - SIDE):
-                label, mass = labels[y, x], 0
-                for dy in range(probe.axes):
-                    level = smooth[dy, y, x] - centers[label, dy]
-                    mass += level * level
-                if mass <= faintest[label] * faintest[label] and (
-                    label in (labels[y - SIDE, x], labels[y + SIDE, x])
-                    and label in (labels[y, x - SIDE], labels[y, x + SIDE])
-                ):
+                if not flags[x]:
                     continue
                 probe.y, probe.x = y, x
                 background = _background(

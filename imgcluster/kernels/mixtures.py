@@ -212,74 +212,57 @@ def _rate_mixture(
     return max(sqrtf(_dot(normal, normal, 3)) / max(4 * share * (1 - share), 0.4), 0.01)
 
 
-def rate_mixtures(
+def rate(
     planes: cython.const[cython.float][:, :, :, ::1],
     labels: cython.const[cython.int][:, :, ::1],
+    places: cython.const[cython.Py_ssize_t][::1],
     centers: cython.const[cython.float][:, ::1],
-    may_be_mixed: cython.const[cython.uchar][::1],
     slopes: cython.const[cython.float][::1],
     reach: cython.int,
     noise: cython.float,
     steepness: cython.float[:, :, ::1],
-    better: cython.int[:, :, ::1],
+    better: cython.int[::1],
 ) -> None:
-    """Find the pixels that have two other classes within ``reach``, up and down their slope.
+    """Find the flat ``places`` that have two other classes within ``reach``, up and down the slope.
 
     ``better`` takes the nearer of those two. ``steepness``, which starts as 0, takes the slope
     over that of a bare edge between them, which is ``slopes`` of its height along each axis.
     """
     grid: Grid = _grid(planes)
+    i: cython.Py_ssize_t
     z: cython.Py_ssize_t
     y: cython.Py_ssize_t
     x: cython.Py_ssize_t
-    label: cython.int
-    i: cython.int
-    others: cython.int
-    near: cython.int = (reach + 1) // 2
-    last: cython.Py_ssize_t = labels.shape[2] - 1
-    rows = cython.declare(cython.p_const_int[5])
     with cython.nogil:
-        for z in range(labels.shape[0]):
-            for y in range(labels.shape[1]):
-                rows[0] = cython.address(labels[z, y, 0])
-                rows[1] = cython.address(labels[z, max(y - near, 0), 0])
-                rows[2] = cython.address(labels[z, min(y + near, labels.shape[1] - 1), 0])
-                rows[3] = cython.address(labels[max(z - near, 0), y, 0])
-                rows[4] = cython.address(labels[min(z + near, labels.shape[0] - 1), y, 0])
-                for x in range(last + 1):
-                    label = rows[0][x]
-                    if not may_be_mixed[label]:
-                        continue
-                    others = (
-                        rows[0][max(x - near, 0)] ^ label | rows[0][min(x + near, last)] ^ label
-                    )
-                    for i in range(1, 5):
-                        others |= rows[i][x] ^ label
-                    if others:
-                        steepness[z, y, x] = _rate_mixture(
-                            cython.address(grid),
-                            z,
-                            y,
-                            x,
-                            cython.address(labels[0, 0, 0]),
-                            cython.address(centers[0, 0]),
-                            cython.address(slopes[0]),
-                            reach,
-                            noise,
-                            cython.address(better[z, y, x]),
-                        )
+        for i in range(places.shape[0]):
+            y, x = places[i] // grid.strides[1], places[i] % grid.strides[1]
+            z, y = y // grid.lengths[1], y % grid.lengths[1]
+            steepness[z, y, x] = _rate_mixture(
+                cython.address(grid),
+                z,
+                y,
+                x,
+                cython.address(labels[0, 0, 0]),
+                cython.address(centers[0, 0]),
+                cython.address(slopes[0]),
+                reach,
+                noise,
+                cython.address(better[i]),
+            )
 
 
-def unmix(
+def judge(
     steepness: cython.const[cython.float][:, :, ::1],
     labels: cython.const[cython.int][:, :, ::1],
+    places: cython.const[cython.Py_ssize_t][::1],
     least: cython.float,
-    better: cython.int[:, :, ::1],
+    better: cython.int[::1],
 ) -> None:
-    """Give ``better`` its label back where it and its like within 2 pixels are not ``least`` steep.
+    """Give ``better`` its label back unless it and its like within 2 pixels are ``least`` steep.
 
     A true layer levels off in its middle; the ring of a blurred edge does not.
     """
+    n: cython.Py_ssize_t
     z: cython.Py_ssize_t
     y: cython.Py_ssize_t
     x: cython.Py_ssize_t
@@ -288,16 +271,14 @@ def unmix(
     i: cython.Py_ssize_t
     total: cython.float
     with cython.nogil:
-        for z in range(labels.shape[0]):
-            for y in range(labels.shape[1]):
-                for x in range(labels.shape[2]):
-                    if steepness[z, y, x] == 0:
-                        continue
-                    total = 0
-                    for k in range(max(z - 1, 0), min(z + 2, labels.shape[0])):
-                        for j in range(max(y - 2, 0), min(y + 3, labels.shape[1])):
-                            for i in range(max(x - 2, 0), min(x + 3, labels.shape[2])):
-                                if steepness[k, j, i] and labels[k, j, i] == labels[z, y, x]:
-                                    total += steepness[k, j, i] - least
-                    if total < 0:
-                        better[z, y, x] = labels[z, y, x]
+        for n in range(places.shape[0]):
+            y, x = places[n] // labels.shape[2], places[n] % labels.shape[2]
+            z, y, total = y // labels.shape[1], y % labels.shape[1], 0
+            if steepness[z, y, x]:
+                for k in range(max(z - 1, 0), min(z + 2, labels.shape[0])):
+                    for j in range(max(y - 2, 0), min(y + 3, labels.shape[1])):
+                        for i in range(max(x - 2, 0), min(x + 3, labels.shape[2])):
+                            if steepness[k, j, i] and labels[k, j, i] == labels[z, y, x]:
+                                total += steepness[k, j, i] - least
+            if total <= 0:
+                better[n] = labels[z, y, x]

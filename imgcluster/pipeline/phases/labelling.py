@@ -6,24 +6,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.search import nearest
 from imgcluster.features import interiors
 from imgcluster.features.bands import encode
 from imgcluster.features.lighting import Shading, exposure, lone_exposures
-from imgcluster.features.neighborhoods import slice_count, slice_step
+from imgcluster.features.neighborhoods import grid_shape, slice_count, slice_step
 from imgcluster.features.sampling import Mask
 from imgcluster.filters import Planes, filled, radius
 from imgcluster.kernels import mixtures
+from imgcluster.kernels import planes as plane_kernel
 from imgcluster.models import LevelModel
 from imgcluster.pipeline.phases.survey import Survey, may_differ_in_exposure, unit_places
-from imgcluster.reconstruct.denoise import Degradation, Denoiser
+from imgcluster.reconstruct.denoise import Denoiser
+from imgcluster.reconstruct.restoring import Degradation
 from imgcluster.tiles import Window
 from imgcluster.types import Picture
 
 Array = NDArray[np.float64]
 
 _FILLING = 1.5
-_NOISE_PATCHES = 3000
+_NOISE_PATCHES = 4000
+_GAIN_BLOCKS = 300
 _SAME_EXPOSURE = 0.01
 
 
@@ -34,9 +38,11 @@ class Lighting:
     shading: Shading | None = None
     exposure: float = 1.0
 
-    def gain(self, z: Array, y: Array, x: Array) -> Any:
-        exposure = np.float32(self.exposure)
-        return self.shading.gain(z, y, x) * exposure if self.shading else exposure
+    def gain(self, z: Array, y: Array, x: Array) -> NDArray[np.float32] | None:
+        """Return the gain at places in -1..1 that broadcast together; None if it is 1."""
+        if self.shading:
+            return self.shading.gain(z, y, x) * np.float32(self.exposure)
+        return None if self.exposure == 1 else np.full(y.shape, self.exposure, np.float32)
 
     def notes(self) -> tuple[str, ...]:
         faults = []
@@ -57,7 +63,7 @@ def lighting_of(picture: Picture, survey: Survey, model: LevelModel) -> Lighting
     if survey.lone_shading and 1 - survey.lone_shading.lowest <= 1.25 * model.shading:
         own = survey.lone_shading
         gains = own.gain(*survey.places[survey.is_flat].T)
-        found = np.median(sample.flats.points / gains[:, None], axis=0)[None]
+        found = quantile(sample.flats.points.T / gains)[None]
     elif not sample.has_levels:
         return Lighting(own)
     if len(found) > 1:
@@ -74,71 +80,94 @@ class LevelLabeller:
         self, picture: Picture, survey: Survey, lighting: Lighting, model: LevelModel
     ) -> None:
         self._picture, self._lighting, self._encoding = picture, lighting, model.encoding
-        centers, self._labels = model.phases, model.phase_labels
+        is_identity = np.array_equal(model.phase_labels, range(len(model.phases)))
+        self._labels = None if is_identity else model.phase_labels
         # Only differences among the centres decide a label, and they span few axes.
-        axes = min(max(len(centers) - 1, 1), mixtures.MOST_AXES)
-        self._axes = None
-        if axes < centers.shape[1]:
-            directions = np.linalg.svd(centers - centers[0], full_matrices=False)[2]
-            self._axes = directions[:axes].astype(np.float32)
-            centers = centers @ self._axes.T
-        self.denoiser = Denoiser(centers, self._degradation(survey, centers), model.is_distinct)
+        axes = np.eye(picture.bands)
+        if (count := min(max(len(model.phases) - 1, 1), mixtures.MOST_AXES)) < picture.bands:
+            axes = np.linalg.svd(model.phases - model.phases[0], full_matrices=False)[2][:count]
+        self._axes = np.ascontiguousarray(axes, np.float32)
+        self._black = self._projected(np.zeros((1, picture.bands)))
+        centers = model.phases @ axes.T
+        self._denoiser = Denoiser(centers, self._degradation(survey, centers), model.is_distinct)
         is_volume = slice_count(picture) > 1
         self._filling = (_FILLING / 2 if is_volume else 0, _FILLING, _FILLING)
-        self.halos = self.denoiser.halos
-        if not self.denoiser.is_pixelwise:
-            z, y, x = np.add(self.halos, [radius(sigma) for sigma in self._filling]).tolist()
-            self.halos = (z if is_volume else 0, y, x)
+        z, y, x = (
+            halo + radius(sigma) if halo else 0
+            for halo, sigma in zip(self._denoiser.halos, self._filling, strict=True)
+        )
+        self.halos = z, y, x
 
-    def _planes(self, values: NDArray[Any], gains: Any) -> Planes:
-        """Return (..., bands) values as (axes, ...) planes."""
-        shape = values.shape[:-1]
-        if self._lighting.shading or self._lighting.exposure != 1:
-            values = np.divide(values, np.asarray(gains)[..., None], dtype=np.float32)
+    def _projected(self, values: NDArray[Any]) -> Planes:
         with np.errstate(invalid="ignore", over="ignore"):  # Missing pixels are replaced later.
-            bands = encode(values.reshape(-1, values.shape[-1]), self._encoding).T
-            if self._axes is None:
-                return np.ascontiguousarray(bands).reshape(-1, *shape)
-            # Matrix products may round differently from one tile to the next.
-            planes = self._axes[:, :1] * bands[0]
-            for band, weights in zip(bands[1:], self._axes.T[1:], strict=True):
-                planes += weights[:, None] * band
-        return np.asarray(planes).reshape(-1, *shape)
+            points = encode(values.reshape(-1, values.shape[-1]), self._encoding)
+        if points.shape[1] == 1:
+            return points.T
+        planes = np.empty((len(self._axes), len(points)), np.float32)
+        plane_kernel.project(points, self._axes, planes)
+        return planes
+
+    def _planes(self, values: NDArray[Any], gains: NDArray[np.float32] | None) -> Planes:
+        """Return (..., bands) values as (axes, ...) planes, under even light."""
+        shape = values.shape[:-1]
+        if gains is not None and self._encoding.space != "rgb":
+            values, gains = values / gains[..., None], None
+        planes = self._projected(values).reshape(-1, *shape)
+        if gains is not None:  # A gain scales all points about black, and planes are faster.
+            for plane, (black,) in zip(planes, self._black, strict=True):
+                plane -= black
+                plane /= gains
+                plane += black
+        return planes
 
     def _is_exact(self, survey: Survey, centers: Array) -> bool:
         """Say whether every pixel is a centre, so that even the busiest pattern is no noise."""
-        values = survey.around.stored(survey.around.values[0, :, :, interiors.MIDDLE].T)
-        points = self._planes(values, self._lighting.gain(*survey.places.T)).T
-        return bool(nearest(points, centers)[1].max() <= 1e-8 * np.square(np.ptp(centers, 0)).sum())
+        tolerance = 1e-8 * np.square(np.ptp(centers, axis=0)).sum()
+        for rows in (slice(None, None, 64), slice(None)):  # A few nearly always tell.
+            values = survey.around.stored(survey.around.values[0, :, rows, interiors.MIDDLE].T)
+            points = self._planes(values, self._lighting.gain(*survey.places[rows].T)).T
+            if nearest(points, centers)[1].max() > tolerance:
+                return False
+        return True
 
     def _degradation(self, survey: Survey, centers: Array) -> Degradation:
         step = slice_step(self._picture) if slice_count(self._picture) > 1 else None
         if self._is_exact(survey, centers):
             return Degradation(np.zeros(len(centers)), 0, (0, 0, 0), step)
         rows = np.flatnonzero(survey.is_flat)
-        rows = rows[:: len(rows) // _NOISE_PATCHES + 1]
+        rows = rows[:: len(rows) * self._picture.bands // _NOISE_PATCHES + 1]
         gains = self._lighting.gain(*survey.places[rows].T[..., None])
         stored = survey.around.stored(np.moveaxis(survey.around.values[0][:, rows], 0, -1))
         planes = self._planes(stored, gains)
         labels = nearest(planes.mean(2).T, centers)[0]
         # Noise matters in the direction of the nearest other class.
-        steps = centers[:, None] - centers[labels] if len(centers) <= 64 else None
-        if steps is None or len(planes) == 1:
-            values = planes[0] if len(planes) == 1 else planes.sum(0) / np.sqrt(len(planes))
-        else:
-            lengths = np.linalg.norm(steps, axis=2)
-            closest = np.where(lengths > 0, lengths, np.inf).argmin(0), np.arange(len(rows))
-            ways = steps[closest] / np.maximum(lengths[closest], 1e-30)[:, None]
-            values = np.einsum("anp,na->np", planes, ways.astype(np.float32))
+        steps = centers[:, None] - centers
+        lengths = np.linalg.norm(steps, axis=2)
+        rivals = np.where(lengths > 0, lengths, np.inf).argmin(0), np.arange(len(centers))
+        ways = steps[rivals] / np.maximum(lengths[rivals], 1e-30)[:, None]
+        values = np.einsum("anp,na->np", planes, ways[labels].astype(np.float32))
         noises, correlation = interiors.noise_within_classes(values, labels, len(centers))
-        if shading := self._lighting.shading:  # The darkest corner is the noisiest.
-            noises *= float(np.median(gains)) / (shading.lowest * self._lighting.exposure)
+        if gains is not None:  # The darkest corner is the noisiest.
+            noises *= quantile(gains[:, 0]) / gains.min()
         return Degradation(noises, correlation, (*survey.blur, survey.blur[1]), step)
 
+    def _tile_gains(self, tile: Window) -> NDArray[np.float32] | None:
+        """Return the gain at each pixel. It is smooth, so a large picture has one for each block."""
+        if not self._lighting.shading:
+            return self._lighting.gain(*np.zeros((3, 1)))
+        blocks, spread = [], []
+        for part, length in zip(tile.box, grid_shape(self._picture), strict=True):
+            side = 1 if not blocks else max(1, length // _GAIN_BLOCKS)
+            numbers = np.arange(part.start, part.stop) // side
+            blocks.append(np.arange(numbers[0], numbers[-1] + 1) * side + side // 2)
+            spread.append(numbers - numbers[0])
+        gains = self._lighting.gain(*unit_places(self._picture, *np.ix_(*blocks)))
+        assert gains is not None
+        return gains.take(spread[2], 2).take(spread[1], 1)
+
     def __call__(self, tile: Window, known: Mask) -> NDArray[np.int32]:
-        gains = self._lighting.gain(*unit_places(self._picture, *np.ogrid[tile.box]))
-        planes = self._planes(tile.pixels[..., : self._picture.bands], gains)
-        if known is not None:
+        planes = self._planes(tile.pixels[..., : self._picture.bands], self._tile_gains(tile))
+        if known is not None and not self._denoiser.is_pixelwise:
             planes = filled(planes, known, self._filling)
-        phases = self.denoiser(planes)
-        return phases if (self._labels == range(len(self._labels))).all() else self._labels[phases]
+        phases = self._denoiser(planes)
+        return phases if self._labels is None else self._labels[phases]

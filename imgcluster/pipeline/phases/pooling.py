@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.modes import find_modes
 from imgcluster.cluster.summary import bounded, joined
 from imgcluster.features.lighting import exposure, lone_exposures
@@ -61,7 +62,7 @@ def combined(samples: Sequence[Sample]) -> Sample:
         for sample in samples
         if len(sample.modes) > 1 and sample.has_levels
     ]
-    noise *= max(1.0, _SAME_LEVEL * float(np.median(gaps))) if gaps else 1.0
+    noise *= max(1.0, _SAME_LEVEL * float(quantile(gaps))) if gaps else 1.0
     flats = bounded(joined([sample.flats for sample in samples]), _POOLED_POINTS)
     weight = max(float(np.average([sample.weight for sample in samples], 0, loads)), 1.0)
     overlap = max(sample.overlap for sample in samples)

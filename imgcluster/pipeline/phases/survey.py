@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.modes import Modes, find_modes, lies_between
 from imgcluster.cluster.search import nearest
 from imgcluster.features import interiors
-from imgcluster.features.lighting import Shading, fine_shading, rough_shading
+from imgcluster.features.lighting import FIT_SAMPLES, Shading, fine_shading, rough_shading
 from imgcluster.features.limits import check_magnitude
 from imgcluster.features.neighborhoods import Patches, grid_shape, slice_count
 from imgcluster.types import Picture, Summary
@@ -119,7 +120,7 @@ def _thin_levels(
     flat_levels = modes.centers * sample.noise / unit
     distances = np.min([np.linalg.norm(points - level, axis=1) for level in flat_levels], axis=0)
     new = np.flatnonzero(distances > np.maximum(0.3 * contrasts, 2))
-    width = max(0.6, 0.06 * float(np.median(contrasts[new]))) if len(new) else 1.0
+    width = max(0.6, 0.06 * float(quantile(contrasts[new]))) if len(new) else 1.0
     found = find_modes(Summary(points[new] / width, np.ones(len(new))), 1)
     counts = np.maximum(found.weights, 1)
     contrast = np.bincount(found.labels, contrasts[new]) / counts
@@ -160,9 +161,9 @@ def _flat_sample(
     return Sample(flats, others, noise, patches.weight, overlap, modes, nothing, nothing), is_flat
 
 
-def _evened(sample: Sample, is_flat: NDArray[np.bool_], gains: Array, shading: Shading) -> Sample:
-    flats = Summary(sample.flats.points / gains[is_flat, None], sample.flats.weights)
-    others = Summary(sample.others.points / gains[~is_flat, None], sample.others.weights)
+def _evened(sample: Sample, flat_gains: NDArray[Any], other_gains: NDArray[Any], shading: Shading) -> Sample:
+    flats = Summary(sample.flats.points / flat_gains[:, None], sample.flats.weights)
+    others = Summary(sample.others.points / other_gains[:, None], sample.others.weights)
     depth = 1 - shading.lowest
     # What the gain fails to follow must not pass for classes.
     noise = np.maximum(sample.noise, 0.02 * depth * np.abs(flats.points).mean(0))
@@ -191,10 +192,13 @@ def _with_shading(survey: Survey, crests: interiors.Crests) -> Survey:
     shading = rough_shading(places, brightness, noise)
     if shading is None or not _LEAST_SHADING < 1 - shading.lowest < _MOST_SHADING:
         return survey
-    rough = _evened(sample, is_flat, shading.gain(*survey.places.T).astype(float), shading)
-    shading = fine_shading(places, brightness, noise, rough.modes.labels, shading)
+    some = slice(None, None, len(places) // FIT_SAMPLES + 1)
+    flats = Summary(sample.flats.points[some], sample.flats.weights[some] * some.step)
+    rough = replace(sample, flats=flats, others=flats.take([]), weight=sample.weight * some.step)
+    labels = _evened(rough, shading.gain(*places[some].T), np.ones(0), shading).modes.labels
+    shading = fine_shading(places[some], brightness[some], noise, labels, shading)
     gains = shading.gain(*survey.places.T).astype(float)
-    evened = _evened(sample, is_flat, gains, shading)
+    evened = _evened(sample, gains[is_flat], gains[~is_flat], shading)
     thin, faint = _thin_levels(replace(survey, sample=evened), evened.modes, crests, gains)
     evened = replace(evened, thin=thin, faint=faint)
 
@@ -229,7 +233,7 @@ def survey_patches(picture: Picture, patches: Patches) -> Survey:
     layers = around.stored(crests.levels[crests.is_layer]) / sample.noise
     if len(layers) >= 8:  # A class that is only ever a layer passes for a wide edge.
         offsets = nearest(layers, sample.modes.centers)[1] ** 0.5
-        if np.median(offsets) > 0.25 * sample.modes.gaps()[0].min():
+        if quantile(offsets) > 0.25 * sample.modes.gaps()[0].min():
             blur = min(blur[0], _LAYERED_BLUR), min(blur[1], _LAYERED_BLUR)
 
     sample = replace(sample, is_clean=around.is_noiseless and blur[1] < _SHARP_EDGES)

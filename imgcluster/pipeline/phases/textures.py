@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.blas import single_threaded_blas
+from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.discriminant import Discriminant, Discriminator
 from imgcluster.cluster.summary import Curve, joined
 from imgcluster.features import texture
@@ -104,7 +105,7 @@ def _tile_samples(picture: Picture, mask: Mask, step: int, seed: int, tile: Wind
 def _floor(cells: Summary) -> Array:
     """Return the covariance that never tells textures apart: rounding, and a change of light."""
     means = np.abs(cells.points[:, TEXTURES:]).mean(0)
-    slope = np.exp(np.median(cells.points[:, 0]))
+    slope = np.exp(quantile(cells.points[:, 0]))
     light = np.append(texture.IS_LOGARITHM * _LIGHTING, np.minimum(_LIGHTING * means, slope))
     steps = np.append(np.full(TEXTURES, _FEATURE_FLOOR), 0.1 * slope + 1e-4 * means)
     return np.asarray(np.diag(np.square(steps)) + np.outer(light, light))
@@ -137,7 +138,7 @@ def sample_textures(
         for _ in range(3):
             within = steps[is_inner].T @ steps[is_inner] / (2 * len(steps[is_inner]))
             sizes = np.einsum("nd,nd->n", steps @ np.linalg.inv(within + floor), steps)
-            is_inner = sizes <= np.quantile(sizes, _INTERIOR_SHARE)
+            is_inner = sizes <= quantile(sizes, _INTERIOR_SHARE)
     below[::2] = beside[::2]
     return values, TextureSample(cells, below.copy(), within)
 
