@@ -15,13 +15,17 @@ AVX2_KERNELS = {
     "colors",
     "dither",
     "filters",
+    "lines",
     "lloyd",
+    "mixtures",
     "nearest",
     "parsing",
+    "planes",
     "regions",
     "spaces",
     "superpixels",
     "teaching",
+    "textures",
 }
 SHARED_RUNTIME = "imgcluster.kernels._runtime"
 DIRECTIVES = {
