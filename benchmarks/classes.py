@@ -117,7 +117,9 @@ def textures(seeds):
             rng = np.random.default_rng(seed)
             shape, cells = tuple(rng.integers(400, 900, 2)), rng.integers(3, 13)
             image, truth = micrographs.mosaic(shape, seed, cells, **settings)
-            right.append(matched_share(imgcluster.segment(image, 3, features="texture").labels, truth))
+            right.append(
+                matched_share(imgcluster.segment(image, 3, features="texture").labels, truth)
+            )
             chosen += imgcluster.fit(image, features="texture").k == 3
         return name, f"{min(right):.1%}", f"{np.mean(right):.1%}", f"{chosen} of {len(seeds)}"
 
@@ -132,7 +134,9 @@ def textures(seeds):
 
 def segment_time(path, *options, repeats=7):
     output = path.with_name("out")
-    return command("imgcluster", "segment", path, "-k", 3, "--force", "-o", output, *options, repeats=repeats)
+    return command(
+        "imgcluster", "segment", path, "-k", 3, "--force", "-o", output, *options, repeats=repeats
+    )
 
 
 def speed(_):

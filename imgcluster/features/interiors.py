@@ -102,7 +102,9 @@ def surroundings(patches: Patches) -> Surroundings:
     variance = np.maximum(variance, 1).astype(np.float32)
     if patches.values.dtype.kind != "f":  # Without noise, a gradient is a stair of whole values.
         floor = np.maximum(floor, np.where(typical < _ROUNDING_NOISE, 0.8, 0.1))
-    return Surroundings(values, offset, unit * scale, floor * scale, variance, not quantile(noise).any())
+    return Surroundings(
+        values, offset, unit * scale, floor * scale, variance, not quantile(noise).any()
+    )
 
 
 @cache

@@ -112,7 +112,9 @@ def fine_shading(
     """Fit the gain again, as the one that leaves each class most even."""
     rows = _usable(brightness, noise)
     terms, levels, labels = _terms(places[rows], _FINE_DEGREE), brightness[rows], labels[rows]
-    members = np.array([labels == label for label in np.flatnonzero(np.bincount(labels))], np.float64)
+    members = np.array(
+        [labels == label for label in np.flatnonzero(np.bincount(labels))], np.float64
+    )
     design, logs = np.vstack([members, terms]), np.log(levels)
     errors = logs - np.log(rough.gain(*places[rows].T))
     errors -= members @ errors / members.sum(1) @ members

@@ -123,8 +123,8 @@ def _around(grid: NDArray[Any], places: NDArray[np.int64], is_volume: bool) -> N
         if not is_cut.all():
             whole = sliding_window_view(grid, (PATCH_SIDE, PATCH_SIDE), (down, 2))
             inner = tuple(np.clip(corners, 0, lengths - sides).T)
-            for channel, out in enumerate(found):
-                out[:] = whole[:, :, :, channel][inner].reshape(out.shape)
+            gathered = np.moveaxis(whole, 3, -1)[inner].reshape(*found.shape[1:], len(found))
+            found[:] = np.moveaxis(gathered, -1, 0)
         # Patches that cross the edge are mirrored there.
         steps = np.indices(sides.tolist()).reshape(3, 1, -1)
         periods = 2 * lengths[:, None, None]

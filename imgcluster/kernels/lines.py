@@ -163,7 +163,9 @@ def _runs_on(
     for end in range(2):
         along, best = (3 if dy and dx else 4) * (2 * end - 1), 0
         for shift in range(-1, 2):
-            best = max(best, _height(probe, smooth, along * dx + shift * dy, shift * dx - along * dy))
+            best = max(
+                best, _height(probe, smooth, along * dx + shift * dy, shift * dx - along * dy)
+            )
         if best < least:
             return False
     return True
@@ -197,57 +199,16 @@ def _flag_row(
         for x in range(SIDE, probe.width - SIDE):
             flags[x] |= (row[x + step] == row[x - step]) & (row[x + step] != row[x])
     for label in range(k):
-        limit = faintest[label] * faintest[label] / probe.axes
+        limit = faintest[label] * faintest[label] * (1 if probe.axes == 1 else 0.75)
         for axis in range(probe.axes):
-            values, center = smooth + axis * probe.height * probe.width, centers[label * probe.axes + axis]
+            values, center = (
+                smooth + axis * probe.height * probe.width,
+                centers[label * probe.axes + axis],
+            )
             for x in range(probe.width):
-                flags[x] |= (row[x] == label) & ((values[x] - center) * (values[x] - center) > limit)
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _background(
-    probe: cython.pointer(Probe),
-    smooth: cython.p_const_float,
-    labels: cython.p_const_int,
-    centers: cython.p_const_float,
-    faintest: cython.p_const_float,
-) -> cython.int:
-    """Return the class on both sides of a crest, and aim the probe from it; -1 if no crest."""
-    turn: cython.int
-    axis: cython.int
-    dy: cython.int
-    dx: cython.int
-    label: cython.int
-    reach: cython.int
-    top: cython.float
-    place: cython.Py_ssize_t = probe.y * probe.width + probe.x
-    for turn in range(4):
-        dy, dx = (turn > 0), (1 if turn < 2 else 2 - turn)
-        reach = SIDE if turn % 2 == 0 else SIDE - 1
-        label = labels[place + reach * (dy * probe.width + dx)]
-        if label != labels[place - reach * (dy * probe.width + dx)]:
-            continue
-        top = 0
-        for axis in range(probe.axes):
-            probe.way[axis] = smooth[axis * probe.height * probe.width + place]
-            probe.way[axis] -= centers[label * probe.axes + axis]
-            top += probe.way[axis] * probe.way[axis]
-        if top <= faintest[label] * faintest[label]:
-            continue
-        top, probe.floor = sqrtf(top), 0
-        for axis in range(probe.axes):
-            probe.way[axis] /= top
-            probe.floor += probe.way[axis] * centers[label * probe.axes + axis]
-        if max(_height(probe, smooth, dy, dx), _height(probe, smooth, -dy, -dx)) > 1.02 * top:
-            continue
-        dy, dx = reach * dy, reach * dx
-        if max(_height(probe, smooth, dy, dx), _height(probe, smooth, -dy, -dx)) > 0.5 * top:
-            continue
-        if _runs_on(probe, smooth, dy // reach, dx // reach, 0.6 * faintest[label]):
-            return label
-    return -1
+                flags[x] |= (row[x] == label) & (
+                    (values[x] - center) * (values[x] - center) > limit
+                )
 
 
 @cython.cfunc
@@ -276,6 +237,55 @@ def _line_class(
         if distance < least:
             best, least = label, distance
     return best
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _background(
+    probe: cython.pointer(Probe),
+    smooth: cython.p_const_float,
+    labels: cython.p_const_int,
+    centers: cython.p_const_float,
+    k: cython.int,
+    faintest: cython.p_const_float,
+) -> cython.int:
+    """Return the class on both sides of a crest, and aim the probe from it; -1 if no crest."""
+    turn: cython.int
+    axis: cython.int
+    dy: cython.int
+    dx: cython.int
+    label: cython.int
+    reach: cython.int
+    top: cython.float
+    place: cython.Py_ssize_t = probe.y * probe.width + probe.x
+    for turn in range(4):
+        dy, dx = (turn > 0), (1 if turn < 2 else 2 - turn)
+        reach = SIDE if turn % 2 == 0 else SIDE - 1
+        label = labels[place + reach * (dy * probe.width + dx)]
+        if label != labels[place - reach * (dy * probe.width + dx)]:
+            continue
+        top = 0
+        for axis in range(probe.axes):
+            probe.way[axis] = smooth[axis * probe.height * probe.width + place]
+            probe.way[axis] -= centers[label * probe.axes + axis]
+            top += probe.way[axis] * probe.way[axis]
+        if top <= faintest[label] * faintest[label]:
+            continue
+        top, probe.floor = sqrtf(top), 0
+        for axis in range(probe.axes):
+            probe.way[axis] /= top
+            probe.floor += probe.way[axis] * centers[label * probe.axes + axis]
+        if _line_class(probe, centers, k, label, 3 * top) == label:  # No class lies that way.
+            continue
+        if max(_height(probe, smooth, dy, dx), _height(probe, smooth, -dy, -dx)) > 1.02 * top:
+            continue
+        dy, dx = reach * dy, reach * dx
+        if max(_height(probe, smooth, dy, dx), _height(probe, smooth, -dy, -dx)) > 0.5 * top:
+            continue
+        if _runs_on(probe, smooth, dy // reach, dx // reach, 0.6 * faintest[label]):
+            return label
+    return -1
 
 
 def trace(
@@ -322,13 +332,21 @@ def trace(
     at: cython.pointer(Probe) = cython.address(probe)
     with cython.nogil:
         for y in range(SIDE, probe.height - SIDE):
-            _flag_row(smooths + y * probe.width, cython.address(labels[y, 0]), at, levels, centers.shape[0], cython.address(faintest[0]), cython.address(flags[0]))
+            _flag_row(
+                smooths + y * probe.width,
+                cython.address(labels[y, 0]),
+                at,
+                levels,
+                centers.shape[0],
+                cython.address(faintest[0]),
+                cython.address(flags[0]),
+            )
             for x in range(SIDE, probe.width - SIDE):
                 if not flags[x]:
                     continue
                 probe.y, probe.x = y, x
                 background = _background(
-                    at, smooths, cython.address(labels[0, 0]), levels, cython.address(faintest[0])
+                    at, smooths, cython.address(labels[0, 0]), levels, centers.shape[0], cython.address(faintest[0])
                 )
                 if background < 0 or not _orient(at, smooths):
                     continue

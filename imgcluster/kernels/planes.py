@@ -56,7 +56,10 @@ def nearest(
                 best[i], distances[i], out[i] = 3e38, 0, 0
             for label in range(centers.shape[0]):
                 for axis in range(planes.shape[0]):
-                    values, center = cython.address(planes[axis, block * BLOCK]), centers[label, axis]
+                    values, center = (
+                        cython.address(planes[axis, block * BLOCK]),
+                        centers[label, axis],
+                    )
                     for i in range(count):
                         distances[i] += (values[i] - center) * (values[i] - center)
                 for i in range(count):

@@ -45,7 +45,9 @@ class Degradation:
     @property
     def grain(self) -> float:
         """How many pixels share their noise."""
-        return float(np.prod([self.correlations(axis, np.arange(-9, 10)).sum() for axis in self.axes]))
+        return float(
+            np.prod([self.correlations(axis, np.arange(-9, 10)).sum() for axis in self.axes])
+        )
 
 
 def _weights(sigma: float) -> Array:

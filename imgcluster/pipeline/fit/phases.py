@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.blas import single_threaded_blas
 from imgcluster.cluster.choosing import choose
 from imgcluster.cluster.summary import Curve, distinct, joined, label_means
 from imgcluster.color import LUMA
@@ -144,6 +145,7 @@ def _fit_textures(name: str, histogram: TextureHistogram, options: Options) -> T
     )
 
 
+@single_threaded_blas()
 def fit_phases(name: str, histogram: Histogram, options: Options) -> Model:
     if isinstance(histogram, TextureHistogram):
         return _fit_textures(name, histogram, options)

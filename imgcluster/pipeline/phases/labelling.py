@@ -20,14 +20,14 @@ from imgcluster.models import LevelModel
 from imgcluster.pipeline.phases.survey import Survey, may_differ_in_exposure, unit_places
 from imgcluster.reconstruct.denoise import Denoiser
 from imgcluster.reconstruct.restoring import Degradation
-from imgcluster.tiles import Window
+from imgcluster.tiles import Box, Window
 from imgcluster.types import Picture
 
 Array = NDArray[np.float64]
 
 _FILLING = 1.5
 _NOISE_PATCHES = 4000
-_GAIN_BLOCKS = 300
+_GAIN_BLOCKS = 200
 _SAME_EXPOSURE = 0.01
 
 
@@ -73,6 +73,32 @@ def lighting_of(picture: Picture, survey: Survey, model: LevelModel) -> Lighting
     return Lighting(own, factor if factor and abs(factor - 1) > _SAME_EXPOSURE else 1.0)
 
 
+class _GainMap:
+    """A file's gain at each pixel. It is smooth, so a large plane has one for each small block."""
+
+    def __init__(self, picture: Picture, lighting: Lighting) -> None:
+        self._picture, self._lighting = picture, lighting
+        self._sides = [max(1, length // _GAIN_BLOCKS) for length in grid_shape(picture)[1:]]
+        self._of_plane = None if slice_count(picture) > 1 else self._blocks(np.s_[:1, :, :])
+
+    def _blocks(self, box: Box) -> NDArray[np.float32] | None:
+        sides, shape = (1, *self._sides), grid_shape(self._picture)
+        middles = (
+            (np.arange(-(-length // side)) * side + side // 2)[part]
+            for part, side, length in zip(box, sides, shape, strict=True)
+        )
+        return self._lighting.gain(*unit_places(self._picture, *np.ix_(*middles)))
+
+    def __call__(self, tile: Window) -> NDArray[np.float32] | None:
+        if not self._lighting.shading:
+            return self._lighting.gain(*np.zeros((3, 1)))
+        y, x = (np.r_[part] // side for part, side in zip(tile.box[1:], self._sides, strict=True))
+        box = slice(y[0], y[-1] + 1), slice(x[0], x[-1] + 1)
+        gains = self._blocks((tile.box[0], *box)) if self._of_plane is None else self._of_plane[:, *box]
+        assert gains is not None
+        return gains.take(x - x[0], 2).take(y - y[0], 1)
+
+
 class LevelLabeller:
     """Labels the tiles of one file by their bands, having measured its noise between classes."""
 
@@ -97,6 +123,7 @@ class LevelLabeller:
             for halo, sigma in zip(self._denoiser.halos, self._filling, strict=True)
         )
         self.halos = z, y, x
+        self._gains = _GainMap(picture, lighting)
 
     def _projected(self, values: NDArray[Any]) -> Planes:
         with np.errstate(invalid="ignore", over="ignore"):  # Missing pixels are replaced later.
@@ -151,22 +178,8 @@ class LevelLabeller:
             noises *= quantile(gains[:, 0]) / gains.min()
         return Degradation(noises, correlation, (*survey.blur, survey.blur[1]), step)
 
-    def _tile_gains(self, tile: Window) -> NDArray[np.float32] | None:
-        """Return the gain at each pixel. It is smooth, so a large picture has one for each block."""
-        if not self._lighting.shading:
-            return self._lighting.gain(*np.zeros((3, 1)))
-        blocks, spread = [], []
-        for part, length in zip(tile.box, grid_shape(self._picture), strict=True):
-            side = 1 if not blocks else max(1, length // _GAIN_BLOCKS)
-            numbers = np.arange(part.start, part.stop) // side
-            blocks.append(np.arange(numbers[0], numbers[-1] + 1) * side + side // 2)
-            spread.append(numbers - numbers[0])
-        gains = self._lighting.gain(*unit_places(self._picture, *np.ix_(*blocks)))
-        assert gains is not None
-        return gains.take(spread[2], 2).take(spread[1], 1)
-
     def __call__(self, tile: Window, known: Mask) -> NDArray[np.int32]:
-        planes = self._planes(tile.pixels[..., : self._picture.bands], self._tile_gains(tile))
+        planes = self._planes(tile.pixels[..., : self._picture.bands], self._gains(tile))
         if known is not None and not self._denoiser.is_pixelwise:
             planes = filled(planes, known, self._filling)
         phases = self._denoiser(planes)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.cluster.quantiles import quantile
+from imgcluster.blas import single_threaded_blas
 from imgcluster.cluster.modes import find_modes
+from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.summary import bounded, joined
 from imgcluster.features.lighting import exposure, lone_exposures
 from imgcluster.pipeline.phases.survey import Sample
@@ -51,6 +52,7 @@ def _divided(sample: Sample, factor: float) -> Sample:
     return replace(_converted(sample, lambda values: values / factor), is_clean=is_clean)
 
 
+@single_threaded_blas()
 def combined(samples: Sequence[Sample]) -> Sample:
     """Pool samples as they are."""
     if len(samples) == 1:

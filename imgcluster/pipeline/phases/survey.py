@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.cluster.quantiles import quantile
+from imgcluster.blas import single_threaded_blas
 from imgcluster.cluster.modes import Modes, find_modes, lies_between
+from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.search import nearest
 from imgcluster.features import interiors
 from imgcluster.features.lighting import FIT_SAMPLES, Shading, fine_shading, rough_shading
@@ -161,7 +162,9 @@ def _flat_sample(
     return Sample(flats, others, noise, patches.weight, overlap, modes, nothing, nothing), is_flat
 
 
-def _evened(sample: Sample, flat_gains: NDArray[Any], other_gains: NDArray[Any], shading: Shading) -> Sample:
+def _evened(
+    sample: Sample, flat_gains: NDArray[Any], other_gains: NDArray[Any], shading: Shading
+) -> Sample:
     flats = Summary(sample.flats.points / flat_gains[:, None], sample.flats.weights)
     others = Summary(sample.others.points / other_gains[:, None], sample.others.weights)
     depth = 1 - shading.lowest
@@ -220,6 +223,7 @@ def _with_shading(survey: Survey, crests: interiors.Crests) -> Survey:
     return replace(survey, lone_shading=shading) if len(evened.modes) == 1 else survey
 
 
+@single_threaded_blas()
 def survey_patches(picture: Picture, patches: Patches) -> Survey:
     """Survey a picture that has at least one patch."""
     if patches.values.dtype.kind == "f":

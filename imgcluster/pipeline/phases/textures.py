@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.blas import single_threaded_blas
-from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.discriminant import Discriminant, Discriminator
+from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.summary import Curve, joined
 from imgcluster.features import texture
 from imgcluster.features.limits import check_filterable
@@ -59,7 +59,9 @@ class TextureSample:
         """Return the sample of a grey file as if it had that many equal bands."""
         columns = np.minimum(np.arange(TEXTURES + bands), len(self.within) - 1)
         cells = Summary(self.cells.points[:, columns], self.cells.weights)
-        return TextureSample(cells, self.neighbors[:, columns], self.within[np.ix_(columns, columns)])
+        return TextureSample(
+            cells, self.neighbors[:, columns], self.within[np.ix_(columns, columns)]
+        )
 
 
 def _averaged(planes: Planes, trust: Planes | None, sigma: float) -> Planes:
@@ -154,7 +156,9 @@ def pooled(samples: Sequence[TextureSample]) -> TextureSample:
         rows = cells.draw(3 * _SAMPLES, np.random.default_rng(0))
         cells = Summary(cells.points[rows], np.full(len(rows), sum(loads) / len(rows)))
         neighbors = neighbors[rows]
-    return TextureSample(cells, neighbors, np.average([sample.within for sample in samples], 0, loads))
+    return TextureSample(
+        cells, neighbors, np.average([sample.within for sample in samples], 0, loads)
+    )
 
 
 def _discriminator(sample: TextureSample) -> tuple[Array, Discriminator]:
