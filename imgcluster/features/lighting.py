@@ -17,10 +17,13 @@ _ROUGH_DEGREE, _FINE_DEGREE = 3, 6
 FIT_SAMPLES = 5000
 _PAIR_LAGS = (1, 1, 5, 5, 23, 23)  # along a space-filling curve: near pairs first, then far ones
 _OUTLIER = 3.5  # times the typical error
+_ODD_SHAPE = 0.04  # the share of a gain's variance that a quadratic may miss
+_CELLS, _MINGLED_SHARE = 8, 0.85
 _STIFFNESS = 1e-7
 EXPOSURES = (0.55, 1.8)  # the least and the most that files of one model may differ by
 LONE_EXPOSURES = (0.75, 1.33)  # the same, on the evidence of one level alone
 _LEVEL_TOLERANCE = 0.2  # as a share of the gap to the next level
+_LEVEL_ERROR = 0.03  # and as a share of the brightest
 _MATCHED_SHARE = 0.9
 
 
@@ -128,16 +131,39 @@ def fine_shading(
     return _shading(coefficients, _FINE_DEGREE, coefficients @ terms, bool(np.ptp(places[rows, 0])))
 
 
-def exposure(found: Array, weights: Array, levels: Array) -> float | None:
-    """Return the factor that turns (m, bands) ``levels`` into those ``found`` in a file.
+def is_plausible(places: Array, gains: Array, labels: NDArray[np.int32]) -> bool:
+    """Say whether a gain can be told from gradients that belong to single classes.
+
+    It can if it has the simple shape of a lamp or a lens, or if classes mingle all over the image.
+    """
+    rows = slice(None, None, len(gains) // FIT_SAMPLES + 1)
+    logs, terms = (
+        np.log(gains[rows]),
+        np.vstack([np.ones(len(gains[rows])), _terms(places[rows], 2)]),
+    )
+    if np.var(logs - _solve(terms, logs, np.ones(len(logs))) @ terms) <= _ODD_SHAPE * logs.var():
+        return True
+    cells = np.minimum((places[:, 1:] + 1) * _CELLS / 2, _CELLS - 1).astype(int) @ [_CELLS, 1]
+    k = labels.max() + 1
+    counts = np.bincount(cells * k + labels, minlength=_CELLS**2 * k).reshape(-1, k)
+    counts = counts[counts.any(1)]
+    return bool((counts.max(1) < counts.sum(1)).mean() >= _MINGLED_SHARE)
+
+
+def exposure(own: Summary, levels: Array) -> float | None:
+    """Return the factor that turns (m, bands) ``levels`` into a file's ``own``.
 
     It must explain two levels or more, and nearly all of the file. Of several that do so equally,
     the nearest to 1 wins. None if there is no such factor.
     """
+    found, weights = own.points, own.weights
     if min(len(found), len(levels)) < 2:
         return None
     gaps = np.linalg.norm(levels[:, None] - levels, axis=2)
-    tolerances = _LEVEL_TOLERANCE * np.sort(gaps, axis=1)[:, 1]
+    tolerances = np.minimum(
+        _LEVEL_TOLERANCE * np.sort(gaps, axis=1)[:, 1],
+        _LEVEL_ERROR * np.linalg.norm(levels, axis=1).max(),
+    )
     fits = []
     guesses = (found[:4] @ levels.T / np.maximum(np.square(levels).sum(1), 1e-300)).ravel()
     for factor in guesses[(guesses > EXPOSURES[0]) & (guesses < EXPOSURES[1])]:

@@ -346,7 +346,12 @@ def trace(
                     continue
                 probe.y, probe.x = y, x
                 background = _background(
-                    at, smooths, cython.address(labels[0, 0]), levels, centers.shape[0], cython.address(faintest[0])
+                    at,
+                    smooths,
+                    cython.address(labels[0, 0]),
+                    levels,
+                    centers.shape[0],
+                    cython.address(faintest[0]),
                 )
                 if background < 0 or not _orient(at, smooths):
                     continue

@@ -23,6 +23,14 @@ from imgcluster.types import BandHistogram, Clustering, Encoding, Histogram, Pal
 
 Array = NDArray[np.float64]
 
+_ONLY_EXPOSURES = (
+    "no image has distinct levels of its own, so the classes follow the images' brightness; if "
+    "that is only their exposure, leave out --shared, or use --examples"
+)
+_DISCORDANT = (
+    "the images' levels differ by more than exposure, so none was corrected for it; if they show "
+    "the same phases, leave out --shared, or use --examples"
+)
 _NEVER_NOISE = 4  # Noise or blur would make more values than this.
 _LIKE_NOISE = 1.5  # Bands whose noise differs by less than this factor are weighed alike.
 
@@ -59,7 +67,7 @@ class _LevelFitter:
         self._histogram, self._options = histogram, options
         encoding, self.stored = encoded_histogram(name, histogram, options)
         sample, *spare = histogram.pooled()
-        if spare and len(levels.known_levels(sample, options.k)) < (options.k or 0):
+        if spare and len(sample.known_levels(options.k)) < (options.k or 0):
             sample = pooling.combined([sample, *spare])
         noise = sample.noise
         is_plain = options.space == "rgb" and not options.standardize
@@ -88,13 +96,13 @@ class _LevelFitter:
         """Return how many classes stand apart; None if the values merely vary."""
         if self._is_exact(None):
             return len(self._histogram.summary)
-        count = len(levels.known_levels(self.sample, None))
+        count = len(self.sample.known_levels(None))
         return count if self.sample.has_classes and count <= self._options.max_k else None
 
     def phases(self, k: int) -> tuple[Array, Array, NDArray[np.int32]]:
         """Return the centres of at most k classes, those that label pixels, and their classes."""
         method, is_exact = self._options.fitting, self._is_exact(k) or self._is_exact(None)
-        known = self._histogram.summary if is_exact else levels.known_levels(self.sample, k)
+        known = self._histogram.summary if is_exact else self.sample.known_levels(k)
         if is_exact or (len(known) >= k and self.sample.has_classes):
             points = distinct(self._encoded(known))
             centers, labels = levels.grouped(points, k, method)
@@ -110,19 +118,24 @@ class _LevelFitter:
         elif not k:
             k = choose(self.stored, self._options.max_k, self._options.fitting).k
             notes = _chosen(k, "the elbow of the error, as no classes stand apart")
-        elif count and count > 1 and k > len(levels.known_levels(sample, k)) == count:
+        elif count and sample.is_even and 1 < count < k and len(sample.known_levels(k)) == count:
             notes = (f"only {count} classes stand apart, not {k}; -k {count} suits the data",)
+        files = self._histogram.samples
+        if files[1:] and len(sample.levels) > 1 and all(len(part.levels) == 1 for part in files):
+            notes += (_ONLY_EXPOSURES,)
+        elif sample.is_discordant:
+            notes += (_DISCORDANT,)
         centers, phases, labels = self.phases(k)
         fields, order = _class_fields(self._histogram, self.encoding, centers)
         labels = np.argsort(order).astype(np.int32)[labels]
         by_label = np.argsort(labels, kind="stable")
-        compares = self._histogram.takes_exposure and sample.has_levels
+        compares = self._histogram.takes_exposure and sample.has_levels and not sample.is_discordant
         return LevelModel(
             **fields,
             notes=notes,
             phases=phases[by_label],
             phase_labels=labels[by_label],
-            levels=sample.levels if compares else sample.levels[:0],
+            levels=sample.levels.points[: None if compares else 0],
             shading=sample.shading,
             is_distinct=sample.has_classes,
         )

@@ -12,7 +12,8 @@ from imgcluster.features.interiors import MIDDLE
 from imgcluster.features.neighborhoods import sample_patches
 from imgcluster.options.table import Options
 from imgcluster.pipeline.phases import pooling, textures
-from imgcluster.pipeline.phases.survey import Sample, Survey, may_differ_in_exposure, survey_patches
+from imgcluster.pipeline.phases.sample import Sample
+from imgcluster.pipeline.phases.survey import Survey, may_differ_in_exposure, survey_patches
 from imgcluster.types import BandHistogram, Picture, Summary
 
 _FEW_VALUES = 16

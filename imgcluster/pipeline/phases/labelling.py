@@ -59,7 +59,7 @@ def lighting_of(picture: Picture, survey: Survey, model: LevelModel) -> Lighting
     sample, own, levels = survey.sample, survey.shading, model.levels
     if len(levels) < 2 or not may_differ_in_exposure(picture):
         return Lighting(own)
-    found, factor = sample.levels, None
+    found, factor = sample.levels.points, None
     if survey.lone_shading and 1 - survey.lone_shading.lowest <= 1.25 * model.shading:
         own = survey.lone_shading
         gains = own.gain(*survey.places[survey.is_flat].T)
@@ -67,7 +67,7 @@ def lighting_of(picture: Picture, survey: Survey, model: LevelModel) -> Lighting
     elif not sample.has_levels:
         return Lighting(own)
     if len(found) > 1:
-        factor = exposure(found, sample.modes.weights, levels)
+        factor = exposure(sample.levels, levels)
     elif np.isfinite(lone := lone_exposures(found, levels)[0]):
         factor = float(lone)
     return Lighting(own, factor if factor and abs(factor - 1) > _SAME_EXPOSURE else 1.0)
@@ -94,7 +94,9 @@ class _GainMap:
             return self._lighting.gain(*np.zeros((3, 1)))
         y, x = (np.r_[part] // side for part, side in zip(tile.box[1:], self._sides, strict=True))
         box = slice(y[0], y[-1] + 1), slice(x[0], x[-1] + 1)
-        gains = self._blocks((tile.box[0], *box)) if self._of_plane is None else self._of_plane[:, *box]
+        gains = (
+            self._blocks((tile.box[0], *box)) if self._of_plane is None else self._of_plane[:, *box]
+        )
         assert gains is not None
         return gains.take(x - x[0], 2).take(y - y[0], 1)
 

@@ -13,11 +13,12 @@ from imgcluster.cluster.modes import find_modes
 from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.summary import bounded, joined
 from imgcluster.features.lighting import exposure, lone_exposures
-from imgcluster.pipeline.phases.survey import Sample
+from imgcluster.pipeline.phases.sample import Sample
 from imgcluster.types import Summary
 
 _FILE_POINTS = 1 << 13
 _POOLED_POINTS = 1 << 15
+_AGREEING_SHARE = 0.6
 _MOST_THIN_LEVELS = 256
 # Levels of different files that lie closer than this share of the gaps within a file are one.
 _SAME_LEVEL = 1 / 8
@@ -60,9 +61,11 @@ def combined(samples: Sequence[Sample]) -> Sample:
     loads = np.array([sample.flats.weights.sum() for sample in samples])
     noise = np.sqrt(np.average([np.square(sample.noise) for sample in samples], 0, loads))
     gaps = [
-        np.sort(np.linalg.norm((sample.levels[1:] - sample.levels[0]) / noise, axis=1))[0]
+        np.sort(
+            np.linalg.norm((sample.levels.points[1:] - sample.levels.points[0]) / noise, axis=1)
+        )[0]
         for sample in samples
-        if len(sample.modes) > 1 and sample.has_levels
+        if len(sample.levels) > 1 and sample.has_levels
     ]
     noise *= max(1.0, _SAME_LEVEL * float(quantile(gaps))) if gaps else 1.0
     flats = bounded(joined([sample.flats for sample in samples]), _POOLED_POINTS)
@@ -78,6 +81,7 @@ def combined(samples: Sequence[Sample]) -> Sample:
         bounded(joined([sample.thin for sample in samples]), _MOST_THIN_LEVELS),
         bounded(joined([sample.faint for sample in samples]), _MOST_THIN_LEVELS),
         is_clean=all(sample.is_clean for sample in samples),
+        is_discordant=any(sample.is_discordant for sample in samples),
         shading=max(sample.shading for sample in samples),
     )
 
@@ -88,22 +92,26 @@ def aligned(samples: Sequence[Sample]) -> list[Sample]:
     Set aside are files of one level that is another file's under different light, or seems so.
     """
     telling = [
-        part for part in samples if len(part.modes) > 1 and part.has_levels and not part.is_spare
+        part for part in samples if len(part.levels) > 1 and part.has_levels and not part.is_spare
     ]
-    if not telling or len(samples) == 1:
+    if not telling or len(samples) == 1 or any(part.is_discordant for part in samples):
         return [combined(samples)]
-    reference = max(telling, key=lambda sample: (len(sample.modes), sample.flats.weights.sum()))
-    found = [exposure(part.levels, part.modes.weights, reference.levels) for part in telling]
+    reference = max(telling, key=lambda sample: (len(sample.levels), sample.flats.weights.sum()))
+    found = [exposure(part.levels, reference.levels.points) for part in telling]
     factors = {part: factor for part, factor in zip(telling, found, strict=True) if factor}
     loads = [part.flats.weights.sum() for part in factors]
+    if sum(loads) <= _AGREEING_SHARE * sum(part.flats.weights.sum() for part in telling):
+        return [replace(combined(samples), is_discordant=True)]
     typical = np.quantile([*factors.values()], 0.5, weights=loads, method="inverted_cdf")
     kept, spare = [], []
     for sample in samples:
         if sample in factors:
             kept.append(_divided(sample, factors[sample] / typical))
         elif sample.is_spare or (
-            len(sample.modes) == 1
-            and np.isfinite(lone_exposures(sample.levels, reference.levels * typical)[0])
+            len(sample.levels) == 1
+            and np.isfinite(
+                lone_exposures(sample.levels.points, reference.levels.points * typical)[0]
+            )
         ):
             spare.append(sample)
         else:

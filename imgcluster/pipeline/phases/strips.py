@@ -34,17 +34,17 @@ def label_strips(
     k: int,
     mask: Mask,
     jobs: int | None,
-    tile: tuple[int, int, int] = _TILE,
+    tile: tuple[int, int, int] | None = None,
 ) -> Strips:
     """Yield each strip's top row, pixels and labels. A volume's strips are whole slices.
 
     ``label`` takes a tile, and the flags of its pixels that count, or None if all do.
     """
-    (planes, height, width), sides = grid_shape(picture), _BLOCK if halos[0] else tile
+    (planes, height, width), sides = grid_shape(picture), _BLOCK if halos[0] else tile or _TILE
     is_volume, is_streamed = slice_count(picture) > 1, bool(picture.strip_rows)
     axis, unit = (0, height) if is_volume else (1, 1)
     step = sides[axis] if is_streamed else max(planes, height)
-    if is_streamed and (halos[0] or tile != _TILE):
+    if is_streamed and (halos[0] or tile):
         jobs = min(core_count(jobs), _STREAMING_THREADS)
 
     def work(tile: Window) -> NDArray[Any]:

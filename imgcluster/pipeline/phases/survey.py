@@ -11,9 +11,16 @@ from imgcluster.cluster.modes import Modes, find_modes, lies_between
 from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.search import nearest
 from imgcluster.features import interiors
-from imgcluster.features.lighting import FIT_SAMPLES, Shading, fine_shading, rough_shading
+from imgcluster.features.lighting import (
+    FIT_SAMPLES,
+    Shading,
+    fine_shading,
+    is_plausible,
+    rough_shading,
+)
 from imgcluster.features.limits import check_magnitude
 from imgcluster.features.neighborhoods import Patches, grid_shape, slice_count
+from imgcluster.pipeline.phases.sample import CRISP, Sample
 from imgcluster.types import Picture, Summary
 
 Array = NDArray[np.float64]
@@ -24,58 +31,11 @@ _NOISY = 1.3  # Where levels vary less than this many times the noise, wider pat
 _LEAST_SHADING = 0.02
 _MOST_SHADING = 0.8
 _EVENING = 0.7  # A gain must leave at most this share of the variance within the classes.
-_EVEN_SPREAD = 2.0  # times the noise
-_SHARP_LEVEL = 0.06  # the most spread, as a share of the brightest level
-_DISTINCT = 1.9
-CRISP = 3.0  # the separation of modes with nothing between them
-_MOST_LEVELS = 24
 _THIN_SHARE = 0.0005
 _CREST_LOSS = 1.5  # of its bulge, to a blur of one pixel
 _SHARP_EDGES = 0.3
 _LAYERED_BLUR = 0.7
 _RESOLVED = 0.2  # A crest that had to be raised by more than this share may be any brighter class.
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """The pixels of a file, or of several, in its units and with its lighting evened."""
-
-    flats: Summary  # the means of flat patches
-    others: Summary  # single pixels on borders, in texture, and on thin features
-    noise: Array  # (bands,): the standard deviation of those means
-    weight: float  # of one sample
-    overlap: float  # how many samples share their pixels
-    modes: Modes  # of the flats, with their centres and spreads in units of ``noise``
-    thin: Summary  # the levels of lines and dots that are surely classes of their own
-    faint: Summary  # and of those that may be another class, blurred
-    is_clean: bool = False  # no noise and no blur
-    is_spare: bool = False  # set aside from a pool
-    shading: float = 0.0  # the most light that was lost anywhere
-
-    @property
-    def levels(self) -> Array:
-        return self.modes.centers * self.noise
-
-    @property
-    def is_even(self) -> bool:
-        """Whether noise explains all the variation within each mode."""
-        return bool(self._spread() <= _EVEN_SPREAD * np.sqrt(len(self.noise)))
-
-    @property
-    def has_levels(self) -> bool:
-        """Whether the modes are levels, as in a micrograph, and not the broad tones of a scene."""
-        brightest = np.linalg.norm(self.modes.centers, axis=1).max()
-        is_sharp = len(self.modes) > 1 and self._spread() <= _SHARP_LEVEL * brightest
-        return bool((self.is_even or is_sharp) and len(self.modes) <= _MOST_LEVELS)
-
-    @property
-    def has_classes(self) -> bool:
-        """Whether the modes are classes, and not ripples on a gradient."""
-        return self.has_levels or bool(self.modes.separations().min() >= _DISTINCT)
-
-    def _spread(self) -> float:
-        variances = np.square(self.modes.spreads).sum(1)
-        return float(np.sqrt(np.average(variances, weights=self.modes.weights)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +88,7 @@ def _thin_levels(
     is_resolved = np.bincount(found.labels, raised[new]) / counts < _RESOLVED
     is_sure = found.weights >= max(_THIN_SHARE * len(gains), 8)
     is_sure &= np.linalg.norm(found.spreads, axis=1) * width < 0.15 * contrast + np.sqrt(len(unit))
-    is_sure &= is_resolved | ~lies_between(found.centers * width, flat_levels)
+    is_sure &= (is_resolved & sample.is_even) | ~lies_between(found.centers * width, flat_levels)
     both = Summary(found.centers * width * unit, found.weights * sample.weight)
     return both.take(np.flatnonzero(is_sure)), both.take(
         np.flatnonzero(~is_sure & (found.weights >= 5))
@@ -206,21 +166,28 @@ def _with_shading(survey: Survey, crests: interiors.Crests) -> Survey:
     evened = replace(evened, thin=thin, faint=faint)
 
     labels, rows = evened.modes.labels, np.flatnonzero(is_flat)
-    has_classes = evened.modes.separations().max() >= CRISP
-    contrast = float(np.ptp(evened.levels.mean(1)))
-    if len(evened.modes) == 1 and len(crests.rows) >= _THIN_SHARE * len(gains) + 8:
+    has_classes = (
+        evened.modes.separations()[evened.is_sure].max() >= CRISP and len(evened.levels) > 1
+    )
+    contrast = float(np.ptp(evened.levels.points.mean(1)))
+    if len(evened.levels) == 1 and len(crests.rows) >= _THIN_SHARE * len(gains) + 8:
         # Ink on paper: the second class has crests, but no flats.
         ink = survey.around.stored(crests.levels).mean(1)
         has_classes, contrast = True, abs(float(ink.mean() - brightness.mean()))
-        labels, rows = np.append(labels, np.ones(len(ink), int)), np.append(rows, crests.rows)
+        labels, rows = (
+            np.append(labels, np.full(len(ink), len(evened.modes))),
+            np.append(rows, crests.rows),
+        )
         brightness = np.append(brightness, ink)
     if not (
         evened.has_levels and _follows_gain(brightness, brightness / gains[rows], labels, contrast)
     ):
         return survey
+    if not is_plausible(survey.places[rows], gains[rows], labels):
+        return survey
     if has_classes:
         return replace(survey, sample=evened, shading=shading)
-    return replace(survey, lone_shading=shading) if len(evened.modes) == 1 else survey
+    return replace(survey, lone_shading=shading) if len(evened.levels) == 1 else survey
 
 
 @single_threaded_blas()

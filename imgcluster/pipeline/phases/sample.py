@@ -1,0 +1,106 @@
+"""A sample of a file's values, and which of its modes are classes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgcluster.cluster.modes import Modes, lies_between
+from imgcluster.cluster.summary import joined
+from imgcluster.types import Summary
+
+Array = NDArray[np.float64]
+
+# Tuned with benchmarks/classes.py.
+CRISP = 3.0  # the separation of modes with nothing between them
+SIZE_POWER = 2 / 3  # A small class counts for more than its size.
+_DISTINCT = 1.9  # the separation of modes that are more than ripples on a gradient
+_EVEN_SPREAD = 2.0  # times the noise
+_SHARP_LEVEL = 0.06  # the most spread, as a share of the brightest level
+_MOST_LEVELS = 24
+_MINOR_SHARE = 0.01
+_NEW_LEVEL = 0.25  # as a share of the gaps between those that are known
+_SPLIT_GAIN = 2 / np.pi  # the share of a normal variance that two centres remove
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The pixels of a file, or of several, in its units and with its lighting evened."""
+
+    flats: Summary  # the means of flat patches
+    others: Summary  # pixels on borders, in texture, and on thin features
+    noise: Array  # (bands,): the standard deviation of those means
+    weight: float  # of one sample
+    overlap: float  # how many samples share their pixels
+    modes: Modes  # of the flats, with their centres and spreads in units of ``noise``
+    thin: Summary  # the levels of lines and dots that look like classes of their own
+    faint: Summary  # and of those that may be another class, blurred
+    is_clean: bool = False  # no noise and no blur
+    is_spare: bool = False  # set aside from a pool
+    is_discordant: bool = False  # Its files' levels differ by more than exposure.
+    shading: float = 0.0  # the most light that was lost anywhere
+
+    @cached_property
+    def _spread(self) -> float:
+        variances = np.square(self.modes.spreads).sum(1)
+        return float(np.sqrt(np.average(variances, weights=self.modes.weights)))
+
+    @property
+    def is_even(self) -> bool:
+        """Whether noise explains all the variation within each mode."""
+        is_narrow = self._spread <= _EVEN_SPREAD * np.sqrt(len(self.noise))
+        return bool(is_narrow and len(self.modes) <= _MOST_LEVELS)
+
+    @cached_property
+    def is_sure(self) -> NDArray[np.bool_]:
+        """Flag the modes that are classes. A small one may be dust, or a patch of two others."""
+        modes = self.modes
+        shares, gaps = modes.weights / modes.weights.sum(), modes.gaps()
+        is_major = shares >= min(_MINOR_SHARE, shares.max())
+        spreads, gap = np.linalg.norm(modes.spreads, axis=1), gaps[:, is_major].min(1)
+        # A real specimen has many small modes, which matter less than the variety of a large one.
+        variety = np.maximum(np.square(spreads) - len(self.noise), 0) * shares**SIZE_POWER
+        matters = shares**SIZE_POWER * np.square(gap) > _SPLIT_GAIN * variety[is_major].max()
+        around = np.vstack([modes.centers, self.thin.points / self.noise])
+        is_tight = self.is_even & (spreads < np.maximum(_EVEN_SPREAD, 0.08 * gap))
+        return np.asarray(is_major | (matters & (is_tight | ~lies_between(modes.centers, around))))
+
+    @property
+    def levels(self) -> Summary:
+        """The levels of the classes that have flat patches, heaviest first."""
+        return self._modes_where(self.is_sure)
+
+    def _modes_where(self, flags: NDArray[np.bool_]) -> Summary:
+        return Summary(self.modes.centers[flags] * self.noise, self.modes.weights[flags])
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether the modes are classes, and not ripples on a gradient."""
+        if self.is_even:
+            return True
+        is_apart = self.modes.separations()[0] >= _DISTINCT
+        return bool(is_apart and 1 < len(self.levels) <= _MOST_LEVELS)
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether the classes are levels, as in a micrograph, not the broad tones of a scene."""
+        brightest = np.linalg.norm(self.modes.centers[self.is_sure], axis=1).max()
+        return self.is_even or (self.has_classes and self._spread <= _SHARP_LEVEL * brightest)
+
+    def known_levels(self, k: int | None) -> Summary:
+        """Return the levels of the sure classes; then of doubtful ones, until there are ``k``."""
+        levels = self.levels
+        doubtful = joined([self._modes_where(~self.is_sure), self.faint])
+        for candidates in (self.thin, doubtful) if k else (self.thin,):
+            for row in np.argsort(-candidates.weights, kind="stable"):
+                if k and len(levels) >= k:
+                    break
+                known, point = levels.points / self.noise, candidates.points[row] / self.noise
+                gaps = np.linalg.norm(known[1:] - known[0], axis=1)
+                # Real edges have halos, which are thin levels close to a class.
+                gap = gaps.min(initial=np.inf) if self.is_even else gaps.max(initial=0)
+                least = max(_NEW_LEVEL * gap if len(gaps) else 0, 4, 4 * self._spread)
+                if np.linalg.norm(known - point, axis=1).min() > least:
+                    levels = joined([levels, candidates.take([row])])
+        return levels
