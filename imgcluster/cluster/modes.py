@@ -89,7 +89,7 @@ def _projections(axes: NDArray[np.float64], weights: NDArray[np.float64]) -> NDA
     """Project (d, n) points on their main axes, and towards the farthest, perhaps a small class."""
     gaps = axes - (axes @ weights / weights.sum())[:, None]
     if len(gaps) == 1:
-        return gaps
+        return np.asarray(gaps)
     main = np.linalg.eigh((gaps * weights) @ gaps.T)[1].T[: -_AXES - 1 : -1]
     far = gaps[:, np.argpartition(-np.square(gaps).sum(0), _FEWEST_SAMPLES)[_FEWEST_SAMPLES]]
     return np.asarray(np.vstack([main, far / (np.linalg.norm(far) or 1)]) @ gaps)

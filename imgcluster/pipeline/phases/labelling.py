@@ -98,7 +98,7 @@ class _GainMap:
             self._blocks((tile.box[0], *box)) if self._of_plane is None else self._of_plane[:, *box]
         )
         assert gains is not None
-        return gains.take(x - x[0], 2).take(y - y[0], 1)
+        return np.asarray(gains.take(x - x[0], 2).take(y - y[0], 1))
 
 
 class LevelLabeller:
