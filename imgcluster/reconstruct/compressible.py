@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from imgcluster.kernels import parsing as kernel
 from imgcluster.kernels import predictors
 from imgcluster.parallel import chunks, thread_map
-from imgcluster.reconstruct.visibility import VARIANCES, Scene, points_of, spread
+from imgcluster.reconstruct.visibility import VARIANCES, Scene, spread
 
 _EDGE_REACH = 3
 _OPAQUE = len(VARIANCES)  # added to the activity code, in the kind of an opaque pixel
@@ -107,30 +107,35 @@ def remap_frames(
     kinds: NDArray[np.uint8],
     indices: NDArray[np.uint8],
     mapping: Mapping,
-    frames: list[slice],
+    changed_rows: NDArray[np.bool_],
 ) -> None:
-    """Like `remap`, but a pixel keeps its index until its colour visibly changes: none shimmers."""
-    anchors = scene.points(frames[0]).copy()  # each pixel's colour when it last got a new index
-    mapping.apply(anchors, kinds[frames[0]], indices[frames[0]])
+    """Like `remap`, but a pixel keeps its index until its colour visibly changes: none shimmers.
+
+    The scene holds the rows of an animation that (frames, h) ``changed_rows`` flags.
+    """
+    first = slice(0, changed_rows.shape[1])
+    anchors = scene.points(first).copy()  # each pixel's colour when it last got a new index
+    mapping.apply(anchors, kinds[first], indices[first])
+    canvas = indices[first].copy()
     gains = np.square(_GAINS[:, : anchors.shape[2]]).astype(np.float32)
-    for before, frame in pairwise(frames):
-        old, new = scene.pixels[before], scene.pixels[frame]
-        changed = np.flatnonzero((old != new).reshape(len(new), -1).any(1))
-        nearest, indices[frame] = indices[frame].copy(), indices[before]
-        if not len(changed):
+    for is_changed, ends in zip(
+        changed_rows[1:], pairwise(changed_rows.sum(1).cumsum()), strict=True
+    ):
+        if not is_changed.any():
             continue
-        rows = slice(changed[0], changed[-1] + 1)
-        points = points_of(new[rows], scene.to_points)
-        shows = gains.take(scene.activity[frame][rows], axis=0)
-        drift = np.einsum("ijk,ijk->ij", np.square(points - anchors[rows]), shows)
-        is_fixed = kinds[frame][rows] == kernel.FIXED_KIND
+        rows = slice(*ends)
+        points, old = scene.points(rows), anchors[is_changed]
+        shows = gains.take(scene.activity[rows], axis=0)
+        drift = np.einsum("ijk,ijk->ij", np.square(points - old), shows)
+        is_fixed = kinds[rows] == kernel.FIXED_KIND
         moves = np.where(is_fixed, drift > 0, drift > _HELD_ERROR * mapping.rate)
-        if new.shape[2] == 4:
-            moves |= old[rows, :, 3] != new[rows, :, 3]
-        np.copyto(anchors[rows], points, where=moves[..., None])
-        np.copyto(indices[frame][rows], nearest[rows], where=moves)
-        free = np.where(moves, kinds[frame][rows], np.uint8(kernel.FIXED_KIND))
-        mapping.apply(points, free, indices[frame][rows])
+        if points.shape[2] == 4:
+            moves |= points[..., 3] != old[..., 3]
+        np.copyto(old, points, where=moves[..., None])
+        np.copyto(indices[rows], canvas[is_changed], where=~moves)
+        free = np.where(moves, kinds[rows], np.uint8(kernel.FIXED_KIND))
+        mapping.apply(points, free, indices[rows])
+        anchors[is_changed], canvas[is_changed] = old, indices[rows]
 
 
 def without_hidden(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -48,7 +48,7 @@ def shrink_file(file: ImageFile, options: Options, is_replaced: bool = False) ->
         if result.kept and result.kept != _NOTHING_SMALLER:
             remedy = f"leave it out ({result.kept})"
         raise OutputError(
-            f"{file.name}: does not fit in {options.max_bytes:,} bytes; raise --max-bytes, or {remedy}"
+            f"{file.name}: is over {options.max_bytes:,} bytes; raise --max-bytes, or {remedy}"
         )
     return result
 

@@ -19,7 +19,7 @@ from imgcluster.pipeline.shrink.subject import Subject
 from imgcluster.reconstruct import compressible
 
 _RATE_PER_ERROR = 1.6  # the rate that goes with a palette's mean squared error
-_TYPICAL_RATE, _LOWEST_RATE = 0.22, 0.004
+_TYPICAL_RATE, _NEAR_BEST_RATE, _LOWEST_RATE = 0.22, 0.15, 0.004
 
 
 class Ladder(ABC):
@@ -44,12 +44,15 @@ class PaletteLadder(Ladder):
         self._palettes = palettes = Palettes(subject)
         self._kinds = compressible.pixel_kinds(subject.scene, subject.is_flat)
         self._sample_kinds = subject.sampler.cut(self._kinds)
-        sample = replace(shown, pixels=subject.part(True).pixels, animation=None)
-        index = cache(partial(early_index, shown, options.jobs))
+        whole, sample = (
+            replace(shown, pixels=subject.part(is_sample).pixels, animation=None)
+            for is_sample in (False, True)
+        )
+        index = cache(partial(early_index, whole, options.jobs))
 
         @lru_cache(2)
         def nearest(k: int, is_sample: bool) -> NDArray[np.uint8]:
-            picture, colors = (sample, None) if is_sample else (shown, index())
+            picture, colors = (sample, None) if is_sample else (whole, index())
             assigner = PaletteAssigner(picture, palettes(k).model, options, colors)
             return assigner.nearest(picture.pixels[:])
 
@@ -68,14 +71,20 @@ class PaletteLadder(Ladder):
         """Return the setting with all the colours and at most this rate."""
         return math.ceil(self._most * math.sqrt(max(self._rate(self._most) / rate, 1)))
 
+    def is_near_best(self, setting: int) -> bool:
+        return (
+            setting > self._most / 2
+            and self._rate(self._most) * (self._most / setting) ** 2 < _NEAR_BEST_RATE
+        )
+
     def version(self, setting: int, is_sample: bool) -> Version:
         subject, k = self.subject, min(setting, self._most)
         fit, rate = self._palettes(k), self._rate(k) * (k / setting) ** 2
         mapping = compressible.Mapping(fit.entries, rate, subject.picture.size[1] + 1)
         scene, kinds = subject.part(is_sample), self._sample_kinds if is_sample else self._kinds
         indices = self._nearest(k, is_sample).copy()
-        if subject.picture.animation and not is_sample:
-            compressible.remap_frames(scene, kinds, indices, mapping, subject.picture.frames())
+        if subject.changed_rows is not None and not is_sample:
+            compressible.remap_frames(scene, kinds, indices, mapping, subject.changed_rows)
         else:
             compressible.remap(scene, kinds, indices, mapping, subject.options.jobs)
         return Version(indices, fit.model.palette.colors)

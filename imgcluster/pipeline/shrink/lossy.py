@@ -46,7 +46,7 @@ def _encoded(subject: Subject, version: Version, is_sample: bool) -> bytes:
         return smallest_png(values, colors, picture.dpi, options.jobs, options.searches_k)
     assert colors is not None
     if animation:
-        values = values.reshape(len(animation.durations), -1, values.shape[1])
+        values = subject.frames_of(values)
     arguments = values, colors, picture.dpi, animation, options.jobs
     return encode_picture(picture.name, picture.format or "", *arguments, is_thorough=True)
 
@@ -131,6 +131,17 @@ def _default_setting(trials: _Trials, degree: float) -> int | None:
     return None
 
 
+def _asked_setting(trials: _Trials, quality: float) -> int | None:
+    ladder, found = trials.ladder, trials.reaching(quality, _QUALITY_SLACK)
+    if not found or not isinstance(ladder, PaletteLadder) or not ladder.is_near_best(found):
+        return found
+    # The next whole quality may need true colours, at twice the bytes. The best palette would then
+    # be out of reach of every whole number, so this one stands for it.
+    best = max(found, ladder.setting_at(min(_LEAST_RATES)))
+    is_last = trials.loss(found, False).score < trials.loss(best, False).score < quality + 1
+    return best if is_last else found
+
+
 class Search:
     """Looks for lossy versions of one 8-bit picture, in the format of its file."""
 
@@ -148,7 +159,7 @@ class Search:
             if quality is None:
                 setting = _default_setting(trials, self._subject.graphic_degree())
             else:
-                setting = trials.reaching(quality, _QUALITY_SLACK)
+                setting = _asked_setting(trials, quality)
             if setting:
                 return trials.result(setting)
         return None

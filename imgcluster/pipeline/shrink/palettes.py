@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from imgcluster.cluster.methods import cluster
 from imgcluster.cluster.search import nearest
-from imgcluster.cluster.summary import Curve, distinct
+from imgcluster.cluster.summary import Curve, distinct, joined
 from imgcluster.color import QUALITY_SPACE, take_rows, with_alpha
 from imgcluster.models import PaletteModel
 from imgcluster.parallel import chunks
@@ -24,10 +24,13 @@ from imgcluster.types import ColorHistogram, Method, Summary
 
 MOST_FLAT_COLORS = 224
 ROUGH_K = 128
-_FIT_PIXELS, _ERROR_PIXELS = 32_000, 4096
-_FIT_WEIGHTS = (1 + VARIANCES / 6.25) ** -0.6  # Texture hides error, so it gets fewer entries.
+_FIT_PIXELS, _PATIENT_FIT_PIXELS, _ERROR_PIXELS = 32_000, 128_000, 4096
+_FIT_WEIGHTS = (1 + VARIANCES / 2.5) ** -0.5  # Texture hides error, so it gets fewer entries.
 # Dithering mixes only colours between the entries, so outlying colours count for more.
 _OUTLIER_BOOST, _MOST_OUTLYING = 0.4, 30
+# A small patch is looked for every few pixels. It counts if it is this far, squared, from a rough
+# palette; the farthest few join the sample, each with this share of its weight.
+_PATCH_STEP, _PATCH_ERROR, _MOST_PATCHES, _PATCH_WEIGHT = 8, 20, 300, 1e-5
 # A colour with this share of a graphic's detail is its text, or its lines.
 _INK_SHARE, _LEAST_INK_PIXELS = 0.04, 16
 
@@ -41,7 +44,8 @@ class Fit(NamedTuple):
 def _detail_sample(subject: Subject) -> Summary:
     """Return RGBA pixels that are not flat, at random, weighted by how much an error shows."""
     scene, is_flat = subject.scene, subject.is_flat.reshape(-1)
-    share = _FIT_PIXELS / max(len(is_flat) - int(np.count_nonzero(is_flat)), 1)
+    wanted = _PATIENT_FIT_PIXELS if subject.options.searches_k else _FIT_PIXELS
+    share = wanted / max(len(is_flat) - int(np.count_nonzero(is_flat)), 1)
     rng, parts = np.random.default_rng(0), []
     for part in chunks(len(is_flat)):
         places = part.start + np.flatnonzero(~is_flat[part])
@@ -55,6 +59,24 @@ def _detail_sample(subject: Subject) -> Summary:
     colors = with_alpha(take_rows(pixels, places))
     colors[colors[:, 3] == 0] = 0
     return Summary(colors, _FIT_WEIGHTS[scene.activity.reshape(-1)[places]])
+
+
+def _patches(subject: Subject, centers: NDArray[np.float64]) -> NDArray[np.uint8]:
+    """Return the RGBA colours of small patches that a sample of a large picture would miss."""
+    scene, step = subject.scene, _PATCH_STEP
+    found, distances = [np.empty((0, 4), np.uint8)], [np.empty(0, np.float32)]
+    for rows in scene.strips(4 * step) if scene.activity.size > step**2 * _FIT_PIXELS / 2 else ():
+        # A patch holds both of two points, as a speck does not.
+        strip = scene.pixels[rows]
+        pair = strip[:-3:step, :-3:step], strip[3::step, 3::step]
+        colors = [with_alpha(part.reshape(-1, part.shape[2])) for part in pair]
+        if len(colors[0]):
+            errors = np.minimum(*(nearest(scene.to_points(part), centers)[1] for part in colors))
+            is_far = (errors > _PATCH_ERROR) & (colors[0][:, 3] > 0)
+            found.append(colors[0][is_far])
+            distances.append(errors[is_far])
+    farthest = np.argsort(-np.concatenate(distances), kind="stable")[:_MOST_PATCHES]
+    return np.concatenate(found)[farthest]
 
 
 def _inks(colors: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -82,6 +104,9 @@ class Palettes:
         outlying = np.minimum(errors / (self.rough_error + 1e-9), _MOST_OUTLYING)
         boosted = weights * (1 + _OUTLIER_BOOST * outlying)
         colors = Summary(take_rows(summary.points, curve.order), boosted)
+        if len(patches := _patches(subject, rough.centers)):
+            weight = _PATCH_WEIGHT * (1 + _OUTLIER_BOOST * _MOST_OUTLYING) * weights.sum()
+            colors = distinct(joined([colors, Summary(patches, np.full(len(patches), weight))]))
         self._histogram = ColorHistogram(colors, frozenset([subject.picture.layout]))
         self._probe = curve.thinned(_ERROR_PIXELS)
 
