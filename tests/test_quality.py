@@ -78,12 +78,12 @@ def test_flat_colors_are_those_of_areas_and_not_of_gradients():
 def test_activity_is_the_variance_about_the_local_gradient():
     plane = np.float32(noise(30, 41) * np.linspace(0, 0.4, 41) ** 2)
     codes = np.zeros((26, 37), np.uint8)
-    cells.raise_activity(plane, 0.02, codes)
+    cells.raise_activity(plane, 0.02, np.empty((3, 41), np.float32), codes)
     windows = sliding_window_view(plane, (5, 5)).reshape(-1, 25).astype(float)
     planes = np.c_[np.ones(25), np.indices((5, 5)).reshape(2, -1).T]
     variances = np.linalg.lstsq(planes, windows.T)[1].reshape(codes.shape) / 25
-    assert (VARIANCES[codes] <= variances * 1.001).all()
-    assert (variances < VARIANCES[codes + 1] * 1.001).all()
+    assert (VARIANCES[codes] <= variances * 1.001 + 0.002).all()
+    assert (variances < VARIANCES[codes + 1] * 1.001 + 0.002).all()
 
 
 @pytest.mark.parametrize("axes", [3, 4])

@@ -6,43 +6,72 @@ SIDE = cython.declare(cython.const[cython.int], 4)
 Bits = cython.union(real=cython.float, whole=cython.int)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _sum_of_five(at: cython.p_const_float, step: cython.Py_ssize_t) -> cython.float:
+    return at[0] + at[step] + at[2 * step] + at[3 * step] + at[4 * step]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _tilt_of_five(at: cython.p_const_float, step: cython.Py_ssize_t) -> cython.float:
+    return 2 * (at[4 * step] - at[0]) + (at[3 * step] - at[step])
+
+
 def raise_activity(
-    padded: cython.const[cython.float][:, ::1], floor: cython.float, codes: cython.uchar[:, ::1]
+    padded: cython.const[cython.float][:, ::1],
+    floor: cython.float,
+    columns: cython.float[:, ::1],
+    codes: cython.uchar[:, ::1],
 ) -> None:
     """Raise ``codes`` to the code of the variance in each 5 by 5 window of a plane padded by 2.
 
     It is the variance about the best plane, since a gradient hides nothing. A code counts quarter
     octaves of ``1 + variance / floor``, as the bits of a float do.
+    ``columns`` (3, w + 4) is scratch.
     """
     y: cython.Py_ssize_t
     x: cython.Py_ssize_t
-    down: cython.int
-    across: cython.int
-    gap: cython.float
+    a: cython.float
+    b: cython.float
+    c: cython.float
+    d: cython.float
+    e: cython.float
     total: cython.float
-    squares: cython.float
     tilt_x: cython.float
     tilt_y: cython.float
+    residual: cython.float
+    middle: cython.float = 50  # Values near 0 lose less to rounding.
     share: cython.float = 1.0 / 25
-    scale: cython.float = 1 / floor
+    scale: cython.float = share / floor
     level = cython.declare(Bits)
-    stride: cython.Py_ssize_t = padded.shape[1]
+    width: cython.Py_ssize_t = padded.shape[1]
+    sums: cython.p_float = cython.address(columns[0, 0])
+    squares: cython.p_float = cython.address(columns[1, 0])
+    tilts: cython.p_float = cython.address(columns[2, 0])
     top: cython.p_const_float
     out: cython.p_uchar
     with cython.nogil:
         for y in range(codes.shape[0]):
             top, out = cython.address(padded[y, 0]), cython.address(codes[y, 0])
-            for x in range(stride - 4):
-                total = squares = tilt_x = tilt_y = 0
-                for down in range(5):
-                    for across in range(5):
-                        gap = top[down * stride + x + across] - top[2 * stride + x + 2]
-                        total += gap
-                        squares += gap * gap
-                        tilt_x += (across - 2) * gap
-                        tilt_y += (down - 2) * gap
-                squares -= (total * total + (tilt_x * tilt_x + tilt_y * tilt_y) / 2) * share
-                level.real = 1 + squares * share * scale
+            # A loop for each sum, as the compiler will not vectorise stores that may overlap.
+            for x in range(width):
+                sums[x] = _sum_of_five(top + x, width) - 5 * middle
+            for x in range(width):
+                tilts[x] = _tilt_of_five(top + x, width)
+            for x in range(width):
+                a, b, c = top[x] - middle, top[width + x] - middle, top[2 * width + x] - middle
+                d, e = top[3 * width + x] - middle, top[4 * width + x] - middle
+                squares[x] = a * a + b * b + c * c + d * d + e * e
+            for x in range(width - 4):
+                total = _sum_of_five(sums + x, 1)
+                tilt_x, tilt_y = _tilt_of_five(sums + x, 1), _sum_of_five(tilts + x, 1)
+                residual = (total * total + (tilt_x * tilt_x + tilt_y * tilt_y) / 2) * share
+                level.real = 1 + (_sum_of_five(squares + x, 1) - residual) * scale
                 out[x] = max(out[x], (level.whole >> 21) - (127 << 2))
 
 

@@ -19,7 +19,7 @@ from imgcluster.reconstruct.visibility import Sampler
 from imgcluster.results import Quantized
 from imgcluster.types import Picture
 
-_SLACK = 0.03  # In a large picture, a loss this share under the limit ends the search.
+_SLACK = 0.1  # In a large picture, a loss this share under the limit ends the search.
 _LIKELY_K = 64
 
 

@@ -24,7 +24,7 @@ _FINE_CHROMA_WEIGHT = 0.03
 _POWERS = np.array([1, 1 / 4, 1, 1 / 4, 1, 1 / 4, 1 / 4])
 _WEIGHTS = np.array([2.18, 0.507, 50.6, 1.78, 3.34, 2.78])
 _LOSS_SCALE, _LOSS_POWER = 0.116, 0.427
-_BAND_LOSS, _SPOT_LOSS = 0.9, 1 / 26  # for each unit of lightness
+_BAND_LOSS, _SPOT_LOSS = 0.9, 1 / 32  # for each unit of lightness
 
 
 Shown = Callable[[slice], NDArray[np.float32]]  # gives rows of a picture as points
@@ -117,4 +117,6 @@ def measure_loss(scene: Scene, shown: Shown, jobs: int | None) -> Loss:
     whole, detail = _LOSS_SCALE * (_WEIGHTS @ norms[:-1]) ** _LOSS_POWER
     spot *= _SPOT_LOSS
     # A patch of quite another colour is worse than in proportion.
-    return Loss(float(whole), float(detail), float(_BAND_LOSS * norms[-1].max()), spot + spot**2)
+    return Loss(
+        float(whole), float(detail), float(_BAND_LOSS * norms[-1].max()), spot + 2 * spot**2
+    )

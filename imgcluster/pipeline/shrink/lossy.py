@@ -24,6 +24,7 @@ from imgcluster.write.pictures import encode_picture
 # the score of the loss over the whole picture.
 _SCORES, _WHOLE_SCORES = (82, 88.5), (82, 91.8)
 _PALETTE_SCORE = 80  # A palette that misses its aim will do down to this.
+_SPOT_SHARE = 0.6  # For that, one dull speck counts less: true colours take twice the bytes.
 _LEAST_RATES = (0.08, 0.015)  # Below these, many more bytes buy little.
 _LAST_GAIN = 1.5  # The most points of score that they buy.
 _DEFAULT_SLACK, _QUALITY_SLACK, _BYTES_SLACK = 0.1, 0.03, 0.03
@@ -123,7 +124,8 @@ def _default_setting(trials: _Trials, degree: float) -> int | None:
     if found := trials.reaching(score, _DEFAULT_SLACK, whole_score, highest):
         return found
     for setting in (highest, ladder.highest):
-        shortfall = _PALETTE_SCORE - trials.loss(setting, False).score
+        loss = trials.loss(setting, False)
+        shortfall = _PALETTE_SCORE - loss._replace(spot=_SPOT_SHARE * loss.spot).score
         if shortfall <= 0:
             return setting
         if shortfall > _LAST_GAIN:

@@ -11,10 +11,10 @@ from imgcluster.pipeline.scene import SAMPLE_PIXELS, scene_of
 from imgcluster.reconstruct.visibility import VARIANCES, Sampler, Scene, flat_colors, has_color
 from imgcluster.types import Picture
 
-# From benchmarks/shrink.py: the activity below which a pixel is free of noise, and the shares of
-# such pixels that a photo has at most, and a graphic at least.
+# From benchmarks/shrink.py: the activity below which a pixel is free of noise; then the shares of
+# flat pixels, and of flat or noiseless ones, that a photo has at most and a graphic at least.
 _NOISELESS = VARIANCES.searchsorted(0.12)
-_NOISELESS_SHARES = (0.3, 0.55)
+_FLAT_SHARES, _NOISELESS_SHARES = (0.25, 0.5), (0.65, 0.8)
 _BAND_ROWS = 16
 
 
@@ -60,8 +60,9 @@ class Subject:
     def graphic_degree(self) -> float:
         """Return 0 for a photo and 1 for a graphic, by how much of what shows has no noise."""
         some = np.s_[::3, ::3]
-        is_noiseless = (self.scene.activity[some] < _NOISELESS) | self.is_flat[some]
-        if self.picture.has_alpha:
-            is_noiseless = is_noiseless[self.scene.pixels[some][..., 3] > 0]
-        share = is_noiseless.sum() / max(is_noiseless.size, 1)
-        return float(np.interp(share, _NOISELESS_SHARES, (0, 1)))
+        is_flat = self.is_flat[some]
+        is_noiseless = is_flat | (self.scene.activity[some] < _NOISELESS)
+        if self.picture.has_alpha and (is_visible := self.scene.pixels[some][..., 3] > 0).any():
+            is_flat, is_noiseless = is_flat[is_visible], is_noiseless[is_visible]
+        by_flats = np.interp(is_flat.mean(), _FLAT_SHARES, (0, 1))
+        return float(max(by_flats, np.interp(is_noiseless.mean(), _NOISELESS_SHARES, (0, 1))))
