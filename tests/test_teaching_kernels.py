@@ -44,7 +44,7 @@ def test_gradient_is_that_of_the_cross_entropy():
 @pytest.mark.parametrize("box", [np.s_[0:37, 0:151], np.s_[8:21, 6:140], np.s_[36:37, 150:151]])
 def test_a_blocks_scores_are_those_of_its_features_at_full_size(box):
     rng, count = np.random.default_rng(0), local_feature_count(3)
-    features = describe(rng.standard_normal((3, 37, 151), np.float32), 0, 1)
+    features = describe(rng.standard_normal((3, 37, 151), np.float32), 0, 1, np.s_[0:37, 0:151])
     shapes = (32, count), 32, (4, 32)
     perceptron = Perceptron(*(rng.standard_normal(shape, np.float32) / 4 for shape in shapes))
     points = np.concatenate([enlarged(stack, (37, 151)) for stack in features.stacks])[:, *box]

@@ -15,6 +15,7 @@ from imgcluster.filters import enlarged, gaussian, halved
 from imgcluster.kernels import classifying, teaching
 
 HALO = 448  # No feature reads further. It is a multiple of the coarsest level's pixel.
+_MARGIN = 16  # kept around a core, to interpolate from
 _LEVELS = 7
 _STORED_LEVELS = 3
 ENERGY_FLOOR = 0.01  # in standard deviations of lightness
@@ -32,11 +33,13 @@ class Neighborhoods:
     """The features of a picture or tile."""
 
     stacks: tuple[Floats, ...]  # (features, h, w) at the full size, then a half, then a quarter
+    origin: tuple[int, ...]  # the row and column at which they start
     kinds: NDArray[np.intp]  # for each feature, one of the constants above
     levels: NDArray[np.intp]  # for each feature, log2 of how far it reaches
 
     def at(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Floats:
         """Return the (n, features) of some pixels."""
+        rows, columns = rows - self.origin[0], columns - self.origin[1]
         parts = [self.stacks[0][:, rows, columns].T]
         for level, stack in enumerate(self.stacks[1:], 1):
             places = ((axis + 0.5) / 2**level - 0.5 for axis in (rows, columns))
@@ -48,6 +51,8 @@ class Neighborhoods:
 
         The first layer is linear, so each stack goes through it at its own size.
         """
+        shifts = zip(box, self.origin, strict=True)
+        box = tuple(slice(span.start - start, span.stop - start) for span, start in shifts)
         ends = np.cumsum([len(stack) for stack in self.stacks])
         fine, half, quarter = np.split(perceptron.hidden, ends[:-1], axis=1)
         half_box = _covering(box)
@@ -115,20 +120,24 @@ def _local_shape(plane: Floats) -> tuple[Floats, Floats]:
     return shape, energies
 
 
-def describe(planes: Floats, shift: float, gain: float) -> Neighborhoods:
-    """Return the features of (channels, h, w) planes that were standardised by `exposure`.
+def describe(planes: Floats, shift: float, gain: float, core: tuple[slice, ...]) -> Neighborhoods:
+    """Return the features of the ``core`` of (channels, h, w) planes, standardised by `exposure`.
 
     Multiplying by ``gain``, and adding ``shift`` to lightness, gives the planes on a scale that all
     pictures share.
     """
     found: list[list[tuple[Floats, int, int]]] = [[] for _ in range(_STORED_LEVELS)]
+    origin = tuple(max(span.start - _MARGIN, 0) for span in core)
     smooth = [gaussian(planes, 1.0)]
     for _ in range(_LEVELS - 1):
         smooth.append(_reduced(smooth[-1]))
 
     def add(features: Floats, level: int, kind: int, reach: int) -> None:
         level = min(level, _STORED_LEVELS - 1)
-        found[level].append((enlarged(features, smooth[level].shape[1:]), kind, reach))
+        ends = zip(origin, core, strict=True)
+        box = (slice(start >> level, (span.stop + _MARGIN) >> level) for start, span in ends)
+        kept = np.ascontiguousarray(enlarged(features, smooth[level].shape[1:])[:, *box])
+        found[level].append((kept, kind, reach))
 
     add(smooth[0][:1] * gain + shift, 0, STORED_LIGHTNESS, 0)
     add(smooth[0][1:] * gain, 0, STORED_COLOR, 0)
@@ -143,10 +152,11 @@ def describe(planes: Floats, shift: float, gain: float) -> Neighborhoods:
         if level == 4:
             break
         add(shape, level, PROPORTIONAL, level)
+        del shape, energies  # At the first level, they are most of a tile's memory.
         wide = np.log(gaussian(halved(near), 1.5) + ENERGY_FLOOR)
         add(wide[:1], level + 3, kind, level + 4)
         if level % 2 == 0:  # which way the texture runs
             add(wide[3::2] - wide[4::2], level + 3, UNCHANGED, level + 4)
     tags = [(kind, reach) for stack in found for part, kind, reach in stack for _ in part]
     stacks = tuple(np.concatenate([part for part, _, _ in stack]) for stack in found)
-    return Neighborhoods(stacks, *np.transpose(tags))
+    return Neighborhoods(stacks, origin, *np.transpose(tags))

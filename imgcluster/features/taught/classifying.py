@@ -14,11 +14,12 @@ from imgcluster.cluster.supervised import softmax
 from imgcluster.features.grids import resampled
 from imgcluster.features.taught.scene import Scene
 from imgcluster.kernels import classifying as kernel
-from imgcluster.parallel import thread_map
+from imgcluster.parallel import spans, thread_map
 from imgcluster.tiles import Window
 
 _BLOCK = 128, 256  # Its hidden units fit a core's cache.
 CONFIDENCE_STEP = 8
+_STRIP_ROWS = 256
 
 
 class LabelledStrip(NamedTuple):
@@ -37,9 +38,9 @@ def labelled_strips(
         with single_threaded_blas():
             deep_scores = np.moveaxis(deep.grid(jobs, head.coefficients), 2, 0).copy()
 
-    def label_tile(threads: int | None, tile: Window) -> tuple[NDArray[np.int32], Floats]:
+    def label_tile(threads: int | None, tile: Window) -> tuple[NDArray[np.uint8], Floats]:
         features = scene.neighborhoods(tile, classifier.channels)
-        labels = np.empty(tile.pixels.shape[:2], np.int32)
+        labels = np.empty(tile.pixels.shape[:2], np.uint8)
         confidence = np.empty(labels[::CONFIDENCE_STEP, ::CONFIDENCE_STEP].shape, np.float32)
 
         def label_block(box: tuple[slice, ...]) -> None:
@@ -73,8 +74,15 @@ def labelled_strips(
     for row in scene.rows_of_tiles():
         with single_threaded_blas():
             parts = thread_map(partial(label_tile, jobs if len(row) == 1 else 1), row, jobs)
-        pixels = np.hstack([tile.pixels[tile.core] for tile in row])
-        yield LabelledStrip(pixels, *map(np.hstack, zip(*parts, strict=True)))
+        # Labels take four bytes a pixel from here on, so a wide row of tiles leaves in strips.
+        height = len(parts[0][0])
+        for rows in spans(height, height if scene.is_one_tile else _STRIP_ROWS):
+            yield LabelledStrip(
+                np.hstack([tile.pixels[tile.core][rows] for tile in row]),
+                np.hstack([labels[rows] for labels, _ in parts], dtype=np.int32),
+                np.hstack([confidence[_sparse((rows,))] for _, confidence in parts]),
+            )
+        del parts
 
 
 def _sparse(box: tuple[slice, ...]) -> tuple[slice, ...]:

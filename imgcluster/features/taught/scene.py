@@ -14,7 +14,7 @@ from imgcluster.classifier import Channels, Floats
 from imgcluster.features.display import preview, visible
 from imgcluster.features.taught.bank import HALO, Neighborhoods, describe, exposure
 from imgcluster.filters import filled
-from imgcluster.tiles import Window, tiles, windows
+from imgcluster.tiles import Box, Window, tiles, windows
 from imgcluster.types import Picture, Rows
 
 if TYPE_CHECKING:
@@ -78,17 +78,21 @@ class Scene:
         """Yield the tiles, a row at a time. They are the same whether or not it is streamed."""
         side = max(self.picture.size) if self.is_one_tile else _TILE_SIDE
         strips = (strip for _, strip in self.picture.strips())
-        for window in windows(strips, self.picture.size[0], side, HALO):
+        for window in windows(strips, self.picture.size[0], side, HALO, overwrites=True):
             yield tiles(window, (side, side), (HALO, HALO))
 
     def neighborhoods(self, tile: Window, channels: Channels) -> Neighborhoods:
-        """Return the features of a tile, halo included."""
+        """Return the features of a tile's core."""
         if not self.is_one_tile:
-            return self.describe(tile.pixels, channels)
+            return self.describe(tile.pixels, channels, tile.core)
         key = channels.mixing.tobytes(), channels.mean, channels.spread, channels.follows_exposure
-        return self.kept("neighborhoods", key, lambda: self.describe(tile.pixels, channels))
+        return self.kept(
+            "neighborhoods", key, lambda: self.describe(tile.pixels, channels, tile.core)
+        )
 
-    def describe(self, pixels: NDArray[Any], channels: Channels) -> Neighborhoods:
+    def describe(
+        self, pixels: NDArray[Any], channels: Channels, core: Box | None = None
+    ) -> Neighborhoods:
         """Return the features of any (h, w, channels) pixels, at this picture's exposure."""
         size, bands = pixels.shape[:2], channels.mixing.shape[1]
         pixels = pixels.reshape(-1, pixels.shape[2])
@@ -98,7 +102,8 @@ class Scene:
             planes[0] -= mean / spread
         if (shown := visible(self.picture, pixels)) is not None:
             planes = filled(planes, shown.reshape(size), _FILL_SIGMA)
-        return describe(planes, (mean - channels.mean) / channels.spread, spread / channels.spread)
+        shift, gain = (mean - channels.mean) / channels.spread, spread / channels.spread
+        return describe(planes, shift, gain, core or np.s_[0 : size[0], 0 : size[1]])
 
     def deep(self, side: float) -> "DeepFeatures":
         """Return the pretrained network's view, at ``side`` pixels a patch."""

@@ -19,6 +19,8 @@ from imgcluster.pipeline.strokes import own_source, teaching_notes
 from imgcluster.pipeline.teach.model import fit_examples
 from imgcluster.types import NO_LABEL, Picture
 
+Strip = tuple[NDArray[Any], NDArray[np.int32]]  # pixels and their labels
+
 
 class TaughtAssigner(ClassAssigner):
     model: TaughtModel
@@ -34,7 +36,7 @@ class TaughtAssigner(ClassAssigner):
         self._found = np.empty((0, 0), np.int32)
         self._confidence_sum, self._confidence_count = 0.0, 0
 
-    def _classified(self) -> Iterator[tuple[NDArray[Any], NDArray[np.int32]]]:
+    def _classified(self) -> Iterator[Strip]:
         picture, top = self.picture, 0
         for scene in scenes(picture):
             for strip in labelled_strips(scene, self.model.classifier, self.options.jobs):
@@ -44,7 +46,7 @@ class TaughtAssigner(ClassAssigner):
                 if kept is not None:
                     labels.reshape(-1)[~kept] = NO_LABEL
                 confidence = confidence[labels[::CONFIDENCE_STEP, ::CONFIDENCE_STEP] >= 0]
-                self._confidence_sum += confidence.sum(dtype=np.float64)
+                self._confidence_sum += float(confidence.sum(dtype=np.float64))
                 self._confidence_count += confidence.size
                 top += len(labels)
                 yield pixels, labels
@@ -56,6 +58,8 @@ class TaughtAssigner(ClassAssigner):
         strips, top = self._classified(), 0
         if not self.picture.strip_rows:  # A picture in memory is one strip.
             strips = iter([(self.picture.pixels[:], np.concatenate([each for _, each in strips]))])
+        elif self.picture.stack:  # A stack's strips are whole planes.
+            strips = _regrouped(strips, self.picture.frames()[0].stop)
         for pixels, self._found in strips:
             yield pixels, self.label(pixels, top)
             top += len(pixels)
@@ -67,6 +71,16 @@ class TaughtAssigner(ClassAssigner):
         return (
             super().outcome()._replace(confidence=self._confidence_sum / count if count else None)
         )
+
+
+def _regrouped(strips: Iterator[Strip], rows: int) -> Iterator[Strip]:
+    held: list[Strip] = []
+    for strip in strips:
+        held.append(strip)
+        if sum(len(labels) for _, labels in held) == rows:
+            pixels, labels = map(np.concatenate, zip(*held, strict=True))
+            yield pixels, labels
+            held = []
 
 
 def prepare_taught(picture: Picture, options: Options) -> TaughtAssigner:
