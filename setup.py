@@ -12,6 +12,7 @@ from setuptools.command.build_ext import build_ext
 AVX2_KERNELS = {
     "borders",
     "cells",
+    "classifying",
     "colors",
     "dither",
     "filters",

@@ -210,6 +210,21 @@ def test_features_are_kept_for_as_long_as_their_picture(monkeypatch):
     assert kept() is None
 
 
+def test_a_taught_model_serves_the_other_functions_too(model):
+    pixels = specimen(9)[0]
+    result = imgcluster.segment(pixels, model=model)
+    assert_array_equal(imgcluster.quantize(pixels, model=model).indices, result.labels)
+    assert sorted(imgcluster.extract_palette(pixels, model=model).shares) == sorted(
+        result.palette.shares
+    )
+
+
+def test_color_features_ignore_texture():
+    pixels, truth = specimen(0)
+    model = imgcluster.fit(pixels, examples=strokes_from(truth), features="color")
+    assert model.held_out_accuracy[BRIGHT] > 0.99 > 0.8 > model.held_out_accuracy.min()
+
+
 def test_a_saved_model_keeps_its_meaning():
     pixels, truth = specimen(9)
     labels = imgcluster.segment(pixels, model=ROOT / "tests/data/model-v2-taught.json").labels

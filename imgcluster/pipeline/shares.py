@@ -54,11 +54,14 @@ def count_colors(picture: Picture, model: Model, options: Options) -> NDArray[np
     """Count the visible pixels that take each of the model's entries."""
     options = replace(options, model=model)
     assigner = prepare(picture, options)
-    for top, pixels in assigner.picture.strips():
-        if isinstance(assigner, PaletteAssigner) and assigner.picture.has_alpha:
+    if isinstance(assigner, PaletteAssigner) and assigner.picture.has_alpha:
+        for top, pixels in assigner.picture.strips():
             pixels = pixels.copy()
             pixels[..., 3][pixels[..., 3] > 0] = 255  # A share does not depend on how faint it is.
-        assigner.label(pixels, top)
+            assigner.label(pixels, top)
+    else:
+        for _ in assigner.strips():
+            pass
     outcome = assigner.outcome()
     return np.rint(outcome.palette.shares[: model.k] * outcome.pixels).astype(np.int64)
 
