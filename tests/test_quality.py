@@ -36,6 +36,14 @@ def test_a_flat_background_does_not_raise_the_score(shift):
     assert within < score(photo, result) + 2
 
 
+def test_a_fine_pattern_does_not_hide_its_own_loss():
+    checks = np.uint8(110 + 40 * (np.indices((64, 64, 3))[:2].sum(0) % 2))
+    assert score(checks, np.full_like(checks, 130)) < 75
+    assert_array_equal(
+        imgcluster.shrink(checks + np.uint8([0, 9, 0])).to_array()[..., 0], checks[..., 0]
+    )
+
+
 def test_the_score_sees_bands_and_the_dithering_that_hides_them():
     plain, dithered = (
         imgcluster.quantize(glow(), 24, dither=dither) for dither in (None, "floyd-steinberg")

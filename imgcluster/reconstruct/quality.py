@@ -15,14 +15,15 @@ from imgcluster.kernels import cells as kernel
 from imgcluster.parallel import thread_map
 from imgcluster.reconstruct.visibility import VARIANCES, Scene, cells_of
 
-# How much of a squared error shows, by the activity around it.
-_FINE_MASKS = (1 / (1 + VARIANCES)).astype(np.float32)
+# How much of a squared error shows, by the activity around it. The second part of the first
+# keeps a fine pattern from hiding its own loss.
+_FINE_MASKS = (1 / (1 + VARIANCES) + 8 / (30 + VARIANCES)).astype(np.float32)
 _COARSE_MASKS = (1 / (1 + VARIANCES / 9)).astype(np.float32)
 _BAND_MASKS = (1 / (1 + VARIANCES / 0.2)).astype(np.float32)
 _FINE_CHROMA_WEIGHT = 0.03
 # The mean of each of `_terms` is raised to its power, and then weighted. The last is banding.
 _POWERS = np.array([1, 1 / 4, 1, 1 / 4, 1, 1 / 4, 1 / 4])
-_WEIGHTS = np.array([2.18, 0.507, 50.6, 1.78, 3.34, 2.78])
+_WEIGHTS = np.array([1.58, 0.34, 46.4, 1.71, 2.31, 2.97])
 _LOSS_SCALE, _LOSS_POWER = 0.116, 0.427
 _BAND_LOSS, _SPOT_LOSS = 0.9, 1 / 32  # for each unit of lightness
 

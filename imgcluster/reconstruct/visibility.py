@@ -66,7 +66,7 @@ def _strips(pixels: NDArray[Any], scale: int) -> list[slice]:
 
 def _activity(planes: NDArray[np.float32]) -> NDArray[np.uint8]:
     codes = np.zeros(planes.shape[1:], np.uint8)
-    scratch = np.empty((3, codes.shape[1] + 4), np.float32)
+    scratch = np.empty((3, planes.shape[2] + 4), np.float32)
     for plane in planes:
         kernel.raise_activity(np.pad(plane, 2, "edge"), _VARIANCE_FLOOR, scratch, codes)
     return codes

@@ -31,7 +31,8 @@ _RECIPE = OF_RESULT - {"k", "quality", "max_bytes"}
 # For stamps, the default stands for this quality, the highest that it aims for.
 _DEFAULT_QUALITY = 92
 _NEARLY_EXACT = 99.9
-_WORTH_RECODING = 0.9  # A lossy codec's errors add up, so a small saving is not worth another pass.
+# A lossy result is used only under this share of the exact one's bytes. A codec's errors add up.
+_LOSSY_SHARE, _CODEC_SHARE = 0.95, 0.9
 
 
 def shrink_file(file: ImageFile, options: Options, is_replaced: bool = False) -> Shrunk:
@@ -114,29 +115,27 @@ class _Attempt:
         is_asked = options.quality is not None or limit is not None
         may_change = kind is None or (is_asked and kind != lossless.MEASUREMENT)
         may_change &= options.quality != 100 and not (is_lossy_codec and picture.animation)
-        best = self._kept(f"{kind}, already well compressed" if kind else _NOTHING_SMALLER)
+        kept = self._kept(f"{kind}, already well compressed" if kind else _NOTHING_SMALLER)
+        most = limit or math.inf
 
-        def consider(result: Shrunk | None, share: float = 1) -> None:
-            nonlocal best
-            if result and len(result.data) < share * len(best.data):
-                best = result
-
-        def try_lossless() -> None:
-            if not is_lossy_codec:
-                consider(
-                    self._lossless(picture, bool(kind), min(len(best.data), limit or math.inf))
-                )
+        def exact(rival: float) -> Shrunk:
+            """Return the smaller of the copy and a lossless result, if that may beat ``rival``."""
+            bound = min(len(kept.data), rival)
+            found = None if is_lossy_codec else self._lossless(picture, bool(kind), bound)
+            return found if found and len(found.data) < len(kept.data) else kept
 
         if limit and options.quality is None:  # The best picture that fits may be the exact one.
-            try_lossless()
+            best = exact(limit)
             if len(best.data) > limit and may_change:
-                consider(self._lossy(picture, is_lossy_codec))
+                return self._lossy(picture, is_lossy_codec) or best
             return best
-        if may_change:
-            share = _WORTH_RECODING if is_lossy_codec and self._fits else 1
-            consider(self._lossy(picture, is_lossy_codec), share)
-        try_lossless()
-        return best
+        lossy = self._lossy(picture, is_lossy_codec) if may_change else None
+        if not lossy:
+            return exact(most)
+        # The exact picture is worth a few more bytes.
+        rival = min(len(lossy.data) / (_CODEC_SHARE if is_lossy_codec else _LOSSY_SHARE), most)
+        best = exact(rival)
+        return best if len(best.data) <= max(rival, len(lossy.data)) else lossy
 
     def _lossless(self, picture: Picture, is_protected: bool, limit: float) -> Shrunk | None:
         with suppress(OutputError):  # A lossy result may still stand.

@@ -15,6 +15,7 @@ from imgcluster.types import Picture
 # flat pixels, and of flat or noiseless ones, that a photo has at most and a graphic at least.
 _NOISELESS = VARIANCES.searchsorted(0.12)
 _FLAT_SHARES, _NOISELESS_SHARES = (0.25, 0.5), (0.65, 0.8)
+_ICON_PIXELS = 128 * 128
 _BAND_ROWS = 16
 
 
@@ -59,6 +60,10 @@ class Subject:
 
     def graphic_degree(self) -> float:
         """Return 0 for a photo and 1 for a graphic, by how much of what shows has no noise."""
+        if (
+            self.is_flat.size <= _ICON_PIXELS
+        ):  # Every pixel of it counts, and few bytes are at stake.
+            return 1.0
         some = np.s_[::3, ::3]
         is_flat = self.is_flat[some]
         is_noiseless = is_flat | (self.scene.activity[some] < _NOISELESS)
