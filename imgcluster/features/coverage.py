@@ -13,7 +13,7 @@ NO_INK = 255
 MAX_INKS = 255  # the transparent one included
 _STRAY_BLENDS = 8  # A picture without anti-aliasing may have a few pixels that look like it.
 # What a pixel is, as the kernel numbers them.
-PURE, EDGE, THIN, STRAY, STRAY_AT_EDGE = range(5)
+PURE, EDGE, THIN, STRAY, STRAY_AT_EDGE, REMOTE = range(6)
 
 
 class Tolerances(NamedTuple):
@@ -36,7 +36,7 @@ class Coverage:
 
     blends: NDArray[np.uint8]  # (h, w, 3): an ink, another, and the other's share out of 255
     kinds: NDArray[np.uint8]  # (h, w): PURE, EDGE, THIN, STRAY or STRAY_AT_EDGE
-    counts: NDArray[np.int64]  # of each kind but PURE
+    counts: NDArray[np.int64]  # of each kind, outside the cores; then of those with none nearby
     tolerances: Tolerances
 
     @property
@@ -66,7 +66,7 @@ def unmix(
     """
     kernel.grow_cores(pixels, inks, tolerances.radius // 2, cores)
     blends, kinds = np.empty((*cores.shape, 3), np.uint8), np.zeros_like(cores)
-    counts = np.zeros(STRAY_AT_EDGE + 1, np.int64)
+    counts = np.zeros(REMOTE + 1, np.int64)
     _, radius, blend, chroma, reach = tolerances
     kernel.unmix(pixels, inks, cores, reach, radius, chroma, blend**2, blends, kinds, counts)
     return Coverage(blends, kinds, counts, tolerances)

@@ -8,6 +8,7 @@ The constants are tuned on benchmarks/tracing.py.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ from imgcluster.features import thin_inks
 from imgcluster.features.coverage import (
     MAX_INKS,
     NO_INK,
+    REMOTE,
     STRAY,
     Coverage,
     Tolerances,
@@ -32,12 +34,12 @@ _NOISY_WIGGLES = 0.04  # for each pixel at an edge
 _MOST_GRAIN = 24
 _LEAST_MODE_SHARE = 0.3  # of a smooth area; in a gradient no colour has as much
 _FAINT_EDGE = 56  # levels; a blurred edge of this contrast may pass for smooth
-_MOST_UNEXPLAINED = 0.12  # of the pixels outside the main ink
-_MOST_SHADING = 0.6  # of all pixels
+_MOST_UNEXPLAINED, _MOST_SHADING, _MOST_DRAWN_EDGES = 0.12, 12, 0.4  # see `_Shares`
+_POCKET = 200  # pixels; so small an area that is not all one colour may be a pocket of shadow
 _DRAWN_SHARE = 0.8  # of the pixels are all but level with their neighbours, in a noisy drawing
 _MOST_AREA_INKS = MAX_INKS - thin_inks.MOST_THIN_INKS
-_SLIGHT_AREA, _MANY_SLIGHT_INKS = 40, 5  # pixels; inks
-_RAMP_STEP, _BLURRED_RAMPS = 4, 0.02  # levels; for each pixel at an edge
+_SLIGHT_AREA, _MANY_SLIGHT_INKS = 40, 2  # pixels; inks
+_RAMP_STEP, _BLURRED_RAMPS = 4, 0.06  # levels; for each pixel at an edge
 _PIXEL_ART_STEPS = 100  # different steps between neighbours; anti-aliased curves have nearly all
 _AREA_COLORS = 1 << 15  # that are counted in one area
 _PROBED_PIXELS, _PROBED_BINS, _LEAST_PROBED_SHARE = 1024, 24, 0.55
@@ -74,6 +76,16 @@ class Artwork:
         return every.take(np.flatnonzero(self.colors[:, 3]))
 
 
+class _Shares(NamedTuple):
+    """Counts of pixels, as shares of the foreground: all but the main ink and any shading."""
+
+    unexplained: float  # neither an ink, nor its shading, nor a blend
+    shading: float
+    rough: float
+    mixed: float  # not wholly of one ink
+    exact: float  # of the very commonest colour of their area
+
+
 def find_artwork(picture: NDArray[np.uint8]) -> Artwork | None:
     """Find the inks of (h, w, 3 or 4) pixels. Returns None for what is plainly a photograph."""
     if not _has_common_colors(picture):
@@ -83,10 +95,12 @@ def find_artwork(picture: NDArray[np.uint8]) -> Artwork | None:
     wiggles = kernel.roughness(pixels, rough, counts)
     rough_count = int(counts[EXACT.smooth + 1 :].sum())
     if wiggles <= _NOISY_WIGGLES * rough_count:
-        artwork = _artwork(picture, pixels, rough, counts, EXACT)
+        level, level_counts = rough.copy(), counts.copy()
+        level_counts[EXACT.smooth] += kernel.level_slopes(pixels, EXACT.smooth, level)
+        artwork = _artwork(picture, pixels, level, level_counts, EXACT)
         # The halos of an enlarged picture look like many slight inks.
         is_doubtful = artwork and np.count_nonzero(artwork.is_slight) >= _MANY_SLIGHT_INKS
-        if not (is_doubtful and min(rough.shape) > 8 and _is_blurred(pixels, rough_count)):
+        if not (is_doubtful and min(rough.shape) > 8 and _is_blurred(pixels, level > EXACT.smooth)):
             return artwork
     grain = int(np.searchsorted(np.cumsum(counts), rough.size / 4))
     if grain > _MOST_GRAIN:
@@ -112,9 +126,9 @@ def _artwork(
     # The kernel marks pixels with no mode by -1 and -2, which index from the end.
     cores = np.append(ink_of_mode, np.full(2, NO_INK, np.uint8)).take(modes)
     del modes
-    inked_count = np.count_nonzero(cores != NO_INK)
-    shading = inked_count - areas.sum()
-    foreground = cores.size - areas[0] - shading
+    inked_count = found[ink_of_mode != NO_INK, 4].sum()
+    shading = max(inked_count - areas.sum(), 0)
+    foreground = max(cores.size - areas[0] - shading, 1)
     coverage = unmix(pixels, premultiplied(inks), cores, tolerances)
 
     thin, is_slight = None, areas < _SLIGHT_AREA
@@ -122,19 +136,47 @@ def _artwork(
         thin = thin_inks.of_pixel_art(picture, inks, cores)
     if not tolerances.is_exact:
         thin = thin_inks.of_strokes(picture, inks, coverage)
-    elif thin is None and coverage.counts[STRAY:].any():
+    elif thin is None and coverage.counts[STRAY:REMOTE].any():
         thin = thin_inks.of_strays(picture, inks, coverage)
     if thin and thin.areas:
         inks, areas = np.vstack([inks, thin.colors]), np.append(areas, thin.areas)
         is_slight = np.append(is_slight, [True] * len(thin.areas))
         coverage = unmix(pixels, premultiplied(inks), cores, tolerances)
-    strays = coverage.counts[STRAY:].sum() - (thin.fringe if thin else 0)
-    unexplained = max(strays, smooth_count - inked_count)
-    is_flat = (
-        unexplained <= _MOST_UNEXPLAINED * foreground and shading <= _MOST_SHADING * cores.size
+    strays = coverage.counts[STRAY:REMOTE].sum() - (thin.fringe if thin else 0)
+    shares = _Shares(
+        unexplained=max(strays, smooth_count - inked_count) / foreground,
+        shading=shading / foreground,
+        rough=(cores.size - smooth_count) / foreground,
+        mixed=coverage.counts[:REMOTE].sum() / foreground,
+        exact=found[(ink_of_mode != NO_INK) & (ink_of_mode > 0), 2].sum() / foreground,
     )
-    is_drawn = tolerances.is_exact or roughness_counts[:3].sum() >= _DRAWN_SHARE * cores.size
+    is_flat = shares.unexplained <= _MOST_UNEXPLAINED and shares.shading <= _MOST_SHADING
+    if is_flat and not tolerances.is_exact:
+        is_flat = _has_shapes(shares) or _has_strokes(coverage, cores, roughness_counts, foreground)
+    is_level = tolerances.is_exact or roughness_counts[:3].sum() >= _DRAWN_SHARE * cores.size
+    is_drawn = is_level and shares.rough <= _MOST_DRAWN_EDGES
     return Artwork(inks, areas, is_slight, coverage, bool(is_flat), bool(is_drawn))
+
+
+def _has_shapes(shares: _Shares) -> bool:
+    """With allowance for noise, a few colours explain many a photograph. But it has more edges."""
+    if shares.exact >= 0.1 and shares.shading < 0.1:  # JPEG leaves the middle of a shape level.
+        return shares.mixed <= 0.65
+    return shares.mixed <= 0.33 and shares.shading < 0.2
+
+
+def _has_strokes(
+    coverage: Coverage,
+    cores: NDArray[np.uint8],
+    roughness_counts: NDArray[np.int64],
+    foreground: float,
+) -> bool:
+    """Writing and line art are all edges, but those are sharp and lie against one ground."""
+    smooth, blends = coverage.tolerances.smooth, coverage.blends[cores == NO_INK]
+    on_ground = np.count_nonzero((blends[:, 0] == 0) | (blends[:, 1] == 0))
+    is_sharp = roughness_counts[3 * smooth :].sum() >= 0.4 * roughness_counts[smooth + 1 :].sum()
+    is_open = coverage.counts[REMOTE] < 0.2 * foreground
+    return bool(is_sharp and is_open and on_ground >= 0.8 * len(blends))
 
 
 def _has_common_colors(picture: NDArray[np.uint8]) -> bool:
@@ -152,7 +194,7 @@ def _modes(
     """See the kernel. The system provides only the memory that is written to."""
     modes = np.full(rough.shape, -2, np.int32)
     room = min(_AREA_COLORS, 1 << rough.size.bit_length() >> 2 or 1)
-    colors, found = np.empty((smooth_count, 4), np.uint8), np.empty((smooth_count, 4), np.int32)
+    colors, found = np.empty((smooth_count, 4), np.uint8), np.empty((smooth_count, 5), np.int32)
     count = kernel.find_modes(
         pixels,
         rough,
@@ -174,9 +216,11 @@ def _distinct_modes(
     colors: Colors, found: NDArray[np.int32], tolerances: Tolerances
 ) -> tuple[list[int], NDArray[np.uint8]]:
     """Choose a mode to stand for each ink, largest first; return those, and each mode's ink."""
-    near, exact, inner = found[:, 1:].T
+    near, exact, inner = found[:, 1:4].T
     if tolerances.is_exact:
-        is_sound = (exact >= 0.5 * near) & ((inner > 0) | (exact >= 2))
+        is_main = found[:, 4] > 0
+        is_sound = exact >= np.where(near < _POCKET, 0.85, 0.5) * near
+        is_sound &= (inner > 0) | (is_main & (exact >= 2))
         radii = np.full(len(found), tolerances.radius)
     else:
         # Noise has not averaged out of a small area, and JPEG bleeds its surroundings into it.
@@ -206,7 +250,7 @@ def _straight(colors: Colors, samples: NDArray[np.uint8]) -> Colors:
     return inks
 
 
-def _is_blurred(pixels: NDArray[np.uint8], rough_count: int) -> bool:
+def _is_blurred(pixels: NDArray[np.uint8], is_rough: NDArray[np.bool_]) -> bool:
     """Say whether edges ramp over several pixels both ways, which anti-aliasing never does."""
     levels = pixels[..., 1].astype(np.int16) + pixels[..., 3]
     ramps = []
@@ -215,4 +259,5 @@ def _is_blurred(pixels: NDArray[np.uint8], rough_count: int) -> bool:
         four = [steps[:, start : steps.shape[1] - 3 + start] for start in range(4)]
         lowest, highest = np.minimum.reduce(four), np.maximum.reduce(four)
         ramps.append((lowest > _RAMP_STEP) | (highest < -_RAMP_STEP))
-    return bool(np.count_nonzero(ramps[0] & ramps[1].T) > _BLURRED_RAMPS * rough_count)
+    is_ramp = ramps[0] & ramps[1].T & is_rough[2:-2, 2:-2]
+    return bool(np.count_nonzero(is_ramp) > _BLURRED_RAMPS * np.count_nonzero(is_rough))

@@ -44,7 +44,9 @@ def _distinct(colors: Colors) -> tuple[Colors, NDArray[np.intp]]:
     return words.view(np.uint8).reshape(-1, 4), counts
 
 
-def _mixes_three(color: NDArray[np.uint8], base: NDArray[np.uint8], inks: Colors) -> bool:
+def _mixes_three(
+    color: NDArray[np.uint8], base: NDArray[np.uint8], inks: Colors, slack: float = _ROUNDING
+) -> bool:
     """Say whether a colour is a mix of a base and two inks, as at a seam or a junction."""
     arms, target = inks - base.astype(float), color - base.astype(float)
     products, along = arms @ arms.T, arms @ target
@@ -53,7 +55,7 @@ def _mixes_three(color: NDArray[np.uint8], base: NDArray[np.uint8], inks: Colors
     first = (along[:, None] * squares - products * along) / determinants
     errors = target @ target - first * along[:, None] - first.T * along
     is_inside = (first > 0) & (first.T > 0) & (first + first.T < 1.02)
-    return bool((is_inside & (errors <= _ROUNDING**2)).any())
+    return bool((is_inside & (errors <= slack**2)).any())
 
 
 def of_pixel_art(
@@ -113,12 +115,16 @@ def of_strokes(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> 
         is_alike = is_left & (_noisy_misses(colors, bases, colors[surest, None]) <= slack)
         is_alike[surest] = True
         is_left &= ~is_alike
-        if sizes[is_alike].sum() >= _LEAST_NOISY_PIXELS:
+        size = sizes[is_alike].sum()
+        is_seam = size < _SURELY_NO_SEAM * 5 and _mixes_three(
+            colors[surest], bases[surest], known, slack[surest]
+        )
+        if size >= _LEAST_NOISY_PIXELS and not is_seam:
             known = np.vstack([known, colors[surest]])
             # A thin stroke is never wholly opaque, though its ink nearly always is.
             opaque = np.rint(colors[surest] * (255 / max(int(colors[surest, 3]), 1)))
             thin.append(np.minimum(opaque, 255).astype(np.uint8))
-            areas.append(sizes[is_alike].sum() / 2)
+            areas.append(size / 2)
     return ThinInks(np.array(thin, np.uint8).reshape(-1, 4), areas)
 
 

@@ -15,6 +15,7 @@ MOST_MODES = cython.declare(cython.const[cython.int], 12)  # tried in one area
 # A small area may be a pocket of shadow between shapes, so its mode must hold more of it.
 POCKET = cython.declare(cython.const[cython.int], 600)
 POCKET_SHARE = cython.declare(cython.const[cython.double], 0.7)
+SLOPE_BEND = cython.declare(cython.const[cython.int], 10)  # levels, from one step to the next
 WIGGLE = cython.declare(cython.const[cython.int], 12)  # the largest step that may be noise
 
 
@@ -107,6 +108,39 @@ def roughness(
                 left = right
             counts[0] += even
     return wiggles
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_even(pixel: Bytes, stride: Index, limit: cython.int) -> cython.bint:
+    """Say whether the slope through five pixels changes by at most ``limit`` at each."""
+    for i in range(3):
+        first: Bytes = pixel + (i - 2) * stride
+        for channel in range(4):
+            bend = first[channel] - 2 * first[stride + channel] + first[2 * stride + channel]
+            if not -limit <= bend <= limit:
+                return False
+    return True
+
+
+def level_slopes(
+    pixels: cython.const[cython.uchar][:, :, ::1], smooth: cython.int, rough: cython.uchar[:, ::1]
+) -> int:
+    """Lower the roughness of steep but even slopes, as in a shadow, to ``smooth``; count them."""
+    count: Index = 0
+    with cython.nogil:
+        for y in range(2, rough.shape[0] - 2):
+            for x in range(2, rough.shape[1] - 2):
+                if rough[y, x] > smooth:
+                    pixel: Bytes = cython.address(pixels[y, x, 0])
+                    if _is_even(pixel, 4, SLOPE_BEND) and _is_even(
+                        pixel, 4 * rough.shape[1], SLOPE_BEND
+                    ):
+                        rough[y, x] = smooth
+                        count += 1
+    return count
 
 
 @cython.final
@@ -256,16 +290,28 @@ class _Area:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def stands_apart(self, first: Bytes, second: Bytes) -> cython.bint:
+    def is_spike(self, peak: Index) -> cython.bint:
+        """Say whether one exact colour far outnumbers all that are like it."""
+        count: Index = 0
+        for entry in range(self.entry_count):
+            if entry != peak and _difference(self.color(entry), self.color(peak)) <= 4:
+                count += self.entries[entry, 1]
+        return self.entries[peak, 1] >= 30 + 5 * count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def stands_apart(self, first: Bytes, second: Bytes, faint: cython.int) -> cython.bint:
         """Say whether a colour far outnumbers those halfway to another, as a gradient's do not."""
         middle = cython.declare(cython.uchar[4])
         for channel in range(4):
             middle[channel] = (first[channel] + second[channel]) // 2
         reach = _difference(first, second) // 4
+        factor: Index = 3 if 4 * reach <= faint else 10
         count: Index = 0
         for entry in range(self.entry_count):
             if _difference(self.color(entry), middle) <= reach:
-                count -= 3 * self.entries[entry, 1]
+                count -= factor * self.entries[entry, 1]
             elif _difference(self.color(entry), first) <= reach:
                 count += self.entries[entry, 1]
         return count >= 8
@@ -277,7 +323,7 @@ class _Area:
         self, main: cython.int, has_others: cython.bint, found: cython.int[:, ::1]
     ) -> cython.void:
         """Write each pixel's mode, and count the inner pixels of each mode."""
-        width = self.width
+        width, level = self.width, min(self.smooth, self.radius)
         for run in range(self.run_count):
             first: Index = self.runs[run, 0]
             stop: Index = self.runs[run, 1]
@@ -288,9 +334,7 @@ class _Area:
                 if mode >= 0 and is_inner_row:
                     inner: cython.int = 0
                     for place in range(max(first, self.runs[run, 0] + 1), min(end, stop - 1)):
-                        inner += (
-                            max(self.rough[place - width], self.rough[place + width]) <= self.smooth
-                        )
+                        inner += max(self.rough[place - width], self.rough[place + width]) <= level
                     found[mode, 3] += inner
                 if mode < 0:
                     mode = NO_MODE if has_others else main
@@ -315,11 +359,13 @@ def find_modes(
 ) -> int:
     """Find the modes of each connected area no rougher than ``smooth``, and return their number.
 
-    An area's main mode holds ``least_share`` of it within ``radius``; the rest is its shading. An
-    edge of up to ``faint`` levels may not divide two areas, so a colour that near is a mode too if
-    it far outnumbers the colours between. Each mode gets a row of ``colors`` and of ``found``: the
-    place of a pixel, the pixels within the radius, those of its commonest colour, and those whose
-    neighbours are smooth too. ``modes`` starts as -2, which rough pixels keep; smooth ones with no
+    An area's main mode holds ``least_share`` of it within ``radius``; the rest is its shading. A
+    faint or blurred edge may not divide two areas, so another colour is a mode too if it outnumbers
+    the colours between: by far, unless it is within ``faint`` levels. Each mode gets a row of
+    ``colors`` and of ``found``: the place of a pixel, the pixels within the radius, those of its
+    commonest colour, those whose neighbours are level too, and for a main mode the area's size.
+
+    ``modes`` starts as -2, which rough pixels keep; smooth ones with no
     mode get -1. ``slots`` starts as -1, and has a power of two of at least twice the ``entries``.
     """
     area: _Area = _Area()
@@ -345,19 +391,18 @@ def find_modes(
                     least_share if area.size >= POCKET else POCKET_SHARE
                 )
                 if attempt:
-                    is_mode = False
                     nearest: Bytes = cython.address(colors[main, 0])
                     for other in range(main + 1, count):
                         rival: Bytes = cython.address(colors[other, 0])
                         if _difference(color, rival) < _difference(color, nearest):
                             nearest = rival
-                    if _difference(color, nearest) <= faint:
-                        is_mode = area.stands_apart(color, nearest)
+                    is_mode = area.is_spike(peak) or area.stands_apart(color, nearest, faint)
                 elif not is_mode:  # Several faint inks may share an area; their pixels are exact.
-                    is_mode = area.entries[peak, 1] >= max(0.8 * near, 0.05 * area.size)
+                    is_mode = area.entries[peak, 1] >= 0.05 * area.size and area.is_spike(peak)
                 if is_mode:
                     found[count, 0], found[count, 1] = area.entries[peak, 0], near
                     found[count, 2], found[count, 3] = area.entries[peak, 1], 0
+                    found[count, 4] = 0 if attempt else area.size
                     count += 1
                 elif not attempt:
                     break

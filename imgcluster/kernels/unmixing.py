@@ -28,6 +28,7 @@ EDGE = cython.declare(cython.const[cython.uchar], 1)  # a blend of the inks near
 THIN = cython.declare(cython.const[cython.uchar], 2)  # a blend with an ink that has no core nearby
 STRAY = cython.declare(cython.const[cython.uchar], 3)  # no blend, beside one ink or none
 STRAY_AT_EDGE = cython.declare(cython.const[cython.uchar], 4)  # no blend, between two inks
+REMOTE = cython.declare(cython.const[cython.uchar], 5)  # no kind, but a count: with no core nearby
 
 
 @cython.cfunc
@@ -263,11 +264,12 @@ def unmix(
                         LEAST_OUTLINE if around > 1 else 0,
                     )
                     if 0 <= error <= tolerance / 4:
-                        kind = THIN
+                        kind = THIN if around < 2 else EDGE
                     elif not is_junction:
                         kind = STRAY_AT_EDGE if around == 2 else STRAY
                 kinds[y, x] = kind
                 counts[kind] += 1
+                counts[REMOTE] += around == 0
         if counts[THIN] or counts[STRAY]:
             for y in range(cores.shape[0]):
                 for x in range(cores.shape[1]):
