@@ -13,10 +13,11 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measure import photo_paths, rgb, seconds, table
+from measure import photo_paths, rgb, table
 from PIL import Image
 
 import imgcluster
+from imgcluster.blas import single_threaded_blas
 from imgcluster.features import deep, dinov2, weights
 
 NOT_SCORED = 255
@@ -39,9 +40,13 @@ def ious(labels, truths):
 
 
 def timed_map(work, *columns):
-    """Return the results, and the median seconds of one."""
-    runs = [seconds(lambda row=row: work(*row), repeats=1) for row in zip(*columns, strict=True)]
-    return [result for _, result in runs], float(np.median([elapsed for elapsed, _ in runs]))
+    """Return the results, and the median processor seconds of one, summed over the cores."""
+    results, times = [], []
+    for row in zip(*columns, strict=True):
+        start = time.process_time()
+        results.append(work(*row))
+        times.append(time.process_time() - start)
+    return results, float(np.median(times))
 
 
 def random_forest(images, strokes):
@@ -53,7 +58,7 @@ def random_forest(images, strokes):
         return multiscale_basic_features(pixels, channel_axis=-1 if pixels.ndim == 3 else None)
 
     pairs = zip(images, strokes, strict=True)
-    forest = RandomForestClassifier(50, n_jobs=-1, random_state=0).fit(
+    forest = RandomForestClassifier(50, random_state=0).fit(
         np.concatenate([features(pixels)[marks > 0] for pixels, marks in pairs]),
         np.concatenate([marks[marks > 0] - 1 for marks in strokes]),
     )
@@ -71,7 +76,8 @@ def taught(features):
 def forward_seconds(patches):
     side = round(patches**0.5) * dinov2.PATCH
     pixels = np.zeros((side, side, 3), np.uint8)
-    return seconds(lambda: deep.DeepFeatures(pixels, dinov2.PATCH).grid(None), budget=4)[0]
+    with single_threaded_blas():
+        return timed_map(lambda image: dinov2.forward(image, deep.LAYERS), [pixels] * 3)[1]
 
 
 def classes(arguments):
@@ -88,9 +94,9 @@ def classes(arguments):
         )
         images, truths = zip(*scored, strict=True)
         for name, teach in teachers.items():
-            start = time.perf_counter()
+            start = time.process_time()
             label = teach(*zip(*drawn, strict=True))
-            teaching = time.perf_counter() - start
+            teaching = time.process_time() - start
             labels, each = timed_map(label, images)
             rows.append([folder.name, name, np.mean(ious(labels, truths)), teaching, each])
     table("Taught classes", ["Folder", "By", "Mean IoU", "Teaching, s", "A picture, s"], rows)
