@@ -5,7 +5,7 @@ import colorsys
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.color import take_rows
+from imgcluster.kernels import overlay as kernel
 from imgcluster.parallel import chunks, thread_map
 
 _INK = (255, 230, 0)
@@ -28,30 +28,27 @@ def on_white(pixels: NDArray[np.uint8], jobs: int | None) -> NDArray[np.uint8]:
     return out
 
 
-def _higher_than_neighbor(labels: NDArray[np.int32], rows: slice) -> NDArray[np.bool_]:
-    """Flag the pixels of these rows that touch a lower label."""
-    top = max(rows.start - 1, 0)
-    around = labels[top : rows.stop + 1]
-    flags = np.zeros(around.shape, bool)
-    flags[1:] |= around[1:] > around[:-1]
-    flags[:-1] |= around[:-1] > around[1:]
-    flags[:, 1:] |= around[:, 1:] > around[:, :-1]
-    flags[:, :-1] |= around[:, :-1] > around[:, 1:]
-    return flags[rows.start - top : rows.stop - top]
+def _draw(
+    pixels: NDArray[np.uint8],
+    labels: NDArray[np.int32],
+    colors: NDArray[np.uint8],
+    tint: int,
+    jobs: int | None,
+) -> NDArray[np.uint8]:
+    """``colors`` begin with that of no label. Without a tint, borders have two sides."""
+
+    def draw(rows: slice) -> None:
+        kernel.draw(pixels, labels, rows.start, rows.stop, colors, tint, not tint)
+
+    thread_map(draw, chunks(len(labels), labels.shape[1], scale=4), jobs)
+    return pixels
 
 
 def draw_borders(
     pixels: NDArray[np.uint8], labels: NDArray[np.int32], jobs: int | None
 ) -> NDArray[np.uint8]:
     """Make the (h, w, 3) pixels beside another label yellow, in place."""
-    reversed_labels = -labels
-
-    def draw(rows: slice) -> None:
-        higher, lower = (_higher_than_neighbor(side, rows) for side in (labels, reversed_labels))
-        pixels[rows][higher | lower] = _INK
-
-    thread_map(draw, chunks(len(labels), labels.shape[1], scale=4), jobs)
-    return pixels
+    return _draw(pixels, labels, np.full((labels.max() + 2, 3), _INK, np.uint8), 0, jobs)
 
 
 def tint_colors(k: int) -> NDArray[np.uint8]:
@@ -68,13 +65,4 @@ def draw_classes(
 
     A border lies in the higher of its two labels, and has that label's colour.
     """
-    colors = tint_colors(k)
-
-    def draw(rows: slice) -> None:
-        own, is_border = labels[rows], _higher_than_neighbor(labels, rows)
-        strength = np.where(is_border, 256, np.where(own < 0, 0, _STRENGTH)).astype(np.uint16)
-        mixed = take_rows(colors, own) * strength[..., None]
-        pixels[rows] = (mixed + pixels[rows] * (256 - strength[..., None]) + 128) >> 8
-
-    thread_map(draw, chunks(len(labels), labels.shape[1]), jobs)
-    return pixels
+    return _draw(pixels, labels, np.pad(tint_colors(k), [(1, 0), (0, 0)]), _STRENGTH, jobs)

@@ -8,33 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import to_hex, with_alpha
+from imgcluster.kernels import rings as kernel
 from imgcluster.text import printable
-from imgcluster.vector.borders import Borders, Indices, batches, trace_borders
+from imgcluster.vector.borders import Borders, trace_borders
 
 
-def _path_data(borders: Borders, rings: Indices) -> str:
-    rows, counts = borders.ring_points(rings)
-    points = borders.points[rows]
-    firsts = np.cumsum(counts) - counts
-    following = np.arange(1, len(points) + 1)
-    following[firsts + counts - 1] = firsts
-    is_across = points[following, 1] == points[:, 1]  # of the edge that leaves each point
-    is_turn = np.empty(len(points), bool)
-    is_turn[following] = is_across != is_across[following]
-    points, is_across = points[is_turn], is_across[is_turn]
-    counts = np.add.reduceat(is_turn, firsts, dtype=np.intp)
-    firsts = np.cumsum(counts) - counts
-    # Each ring is its first corner, then the length of every side but the closing one.
-    lengths = np.diff(points.sum(1), prepend=0)
-    lengths[firsts] = points[firsts, 1]
-    numbers = np.insert(lengths, firsts, points[firsts, 0])
-    template = "".join(
-        "M%d %d" + "h%dv%d" * pairs + "h%dz" if across else "M%d %d" + "v%dh%d" * pairs + "v%dz"
-        for pairs, across in zip(
-            (counts // 2 - 1).tolist(), is_across[firsts].tolist(), strict=True
-        )
-    )
-    return template % tuple(numbers.tolist())
+def _point_counts(borders: Borders) -> NDArray[np.intp]:
+    """Return how many points each ring has, counting its junctions twice."""
+    uses = np.maximum(borders.ring_borders, ~borders.ring_borders)
+    lengths = np.diff(borders.border_starts)[uses]
+    return np.add.reduceat(lengths, borders.ring_starts[:-1], dtype=np.intp)
+
+
+def _path_data(borders: Borders, rings: NDArray[np.intp], points: int) -> bytes:
+    text = np.empty(kernel.CORNER_BYTES * points, np.uint8)
+    arrays = borders.points, borders.border_starts, borders.ring_borders, borders.ring_starts
+    return text[: kernel.write_rings(*arrays, rings, text)].tobytes()
 
 
 def opening_tag(
@@ -59,8 +48,10 @@ def encode_svg(
 ) -> bytes:
     """A layer takes its label's name, or else its number and colour."""
     size = indices.shape[0], indices.shape[1]
-    parts = [opening_tag(size, dpi, size, ' shape-rendering="crispEdges" fill-rule="evenodd"')]
+    attributes = ' shape-rendering="crispEdges" fill-rule="evenodd"'
+    parts = [opening_tag(size, dpi, size, attributes).encode()]
     colors, borders = with_alpha(colors), trace_borders(name, indices)
+    point_counts = _point_counts(borders)
     order = np.argsort(borders.piece_labels.astype(indices.dtype), kind="stable")
     for pieces in np.split(order, np.flatnonzero(np.diff(borders.piece_labels[order])) + 1):
         label = borders.piece_labels[pieces[0]]
@@ -69,11 +60,11 @@ def encode_svg(
             opacity = f' fill-opacity="{alpha / 255:.3g}"' if alpha < 255 else ""
             title = escape(printable(names[label])) if any(names[label : label + 1]) else ""
             title = title or f"{label} {fill}"
-            rings = batches(borders.rings_of(pieces), borders.ring_starts)
+            rings = borders.rings_of(pieces)
             parts += [
-                f'<g id="label-{label}" inkscape:groupmode="layer" inkscape:label="{title}">'
-                f'<path fill="{fill}"{opacity} d="',
-                *(_path_data(borders, batch) for batch in rings),
-                '"/></g>\n',
+                f'<g id="label-{label}" inkscape:groupmode="layer" inkscape:label="{label} {fill}">'
+                f'<path fill="{fill}"{opacity} d="'.encode(),
+                _path_data(borders, rings, point_counts[rings].sum()),
+                b'"/></g>\n',
             ]
-    return "".join([*parts, "</svg>\n"]).encode()
+    return b"".join([*parts, b"</svg>\n"])
