@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -99,19 +99,22 @@ def _linear_table(levels: int) -> NDArray[np.float32]:
     return srgb_to_linear(np.linspace(0, 1, levels)).astype(np.float32)
 
 
-def to_space(pixels: NDArray[Any], space: str) -> NDArray[np.float32]:
+def to_space(
+    pixels: NDArray[Any], space: str, order: Literal["C", "F"] = "C"
+) -> NDArray[np.float32]:
     """Convert (n, 3 or more) uint8 or uint16 sRGB to (n, 3) coordinates.
 
     ``rgb`` and ``linear`` span 0..255. ``lab`` (D65) and ``oklab`` have white at lightness 100.
+    ``order`` is the layout in memory that suits the caller best.
     """
     levels = 1 << 8 * pixels.itemsize
     if space == "rgb":
-        values = pixels[:, :3].astype(np.float32)
+        values = pixels[:, :3].astype(np.float32, order)
         return values if levels == 256 else values / np.float32(257)
     if space == "linear":
         return np.take(_linear_table(levels) * np.float32(255), pixels[:, :3])
     root = _ROOT_SPACES[space]
-    out = np.empty((len(pixels), 3), np.float32)
+    out = np.empty((len(pixels), 3), np.float32, order)
     table = _linear_table(levels)
     spaces.convert(np.ascontiguousarray(pixels), table, root.inner, root.outer, root.knee, out)
     return out

@@ -208,7 +208,8 @@ def test_pieces_and_borders():
         ends = np.sort([labels[first], labels[second]], axis=0) + 1
         middle = (plane[0][first] + plane[0][second]) / 2
         np.add.at(sums, tuple(ends), np.dstack([np.ones_like(middle), middle]))
-    pairs, found = graph.borders(labels, count, plane)
+    borders = graph.BorderSums(labels, count)
+    pairs, found = borders.pairs, np.column_stack([borders.lengths, borders.of(plane[0])])
     assert len(pairs) == np.count_nonzero(np.triu(sums[1:, 1:, 0], 1))
     assert_allclose(found, sums[tuple(pairs.T + 1)])
 
@@ -218,7 +219,7 @@ def test_filters_moments_and_shrinking():
     taps, blurred = np.array([1, 0, 4, 0, 6, 0, 4, 0, 1]) / 16, planes
     for axis in (1, 2):
         blurred = ndimage.convolve1d(blurred, taps, axis, mode="nearest")
-    assert_allclose(cues._blurred(planes, 2), blurred, rtol=1e-5)
+    assert_allclose(cues._blur(planes.copy(), np.empty_like(planes[0]), 2), blurred, rtol=1e-5)
     strength = np.empty((20, 30), np.float32)
     kernels.superpixels.gradient(planes, strength)
     lengths = 2 * np.sqrt(np.square(np.gradient(planes, axis=(1, 2))).sum((0, 1)))
@@ -238,6 +239,14 @@ def test_texture_bins_tell_direction_and_strength():
     arguments = np.full((9, 9), 4, np.float32), np.zeros((9, 9), np.int32), np.zeros(9, np.int32)
     kernels.superpixels.add_textures(5 * x + y, *arguments, sums)
     assert (sums[1, 16 + 8 + 4 + 2], sums[1, 32]) == (9 * 7, 4 * 81)
+
+
+def test_color_bins_count_for_the_four_pixels_that_they_cover():
+    bins, labels = np.int32(noise(5, 6) % 7), np.int32(noise(9, 11) % 4) - 1
+    counts, expected = np.zeros((2, 4, 7), np.int32)
+    kernels.superpixels.add_colors(bins, labels, counts)
+    np.add.at(expected, (labels + 1, bins.repeat(2, 0).repeat(2, 1)[:9, :11]), 1)
+    assert_array_equal(counts, expected)
 
 
 def test_local_assignment_with_full_reach_is_plain_assignment():
@@ -264,7 +273,10 @@ def test_refining_moves_borders_to_edges_and_never_cuts_a_piece():
     planes, labels = np.float32(noise(3, 60, 60)), blobs((60, 60), 5)
     count, before = graph.split_pieces(labels), labels.copy()
     models = levels.color_models(levels.moments(planes, labels, count), 4, 1)
+    unowned = labels.copy()
     levels.refine(np.moveaxis(planes, 0, 2), labels, np.arange(count), models, 0, 9)
+    levels.refine(np.moveaxis(planes, 0, 2), unowned, None, models, 0, 9)
+    assert_array_equal(unowned, labels)
     assert (labels != before).any()
     assert len(piece_sizes(labels)) == count
 

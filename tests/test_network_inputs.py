@@ -34,7 +34,7 @@ def test_each_input_is_what_its_name_says():
 
     small, large = planes[:, labels == 0], planes[:, labels == 1]
     gaps = np.square(small.mean(1) - large.mean(1))
-    gradient = cues._edge_maps(planes)[0]
+    gradient = cues._gradient(planes[:1], np.empty_like(planes[0]))
     colors, textures = (
         np.sqrt(graph.nodes[:, 11:] / graph.nodes[:, :1]).reshape(2, 2, -1).swapaxes(0, 1)
     )

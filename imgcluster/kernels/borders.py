@@ -9,13 +9,45 @@ _DOWN = cython.declare(cython.int[8])
 _ACROSS = cython.declare(cython.int[8])
 _DOWN[:] = [-1, -1, 0, 1, 1, 1, 0, -1]
 _ACROSS[:] = [0, 1, 1, 1, 0, -1, -1, -1]
-# For each set of neighbours in a pixel's own region, one bit each: whether they stay connected
-# when the pixel leaves.
-_CAN_LEAVE = cython.declare(cython.uchar[256])
-for _ring in range(256):
+# Tables for each set of neighbours, one bit each. If they are those in a pixel's own region, its
+# rivals are the others that share a side; it has none if its leaving would cut the region in two.
+_RIVALS = cython.declare(cython.uchar[256])
+_SUPPORT = cython.declare(cython.float[256])
+_FIRST = cython.declare(cython.uchar[256])
+for _ring in range(1, 256):
     _sides = [_side for _side in range(0, 8, 2) if _ring >> _side & 1]
     _links = sum((_ring | _ring << 8) >> _side & 7 == 7 for _side in _sides)
-    _CAN_LEAVE[_ring] = len(_sides) - _links == 1
+    _RIVALS[_ring] = ~_ring & 0b01010101 if len(_sides) - _links == 1 else 0
+    _SUPPORT[_ring] = 2 * _ring.bit_count() + len(_sides)
+    _FIRST[_ring] = (_ring & -_ring).bit_length() - 1
+_BLOCK = cython.declare(cython.const[cython.int], 32)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _cost(color: cython.p_float, model: cython.p_const_float, bonus: cython.float) -> cython.float:
+    cost: cython.float = model[3] - bonus
+    axis: cython.int
+    gap: cython.float
+    for axis in range(3):
+        gap = color[axis] - model[axis]
+        cost += gap * gap * model[4 + axis]
+    return cost
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _equal(around: cython.p_int, value: cython.int) -> cython.int:
+    """Return the set of the eight neighbours that have this value."""
+    ring: cython.int = 0
+    side: cython.int
+    for side in range(7, -1, -1):
+        ring = 2 * ring + (around[side] == value)
+    return ring
 
 
 @cython.cfunc
@@ -30,38 +62,55 @@ def _best_piece(
     models: cython.p_const_float,
     smoothness: cython.float,
 ) -> cython.int:
+    """``owners`` is null if each piece is a region."""
     regions = cython.declare(cython.int[8])
-    ring: cython.int = 0
     side: cython.int
-    other: cython.int
-    axis: cython.int
+    ring: cython.int
     piece: cython.int
     best: cython.int = own
-    support: cython.int
-    least: cython.float = 3e38
     cost: cython.float
-    gap: cython.float
-    model: cython.p_const_float
-    for side in range(8):
-        regions[side] = owners[around[side]]
-        ring |= (regions[side] == owners[own]) << side
-    if not _CAN_LEAVE[ring] or ring & 85 == 85:
-        return own
-    for side in range(5):
-        piece = around[2 * side - 2] if side else own
-        if side and (piece < 0 or ring >> 2 * side - 2 & 1):
-            continue
-        support = 0
-        for other in range(8):
-            support += (regions[other] == owners[piece]) * (3 - (other & 1))
-        model = models + 8 * piece
-        cost = model[3] - smoothness * support
-        for axis in range(3):
-            gap = color[axis] - model[axis]
-            cost += gap * gap * model[4 + axis]
-        best = piece if cost < least else best
-        least = min(cost, least)
+    if owners:
+        for side in range(8):
+            regions[side] = owners[around[side]]
+        ring = _equal(regions, owners[own])
+    else:
+        ring = _equal(around, own)
+    rivals: cython.int = _RIVALS[ring]
+    least: cython.float = _cost(color, models + 8 * own, smoothness * _SUPPORT[ring])
+    while rivals:
+        piece = around[_FIRST[rivals]]
+        ring = _equal(around, piece)
+        rivals &= ~ring
+        if piece >= 0:
+            if owners:
+                ring = _equal(regions, owners[piece])
+            cost = _cost(color, models + 8 * piece, smoothness * _SUPPORT[ring])
+            best = piece if cost < least else best
+            least = min(cost, least)
     return best
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _list_flagged(flags: cython.p_uchar, width: cython.int, columns: cython.p_int) -> cython.int:
+    count: cython.int = 0
+    block: cython.int
+    x: cython.int
+    found: cython.uchar
+    for block in range(width // _BLOCK):
+        found = 0
+        for x in range(_BLOCK):
+            found |= flags[block * _BLOCK + x]
+        if found:
+            for x in range(block * _BLOCK, block * _BLOCK + _BLOCK):
+                columns[count] = x
+                count += flags[x]
+    for x in range(width - width % _BLOCK, width):
+        columns[count] = x
+        count += flags[x]
+    return count
 
 
 def refine(
@@ -76,15 +125,15 @@ def refine(
 ) -> None:
     """Hand border pixels to the neighbouring piece that explains them best.
 
-    Piece ``p`` is part of region ``owners[p + 1]``, and no region is ever cut in two or emptied.
-    A row of ``models`` is a mean colour, a constant, and a precision for each axis. ``due``
-    (h + 2, w + 2) and ``columns`` (w + 1) are scratch.
+    Piece ``p`` is part of region ``owners[p + 1]``, or a region itself if ``owners`` is empty. No
+    region is ever cut in two or emptied. A row of ``models`` is a mean colour, a constant, and a
+    precision for each axis. ``due`` (h + 2, w + 2) and ``columns`` (w + 1) are scratch.
     """
     around = cython.declare(cython.int[8])
     color = cython.declare(cython.float[3])
     height: cython.Py_ssize_t = pieces.shape[0]
     width: cython.Py_ssize_t = pieces.shape[1]
-    region: cython.p_const_int = cython.address(owners[1])
+    region: cython.p_const_int = cython.address(owners[1]) if owners.shape[0] else cython.NULL
     row: cython.p_int
     above: cython.p_int
     below: cython.p_int
@@ -113,18 +162,17 @@ def refine(
             for line in range(height):
                 y = height - 1 - line if sweep & 1 else line
                 row, flags = cython.address(pieces[y, 0]), cython.address(due[y + 1, 1])
-                count = 0
-                for x in range(width):
-                    columns[count] = x
-                    count += flags[x]
+                above, below = row - width, row + width
+                count = _list_flagged(flags, width, cython.address(columns[0]))
                 for i in range(count):
                     x = columns[count - 1 - i if sweep & 1 else i]
                     flags[x] = False
                     if row[x] < 0:
                         continue
                     if 0 < x < width - 1 and 0 < y < height - 1:
-                        for side in range(8):
-                            around[side] = row[x + _DOWN[side] * width + _ACROSS[side]]
+                        around[7], around[0], around[1] = above[x - 1], above[x], above[x + 1]
+                        around[6], around[2] = row[x - 1], row[x + 1]
+                        around[5], around[4], around[3] = below[x - 1], below[x], below[x + 1]
                     else:
                         for side in range(8):
                             around[side] = -1
@@ -137,8 +185,8 @@ def refine(
                     )
                     if best != row[x]:
                         row[x] = best
-                        for side in range(0, 8, 2):
-                            flags[x + _DOWN[side] * (width + 2) + _ACROSS[side]] = True
+                        flags[x - 1] = flags[x + 1] = True
+                        flags[x - width - 2] = flags[x + width + 2] = True
 
 
 def shrink(

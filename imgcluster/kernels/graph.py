@@ -80,15 +80,17 @@ def pieces(labels: cython.int[:, ::1], above: cython.int[::1], parents: cython.i
 
 def borders(
     labels: cython.const[cython.int][:, ::1],
-    maps: cython.const[cython.float][:, :, ::1],
     slots: cython.int[::1],
     columns: cython.int[::1],
     pairs: cython.int[:, ::1],
-    sums: cython.float[:, ::1],
+    lengths: cython.int[::1],
+    edges: cython.int[:, ::1],
 ) -> int:
-    """List each pair of touching labels, with its border's length and the sums of ``maps`` on it.
+    """List each pair of touching labels, and add up its border's length; return their count.
 
-    ``slots`` is a hash table, a power of two of zeros. ``columns`` (w + 1) is scratch.
+    Unless it is empty, ``edges`` takes a row for each step of a border: its pair, and the flat
+    indices of the pixels on either side. ``slots`` is a hash table, a power of two of zeros.
+    ``columns`` (w + 1) is scratch.
     """
     mask: cython.ulonglong = slots.shape[0] - 1
     scrambler: cython.ulonglong = 0x9E3779B97F4A7C15
@@ -97,7 +99,10 @@ def borders(
     x: cython.Py_ssize_t
     i: cython.Py_ssize_t
     count: cython.Py_ssize_t
-    plane: cython.Py_ssize_t
+    width: cython.Py_ssize_t = labels.shape[1]
+    listed: cython.Py_ssize_t = 0
+    row: cython.p_const_int
+    beside: cython.p_const_int
     down: cython.int
     low: cython.int
     high: cython.int
@@ -106,14 +111,14 @@ def borders(
     with cython.nogil:
         for y in range(labels.shape[0]):
             for down in range(1 + (y + 1 < labels.shape[0])):
-                count = 0
-                for x in range(labels.shape[1] - 1 + down):
+                row, count = cython.address(labels[y, 0]), 0
+                beside = row + (width if down else 1)
+                for x in range(width - 1 + down):
                     columns[count] = x
-                    count += labels[y, x] != labels[y + down, x + 1 - down]
+                    count += row[x] != beside[x]
                 for i in range(count):
                     x = columns[i]
-                    low = min(labels[y, x], labels[y + down, x + 1 - down])
-                    high = max(labels[y, x], labels[y + down, x + 1 - down])
+                    low, high = min(row[x], beside[x]), max(row[x], beside[x])
                     if low < 0:
                         continue
                     slot = (
@@ -126,12 +131,24 @@ def borders(
                     if pair < 0:
                         pair, pairs[found, 0], pairs[found, 1] = found, low, high
                         slots[slot] = found = found + 1
-                    sums[pair, 0] += 1
-                    for plane in range(maps.shape[0]):
-                        sums[pair, plane + 1] += (
-                            maps[plane, y, x] + maps[plane, y + down, x + 1 - down]
-                        ) / 2
+                    lengths[pair] += 1
+                    if edges.shape[0]:
+                        edges[listed, 0], edges[listed, 1] = pair, y * width + x
+                        edges[listed, 2] = y * width + x + (beside - row)
+                        listed += 1
     return found
+
+
+def add_along(
+    edges: cython.const[cython.int][:, ::1],
+    values: cython.const[cython.float][::1],
+    sums: cython.float[::1],
+) -> None:
+    """Add to each pair's sum the mean of the values on either side of its `borders` edges."""
+    i: cython.Py_ssize_t
+    with cython.nogil:
+        for i in range(edges.shape[0]):
+            sums[edges[i, 0]] += (values[edges[i, 1]] + values[edges[i, 2]]) / 2
 
 
 @cython.cfunc

@@ -32,7 +32,7 @@ def convert(
     inner: cython.const[cython.float][:, ::1],
     outer: cython.const[cython.float][:, ::1],
     knee: cython.float,
-    out: cython.float[:, ::1],
+    out: cython.float[:, :],
 ) -> None:
     """Fill ``out[:, :3]``. The matrices are (3, 4) affine; the root is a line below ``knee``."""
     linear = cython.declare(cython.float[192])

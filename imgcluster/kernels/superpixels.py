@@ -56,25 +56,57 @@ def assign(
 def moments(
     planes: cython.const[cython.float][:, :, ::1],
     labels: cython.const[cython.int][:, ::1],
+    totals: cython.float[:, ::1],
+    places: cython.int[:, ::1],
     sums: cython.double[:, ::1],
 ) -> None:
-    """Add to row ``label + 1`` of ``sums``: 1, x, y, the three colours and their squares."""
-    y: cython.Py_ssize_t
-    x: cython.Py_ssize_t
+    """Add to row ``label + 1`` of ``sums``: 1, x, y, the three colours and their squares.
+
+    Sums run down the columns, which vectorises, until a label ends. They are kept in ``totals``
+    (6, w), which starts as zeros, as does ``places`` (2, w + 1).
+    """
+    width: cython.int = labels.shape[1]
+    tops: cython.p_int = cython.address(places[0, 0])
+    ends: cython.p_int = cython.address(places[1, 0])
+    row: cython.p_const_int
+    values: cython.p_const_float
+    plain: cython.p_float
+    squares: cython.p_float
+    target: cython.p_double
+    y: cython.int
+    x: cython.int
+    i: cython.int
+    count: cython.int
+    length: cython.double
     axis: cython.int
-    value: cython.double
-    row: cython.p_double
     with cython.nogil:
         for y in range(labels.shape[0]):
-            for x in range(labels.shape[1]):
-                row = cython.address(sums[labels[y, x] + 1, 0])
-                row[0] += 1
-                row[1] += x
-                row[2] += y
-                for axis in range(3):
-                    value = planes[axis, y, x]
-                    row[3 + axis] += value
-                    row[6 + axis] += value * value
+            for axis in range(3):
+                values = cython.address(planes[axis, y, 0])
+                plain = cython.address(totals[axis, 0])
+                squares = cython.address(totals[3 + axis, 0])
+                for x in range(width):
+                    plain[x] += values[x]
+                    squares[x] += values[x] * values[x]
+            row, count = cython.address(labels[y, 0]), 0
+            if y + 1 < labels.shape[0]:
+                for x in range(width):
+                    ends[count] = x
+                    count += row[x] != row[x + width]
+            else:
+                for x in range(width):
+                    ends[x] = x
+                count = width
+            for i in range(count):
+                x = ends[i]
+                target, length = cython.address(sums[row[x] + 1, 0]), y + 1 - tops[x]
+                target[0] += length
+                target[1] += length * x
+                target[2] += length * (tops[x] + y) / 2
+                tops[x] = y + 1
+                for axis in range(6):
+                    target[3 + axis] += totals[axis, x]
+                    totals[axis, x] = 0
 
 
 def blur(
@@ -91,23 +123,28 @@ def blur(
     y: cython.Py_ssize_t
     x: cython.Py_ssize_t
     tap: cython.int
+    four: cython.float = 4  # A literal would be a double, and widen all the arithmetic.
+    six: cython.float = 6
+    share: cython.float = 1.0 / 256
     with cython.nogil:
         for y in range(plane.shape[0]):
             for tap in range(5):
                 x = min(max(y + (tap - 2) * step, 0), plane.shape[0] - 1)
                 rows[tap] = cython.address(plane[x, 0])
             for x in range(width):
-                middle[x] = rows[0][x] + rows[4][x] + 4 * (rows[1][x] + rows[3][x]) + 6 * rows[2][x]
+                middle[x] = (
+                    rows[0][x] + rows[4][x] + four * (rows[1][x] + rows[3][x]) + six * rows[2][x]
+                )
             for x in range(2 * step):
                 middle[-1 - x], middle[width + x] = middle[0], middle[width - 1]
             target = cython.address(out[y, 0])
             for x in range(width):
-                target[x] = (
+                target[x] = share * (
                     middle[x - 2 * step]
                     + middle[x + 2 * step]
-                    + 4 * (middle[x - step] + middle[x + step])
-                    + 6 * middle[x]
-                ) / 256
+                    + four * (middle[x - step] + middle[x + step])
+                    + six * middle[x]
+                )
 
 
 def gradient(planes: cython.const[cython.float][:, :, ::1], out: cython.float[:, ::1]) -> None:
@@ -135,6 +172,20 @@ def gradient(planes: cython.const[cython.float][:, :, ::1], out: cython.float[:,
                     target[x] += (row[x + 1] - row[x - 1]) * (row[x + 1] - row[x - 1])
             for x in range(width):
                 target[x] = sqrtf(target[x])
+
+
+def add_colors(
+    bins: cython.const[cython.int][:, ::1],
+    labels: cython.const[cython.int][:, ::1],
+    counts: cython.int[:, ::1],
+) -> None:
+    """Count in row ``label + 1`` the bin of each pixel. ``bins`` has one for each 2 by 2."""
+    y: cython.Py_ssize_t
+    x: cython.Py_ssize_t
+    with cython.nogil:
+        for y in range(labels.shape[0]):
+            for x in range(labels.shape[1]):
+                counts[labels[y, x] + 1, bins[y >> 1, x >> 1]] += 1
 
 
 def add_textures(
@@ -166,7 +217,7 @@ def add_textures(
             for x in range(1, width - 1):
                 down, across = below[x] - above[x], row[x + 1] - row[x - 1]
                 # Doubling the angle makes opposite directions equal. Three signs give its octant.
-                cosine, sine = across * across - down * down, 2 * across * down
+                cosine, sine = across * across - down * down, (across + across) * down
                 bins[x] = 16 * (cosine > 0) + 8 * (sine > 0) + 4 * (abs(cosine) > abs(sine))
                 bins[x] += (strength[x] > 1) + (strength[x] > 3) + (strength[x] > 9)
             for x in range(width):

@@ -21,44 +21,61 @@ from imgcluster.partition.levels import Level
 _MOST_PIECES, _PIXELS_A_PIECE = 50_000, 50
 _MOST_AUTOMATIC = 255
 _FEW_COLORS = 16
+_SAMPLE_LINES = 32  # each way
 _ICON_PIXELS = 64 * 64
 _VISIBLE_STEP = 6  # Smaller steps between neighbours are a gradient or noise, not an outline.
 _SHAPE_WEIGHT = 1e4  # Makes the slivers of antialiased edges merge before any two shapes do.
 
 
+def _packed(pixels: NDArray[np.uint8]) -> Labels:
+    """Return each RGB as one number."""
+    codes = pixels[..., 0].astype(np.int32)
+    for channel in (1, 2):
+        codes <<= 8
+        codes |= pixels[..., channel]
+    return codes
+
+
+def _has_few_colors(level: Level) -> bool:
+    codes = _packed(level.pixels)
+    codes = np.sort(codes if level.valid is None else codes[level.valid], axis=None)
+    return bool(np.count_nonzero(codes[1:] != codes[:-1]) < _FEW_COLORS)
+
+
 def _looks_flat(level: Level) -> bool:
     """Say whether, along sample lines, colour changes are rare, large and seldom adjacent."""
+    is_icon = level.area <= _ICON_PIXELS
+    if is_icon and _has_few_colors(level):
+        return True
     changes = strong = pairs = 0
     busy_shares = []
-    for axis in (0, 1):
-        lines = np.unique(np.linspace(0, level.size[axis] - 1, 32).astype(int))
-        colors = np.moveaxis(np.take(level.pixels, lines, axis), axis, 0)[..., :3].astype(np.int16)
-        gaps = np.abs(np.diff(colors, axis=1))
+    for axis, length in enumerate(level.size):
+        count = min(_SAMPLE_LINES, length)
+        lines = np.arange(count) * (length - 1) // max(count - 1, 1)
+        colors = level.pixels.take(lines, axis).swapaxes(0, axis).astype(np.int16, order="C")
+        gaps = np.abs(colors[:, 1:] - colors[:, :-1])
         steps = np.maximum(np.maximum(gaps[..., 0], gaps[..., 1]), gaps[..., 2])
         is_pair = np.ones(steps.shape, bool)
         if level.valid is not None:
-            valid = np.moveaxis(np.take(level.valid, lines, axis), axis, 0)
+            valid = level.valid.take(lines, axis).swapaxes(0, axis)
             is_pair = valid[:, 1:] & valid[:, :-1]
         differs = is_pair & (steps > 0)
-        changes, pairs = changes + differs.sum(), pairs + is_pair.sum()
-        strong += (differs & (steps > _VISIBLE_STEP)).sum()
+        found = int(np.count_nonzero(differs))
+        changes, pairs = changes + found, pairs + int(np.count_nonzero(is_pair))
+        if changes > _SAMPLE_LINES * sum(level.size) / 6:  # too many, whatever other lines hold
+            return False
+        strong += int(np.count_nonzero(differs & (steps > _VISIBLE_STEP)))
         runs = differs[:, 3:] & differs[:, 2:-1] & differs[:, 1:-2] & differs[:, :-3]
-        busy_shares.append(runs.sum() / max(differs.sum(), 1))
-    if changes <= pairs / 100 and level.area > _ICON_PIXELS and changes <= 64 * _FEW_COLORS:
+        busy_shares.append(np.count_nonzero(runs) / max(found, 1))
+    if changes <= pairs / 100 and not is_icon and changes <= 2 * _SAMPLE_LINES * _FEW_COLORS:
         return True
-    if level.area <= _ICON_PIXELS:
-        seen = level.pixels[..., :3] if level.valid is None else level.pixels[level.valid, :3]
-        if len(np.unique(seen.reshape(-1, 3), axis=0)) <= _FEW_COLORS:
-            return True
     return bool(changes <= pairs / 6 and strong >= changes / 3 and min(busy_shares) < 0.4)
 
 
 def _color_pieces(level: Level) -> tuple[Labels, int]:
-    labels = np.zeros(level.size, np.int32)
+    labels = np.empty(level.size, np.int32)
     for rows in chunks(*level.size):
-        for channel in range(3):
-            labels[rows] <<= 8
-            labels[rows] |= level.pixels[rows, :, channel]
+        labels[rows] = _packed(level.pixels[rows])
     return labels, split_pieces(
         level.masked(labels), max(_MOST_PIECES, labels.size // _PIXELS_A_PIECE)
     )
@@ -68,7 +85,7 @@ def _is_shape(
     perimeters: NDArray[Any], sizes: NDArray[np.int64], colors: NDArray[np.uint8]
 ) -> NDArray[np.bool_]:
     """Flag the pieces whose colour somewhere fills an area, rather than only smoothing an edge."""
-    palette, entries = np.unique(colors @ (256 ** np.arange(3)), return_inverse=True)
+    palette, entries = np.unique(_packed(colors), return_inverse=True)
     if len(palette) <= _FEW_COLORS:
         return np.ones(len(sizes), bool)
     return np.isin(entries, entries[perimeters < 1.5 * sizes])
@@ -85,7 +102,7 @@ def flat_regions(
         return None
     sizes, colors = mean_colors(level.pixels, labels, count)
     pairs, lengths = borders(labels, count)
-    perimeters = np.bincount(pairs.ravel(), lengths[:, 0].repeat(2), count)
+    perimeters = np.bincount(pairs.ravel(), lengths.repeat(2), count)
     is_shape = _is_shape(perimeters, sizes, colors) & (sizes >= min_size)
     if not k:
         k = int(is_shape.sum())

@@ -9,7 +9,7 @@ from imgcluster.kernels import graph as kernel
 from imgcluster.kernels import measure, rows
 
 Labels = NDArray[np.int32]
-_NO_MAPS = np.empty((0, 0, 0), np.float32)
+_NO_EDGES = np.empty((0, 3), np.int32)
 
 
 def split_pieces(labels: Labels, most: int | None = None) -> int:
@@ -19,17 +19,30 @@ def split_pieces(labels: Labels, most: int | None = None) -> int:
     return int(kernel.pieces(labels, np.empty(width, np.int32), parents))
 
 
-def borders(
-    labels: Labels, count: int, maps: NDArray[np.float32] = _NO_MAPS
-) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    """Return the pairs of touching, connected pieces, and each border's length and sums of maps."""
+def borders(labels: Labels, count: int, edges: Labels = _NO_EDGES) -> tuple[Labels, Labels]:
+    """Return the pairs of touching, connected pieces, and the length of each border."""
     room = 3 * count + 1  # A planar graph has fewer edges.
-    pairs, sums = np.empty((room, 2), np.int32), np.zeros((room, 1 + len(maps)), np.float32)
-    slots = np.zeros(2 << room.bit_length(), np.int32)
-    found = kernel.borders(
-        labels, maps, slots, np.empty(labels.shape[1] + 1, np.int32), pairs, sums
-    )
-    return pairs[:found], sums[:found]
+    pairs, lengths = np.empty((room, 2), np.int32), np.zeros(room, np.int32)
+    scratch = np.zeros(4 << room.bit_length(), np.int32), np.empty(labels.shape[1] + 1, np.int32)
+    found = kernel.borders(labels, *scratch, pairs, lengths, edges)
+    return pairs[:found], lengths[:found]
+
+
+class BorderSums:
+    """The `borders` of a small label image, along which planes can be summed."""
+
+    def __init__(self, labels: Labels, count: int) -> None:
+        steps = np.count_nonzero(labels[1:] != labels[:-1])
+        steps += np.count_nonzero(labels[:, 1:] != labels[:, :-1])
+        edges = np.empty((steps, 3), np.int32)
+        self.pairs, self.lengths = borders(labels, count, edges)
+        self._edges = edges[: self.lengths.sum()]
+
+    def of(self, plane: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Return each border's sum of the mean of the values on its two sides."""
+        sums = np.zeros(len(self.pairs), np.float32)
+        kernel.add_along(self._edges, plane.reshape(-1), sums)
+        return sums
 
 
 def ward_owners(
@@ -53,8 +66,9 @@ def ward_owners(
 
 def relabel(labels: Labels, owners: NDArray[Any]) -> Labels:
     """Replace each label but -1 by its owner, in place."""
-    table = np.append(owners, -1).astype(np.int32).view(np.uint8).reshape(-1, 4)
-    rows.take(table, labels.reshape(-1), labels.view(np.uint8).reshape(-1, 4))
+    table = np.empty((len(owners) + 1, 1), np.int32)
+    table[:-1, 0], table[-1] = owners, -1
+    rows.take(table.view(np.uint8), labels.reshape(-1), labels.view(np.uint8).reshape(-1, 4))
     return labels
 
 

@@ -68,7 +68,7 @@ class Level:
 
     def planes(self, space: str) -> NDArray[np.float32]:
         """Return (3, h, w) lightness and colour. Invalid pixels take the mean of the rest."""
-        points = to_space(self.pixels.reshape(-1, self.pixels.shape[2]), space)
+        points = to_space(self.pixels.reshape(-1, self.pixels.shape[2]), space, "F")
         planes = np.ascontiguousarray(points.T)
         if space != "lab":
             planes = np.einsum("ij,jn->in", _OPPONENTS[space].astype(np.float32), planes)
@@ -93,8 +93,9 @@ def pyramid(full: Level, area: float, jobs: int | None) -> list[Level]:
 
 def moments(planes: NDArray[np.float32], labels: Labels, count: int) -> NDArray[np.float64]:
     """Return (count, 9) sums over each label: 1, x, y, the colours, and their squares."""
-    sums = np.zeros((count + 1, 9))
-    superpixels.moments(planes, labels, sums)
+    sums, width = np.zeros((count + 1, 9)), labels.shape[1]
+    scratch = np.zeros((6, width), np.float32), np.zeros((2, width + 1), np.int32)
+    superpixels.moments(planes, labels, *scratch, sums)
     return sums[1:]
 
 
@@ -103,26 +104,32 @@ def color_models(sums: NDArray[np.float64], noise: Any, tolerance: float) -> NDA
 
     ``tolerance`` scales a penalty on variance, without which a varied piece would claim any pixel.
     """
-    sizes = np.maximum(sums[:, :1], 1)
-    means = sums[:, 3:6] / sizes
-    variances = np.maximum(sums[:, 6:] / sizes - means**2, 0) + noise
-    penalty = tolerance * np.log(variances).sum(1)
-    return np.column_stack([means, penalty, 1 / variances, sizes]).astype(np.float32)
+    by_column = np.ascontiguousarray(sums.T)
+    models = np.empty((8, len(sums)), np.float32)
+    models[7] = sizes = np.maximum(by_column[0], 1)
+    models[:3] = means = by_column[3:6] / sizes
+    variances = np.maximum(by_column[6:] / sizes - means**2, 0) + np.reshape(noise, (-1, 1))
+    models[3] = tolerance * np.log(variances[0] * variances[1] * variances[2])
+    models[4:7] = 1 / variances
+    return np.ascontiguousarray(models.T)
 
 
 def refine(
     colors: NDArray[Any],
     pieces: Labels,
-    owners: NDArray[Any],
+    owners: NDArray[Any] | None,
     models: NDArray[np.float32],
     smoothness: float,
     sweeps: int,
 ) -> None:
-    """Move the borders between ``owners`` of pieces to the edges in (h, w, 3) colours, in place."""
+    """Move the borders between ``owners`` of pieces to the edges in (h, w, 3) colours, in place.
+
+    Without ``owners``, each piece is its own.
+    """
     height, width = pieces.shape
     scratch = np.empty((height + 2, width + 2), np.uint8), np.empty(width + 1, np.int32)
-    owners = np.append(-1, owners).astype(np.int32)
-    borders.refine(colors, pieces, owners, models, smoothness, sweeps, *scratch)
+    table = np.empty(0, np.int32) if owners is None else np.append(-1, owners).astype(np.int32)
+    borders.refine(colors, pieces, table, models, smoothness, sweeps, *scratch)
 
 
 def sharpened(levels: list[Level], pieces: Labels, owners: NDArray[Any]) -> Labels:

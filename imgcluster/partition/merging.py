@@ -81,9 +81,10 @@ def owners_after(merges: NDArray[np.float32], count: int) -> Labels:
     """Return the region, numbered from 0, of each of ``count`` nodes."""
     owners = np.arange(count)
     owners[merges[:, 1].astype(int)] = merges[:, 0]
+    is_root = owners == np.arange(count)
     for _ in range(count.bit_length()):
         owners = owners[owners]
-    return np.unique(owners, return_inverse=True)[1].astype(np.int32)
+    return np.asarray(is_root.cumsum() - 1, np.int32)[owners]
 
 
 def automatic_end(merges: NDArray[np.float32], count: int, stop_cost: float) -> int:

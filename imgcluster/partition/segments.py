@@ -12,6 +12,7 @@ from imgcluster.partition.graph import Labels, mean_colors, relabel, split_piece
 from imgcluster.partition.levels import Level, pyramid, sharpened
 from imgcluster.partition.superpixels import (
     PIXELS_A_SUPERPIXEL,
+    THUMBNAIL_PIXELS,
     USUAL_COMPACTNESS,
     WORKING_PIXELS,
     draft,
@@ -19,7 +20,9 @@ from imgcluster.partition.superpixels import (
     superpixels,
 )
 
-_REGION_PIECES = 700
+# Regions are merged from this many pieces, or in a small picture from one for every so many pixels;
+# an icon still gets a few dozen. Chosen on BSDS500 train, at full size and at a sixth of it.
+_REGION_PIECES, _PIXELS_A_PIECE, _ICON_PIECES = 700, 64, 48
 _MOST_LEARNED_REGIONS = 1500  # Beyond this, regions are as small as superpixels.
 
 
@@ -69,12 +72,14 @@ def region_graph(
     level: Level, space: str, k: int, cluster: ColorClusterer, seed: int
 ) -> tuple[Labels, Graph]:
     """Return the superpixels from which ``k`` regions are merged, and their graph."""
-    wanted = max(min(_REGION_PIECES, level.area // 16), 2 * k)
+    wanted = min(_REGION_PIECES, level.area // _PIXELS_A_PIECE)
+    wanted = max(wanted, min(_ICON_PIECES, level.area // 16), 2 * k)
     if level.valid is not None:  # Each separate area of a mask needs a piece of its own.
         wanted += _islands(level) - 1
     pieces = draft(level, space, wanted, 3 * wanted, USUAL_COMPACTNESS, seed=seed)
-    planes = level.planes(space)
-    labels = refined(level, planes, pieces, USUAL_COMPACTNESS, rounds=3)
+    planes = pieces.planes_of(level, space)
+    rounds = (3,) if level.area <= THUMBNAIL_PIXELS else (2, 2, 2)
+    labels = refined(level, planes, pieces, USUAL_COMPACTNESS, rounds)
     return labels, describe(planes, labels, pieces.count, cluster)
 
 

@@ -14,6 +14,7 @@ from imgcluster.partition.merging import fitted_network, merge_order, owners_aft
 
 WORKING_PIXELS = 481 * 321  # The constants suit this size, that of the photos they were tuned on.
 PIXELS_A_SUPERPIXEL = 380
+THUMBNAIL_PIXELS = 80 * 80  # Up to this size, fewer passes and rounds score as well.
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Tuning:
     noise: float = 20.0
     chroma_noise: float = 8.0
     tolerance: float = 1.6
-    smoothness: float = 0.36
+    smoothness: float = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +41,17 @@ class Draft:
     labels: Labels
     count: int
 
+    def planes_of(self, level: Level, space: str) -> NDArray[np.float32]:
+        """Return the planes at the level's own size."""
+        return self.planes if self.labels.shape == level.size else level.planes(space)
+
 
 TUNING = Tuning()
 TUNED_K = 400
 USUAL_COMPACTNESS = 10.0
 _PASSES = 3
+# Superpixels smaller than this have no texture or border to describe, and need fewer seeds.
+_LEAST_LEARNED_PIXELS, _TINY_SEEDS = 24, 2.0
 
 
 def _local_kmeans(
@@ -60,7 +67,7 @@ def _local_kmeans(
     )
     labels = level.masked(rows[:, None] * (columns[-1] + 1) + columns)
     count = int(labels.max()) + 1
-    for _ in range(_PASSES):
+    for _ in range(_PASSES - 1 if level.area <= THUMBNAIL_PIXELS else _PASSES):
         sums = moments(planes, labels, count)
         used = sums[:, 0] > 0
         if not used.all():
@@ -86,7 +93,7 @@ def draft(
     """Cut a level into ``k`` pieces, unless too few pixels or too many islands rule that out."""
     weights = np.array([1, tuning.chroma, tuning.chroma], np.float32)[:, None, None]
     # Half the size is a quarter of the work, and the borders are refined at full size anyway.
-    coarse = level.shrunk(2) if level.valid is None and level.area > 64 * k else level
+    coarse = level.shrunk(2) if level.valid is None and level.area >= 64 * k else level
     planes = coarse.planes(space)
     colors = weights * planes
     labels = _local_kmeans(coarse, colors, seeds, tuning.seed_pull * compactness, seed)
@@ -106,16 +113,19 @@ def refined(
     planes: NDArray[np.float32],
     pieces: Draft,
     compactness: float,
-    rounds: int,
+    rounds: tuple[int, ...],
     tuning: Tuning = TUNING,
 ) -> Labels:
-    """Return the pieces at the level's size, with their borders on the edges in its ``planes``."""
+    """Return the pieces at the level's size, with their borders on the edges in its ``planes``.
+
+    Each of ``rounds`` fits the pieces' colours again, then sweeps the borders that many times.
+    """
     labels = pieces.labels if pieces.labels.shape == level.size else level.enlarged(pieces.labels)
     noise = np.array([tuning.noise, tuning.chroma_noise, tuning.chroma_noise])
     smoothness = tuning.smoothness * math.sqrt(compactness / USUAL_COMPACTNESS)
-    for _ in range(rounds):
+    for sweeps in rounds:
         models = color_models(moments(planes, labels, pieces.count), noise, tuning.tolerance)
-        refine(np.moveaxis(planes, 0, 2), labels, np.arange(pieces.count), models, smoothness, 2)
+        refine(planes.transpose(1, 2, 0), labels, None, models, smoothness, sweeps)
     return labels
 
 
@@ -132,13 +142,16 @@ def superpixels(
     """Return connected labels and their count: ``k``, where `draft` can reach it."""
     # The network ignores compactness, so it makes fewer of the merges as that rises.
     freedom = (USUAL_COMPACTNESS / max(compactness, USUAL_COMPACTNESS)) ** 2
-    wanted = round(k * (1 + tuning.surplus * freedom))
-    pieces = draft(
-        level, space, wanted, tuning.seeds * k, compactness, min_size * k / wanted / 2, seed, tuning
-    )
-    graph = describe(pieces.planes, pieces.labels, pieces.count, cluster)
-    least = min_size * pieces.labels.size / math.prod(level.size)
-    merges, _ = merge_order(graph, fitted_network("superpixels"), k, least, span=TUNED_K / k)
-    labels = relabel(pieces.labels, owners_after(merges, pieces.count))
-    pieces = replace(pieces, labels=labels, count=pieces.count - len(merges))
-    return refined(level, level.planes(space), pieces, compactness, 3, tuning), pieces.count
+    wanted, seeds = round(k * (1 + tuning.surplus * freedom)), tuning.seeds * k
+    smallest = min_size * k / wanted / 2
+    if level.area < _LEAST_LEARNED_PIXELS * k:
+        wanted, seeds, smallest = k, _TINY_SEEDS * k, min_size
+    pieces = draft(level, space, wanted, seeds, compactness, smallest, seed, tuning)
+    if pieces.count > k or min_size > smallest:
+        graph = describe(pieces.planes, pieces.labels, pieces.count, cluster)
+        least = min_size * pieces.labels.size / math.prod(level.size)
+        merges, _ = merge_order(graph, fitted_network("superpixels"), k, least, span=TUNED_K / k)
+        labels = relabel(pieces.labels, owners_after(merges, pieces.count))
+        pieces = replace(pieces, labels=labels, count=pieces.count - len(merges))
+    planes = pieces.planes_of(level, space)
+    return refined(level, planes, pieces, compactness, (4, 4), tuning), pieces.count

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.calibration import PIXEL
 from imgcluster.errors import InputError
 from imgcluster.options.table import Options
 from imgcluster.pipeline.assign.assigner import Outcome
@@ -89,6 +90,8 @@ class Measuring:
     def table(self, outcome: Outcome) -> tuple[Segment, ...]:
         if self._measurer:
             rows = self._measurer.table(outcome.table)
+        elif self.scale.unit == PIXEL and self.scale.element == 1:
+            rows = outcome.table
         else:
             rows = tuple(sized(row, self.scale) for row in outcome.table)
         names = outcome.palette.names

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.calibration import PIXEL
 from imgcluster.color import with_alpha
 from imgcluster.kernels import colors as color_kernel
 from imgcluster.kernels import measure
@@ -22,8 +23,8 @@ def sized(row: Segment, scale: "Scale", size: float | None = None) -> Segment:
     """Give a row its area or volume, which is by default that of its count of pixels."""
     if size is None:
         size = row.pixels * scale.element if row.pixels else 0.0
-    known: dict[str, Any] = {scale.quantity: size, "unit": scale.unit}
-    return replace(row, **known) if scale.unit else row
+    sizes: dict[str, Any] = {"area": None, scale.quantity: size if scale.unit else None}
+    return replace(row, unit=scale.unit, **sizes)
 
 
 def shares_of(counts: NDArray[Any]) -> NDArray[np.float64]:
@@ -88,7 +89,7 @@ class LabelTally:
         def tally(rows: slice) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
             sums, places = self._empty(len(self._sums))
             values = pixels[rows]
-            if values.dtype.name not in ("uint8", "uint16", "float32"):
+            if values.dtype not in (np.uint8, np.uint16, np.float32):
                 values = values.astype(np.float64, copy=False)
             measure.add_labels(values, labels[rows], top + rows.start, self._origins, sums, places)
             return sums, places
@@ -125,16 +126,17 @@ class LabelTally:
         return max(float(errors.sum() / max(self.counts.sum(), 1)), 0.0)
 
     def table(self, palette: Palette) -> tuple[Segment, ...]:
-        rows = zip(
-            self._places.tolist(),
-            palette.shares.tolist(),
-            palette.hex,
-            self.means.tolist(),
-            strict=True,
-        )
+        """Return a row for each label, with its area in pixels."""
+        places, counts = self._places, self.counts.tolist()
+        centroids = places[:, 1:3] / np.maximum(places[:, :1], 1) / (2, 1)
+        columns = [
+            zip(*values.T.tolist(), strict=True)
+            for values in (centroids, places[:, 3:] + (0, 0, 1, 1), self.means)
+        ]
+        rows = zip(counts, palette.shares.tolist(), palette.hex, *columns, strict=True)
         return tuple(
-            Segment(label, n, share, color, (x / n / 2, y / n), (x0, y0, x1 + 1, y1 + 1), (*mean,))
+            Segment(label, n, share, color, centroid, bbox, mean, area=float(n), unit=PIXEL)
             if n
-            else Segment(label, 0, 0.0, color, None, None, None)
-            for label, ((n, x, y, x0, y0, x1, y1), share, color, mean) in enumerate(rows)
+            else Segment(label, 0, 0.0, color, None, None, None, area=0.0, unit=PIXEL)
+            for label, (n, share, color, centroid, bbox, mean) in enumerate(rows)
         )

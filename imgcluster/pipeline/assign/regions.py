@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from imgcluster.cluster.lloyd import Sweep
 from imgcluster.cluster.search import nearest
-from imgcluster.cluster.splitting import grow
+from imgcluster.cluster.splitting import grow, merge_points
+from imgcluster.cluster.summary import Curve
 from imgcluster.color import to_space
 from imgcluster.errors import InputError
 from imgcluster.features.display import preview
@@ -36,7 +37,11 @@ _MARGINS = (1.05, 1.5)
 
 def cluster_colors(points: NDArray[np.float32], k: int) -> tuple[Labels, NDArray[np.float64]]:
     some = np.ascontiguousarray(points[:: len(points) // _PALETTE_POINTS | 1])
-    centers = grow(Sweep(Summary(some, np.ones(len(some)))), k, np.empty((0, 3)))
+    sample, fixed = Summary(some, np.ones(len(some))), np.empty((0, 3))
+    if len(points) > _PALETTE_POINTS:
+        centers = grow(Sweep(sample), k, fixed)
+    else:  # A thumbnail's segments are as good with a rougher palette.
+        centers = merge_points(Sweep(Curve(sample).coarsened(2 * k)), k, fixed)
     return nearest(points, centers)[0], centers
 
 
