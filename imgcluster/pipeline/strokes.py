@@ -35,7 +35,7 @@ def strokes_on(picture: Picture, source: Any, options: Options) -> Strokes:
     if picture.stack and isinstance(source, np.ndarray) and source.size == np.prod(picture.size):
         source = source.reshape(-1, source.shape[-1])
     reading = Reading(options.max_pixels, jobs=options.jobs, keeps_indices=True, takes_stacks=True)
-    drawn = load(source, replace(reading, keeps_greys=True))
+    drawn = load(source, reading)
     if not isinstance(source, str):
         drawn = replace(drawn, name=drawn.name if drawn.format else "examples")
     if drawn.size != picture.size:
@@ -44,12 +44,8 @@ def strokes_on(picture: Picture, source: Any, options: Options) -> Strokes:
             f"{_size_in_words(picture)}; save the strokes at the picture's size, uncropped"
         )
 
-    view = replace(options, mask=None)
-
     @cache
     def shown() -> Marks:
-        if drawn.format and drawn.bands == 1:  # Its profile was left out, as they may be numbers.
-            return viewable(load(source, reading), view).pixels[:]
         if drawn.value_range:
             return displayed(drawn, options.jobs).pixels[:]
         values = drawn.pixels[:].reshape(-1, drawn.pixels.shape[2])
@@ -57,6 +53,7 @@ def strokes_on(picture: Picture, source: Any, options: Options) -> Strokes:
 
     ours = label_colors(drawn.name, MAX_CLASSES, has_gaps=False)
     assert ours is not None
+    view = replace(options, mask=None)
     return read_strokes(drawn, shown, lambda: viewable(picture, view).pixels[:], ours)
 
 
