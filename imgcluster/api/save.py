@@ -18,9 +18,9 @@ def save(
     """Write a result, palette or model in the format of ``path``'s suffix, replacing it atomically.
 
     A result is written as its picture, unless ``part`` is ``"labels"``, ``"table"``, ``"objects"``,
-    ``"polygons"``, ``"overlay"``, ``"distances"``, ``"outliers"``, ``"memberships"`` or
-    ``"masks"``. The last writes a file for each label: ``mask.png`` stands for ``mask-0.png``,
-    ``mask-1.png`` and so on. A ``.geojson`` file holds the polygons. A trace is written as
+    ``"polygons"``, ``"overlay"``, ``"distances"``, ``"outliers"``, ``"memberships"``,
+    ``"cutouts"`` or ``"masks"``. The last two write a file for each label: ``mask.png`` stands for
+    ``mask-0.png`` and so on. A ``.geojson`` file holds the polygons. A trace is written as
     SVG, and its one part is ``"sheet"``.
 
     >>> import imgcluster

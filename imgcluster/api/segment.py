@@ -19,6 +19,10 @@ def segment(image: ImageLike, k: K = None, **options: Unpack[SegmentKeywords]) -
     - ``"spatial"``: K-Means on those and x, y, weighed by ``spatial_weight``.
     - ``"superpixels"``: exactly ``k`` (400) connected superpixels, shaped by ``compactness``.
 
+    ``examples`` holds strokes, as a file or an (h, w) array in which 0 is unmarked and n marks
+    label n - 1. They teach classes, or grow with ``mode="regions"``. ``features="deep"`` adds a
+    pretrained network to either mode, and ``cutouts=True`` gives each label's pixels as RGBA.
+
     ``image`` is a path, a Pillow image, or an (h, w) or (h, w, channels) array in any units.
     ``labels`` is (h, w) int32, with -1 for transparent, NaN, ``nodata`` and masked-out pixels.
     A stack's labels have its frames and slices as their first axes. ``table`` has areas in real
