@@ -12,6 +12,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.blas import single_threaded_blas
 from imgcluster.classifier import Floats
 from imgcluster.partition import merging
 from imgcluster.partition.cues import Graph
@@ -150,6 +151,7 @@ def rounds(
         deep = contracted(deep, numbered)
 
 
+@single_threaded_blas()
 def region_owners(graph: Graph, tokens: Floats, k: int | None, min_size: float) -> Labels:
     """Return each piece's region: one of ``k``, or of an automatic count."""
     network, owners = fitted_network(), first_regions(graph, k or 1)

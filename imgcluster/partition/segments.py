@@ -91,8 +91,12 @@ def find_regions(
     min_size: float,
     seed: int,
     jobs: int | None,
+    source: "TokenSource | None" = None,
 ) -> tuple[Labels, int]:
-    """Like `find_superpixels`; without ``k``, the count is automatic."""
+    """Like `find_superpixels`; without ``k``, the count is automatic.
+
+    With a ``source`` of deep features, those help to decide the last merges.
+    """
     if flat := flat_regions(full, space, k, min_size):
         return flat
     if k and k > _MOST_LEARNED_REGIONS:
@@ -102,5 +106,12 @@ def find_regions(
     levels = _levels(full, k or 1, jobs)
     level = levels[-1]
     pieces, graph = region_graph(level, space, k or 2, cluster, seed)
-    owners = merging.region_owners(graph, k, min_size * level.area / full.area)
+    min_size *= level.area / full.area
+    if source:
+        from imgcluster.partition import deep_merging
+
+        tokens = deep_merging.piece_tokens(graph, level.size, source)
+        owners = deep_merging.region_owners(graph, tokens, k, min_size)
+    else:
+        owners = merging.region_owners(graph, k, min_size)
     return _at_full_size(levels, pieces, owners, space, k)

@@ -23,6 +23,7 @@ from imgcluster.partition.graph import Labels, mean_colors, split_pieces
 from imgcluster.partition.levels import Level
 from imgcluster.partition.segments import find_regions, find_superpixels
 from imgcluster.pipeline.assign.assigner import Assigner, Outcome
+from imgcluster.pipeline.assign.tokens import token_source
 from imgcluster.pipeline.describe.histogram import describe_range
 from imgcluster.pipeline.fit.classes import class_colors
 from imgcluster.reconstruct.specks import absorb_specks, stuck_note
@@ -106,11 +107,11 @@ def _connected_labels(
             f"{name}: {k} segments of {least} pixels do not fit in its {full.area}; "
             "lower -k or --min-region"
         )
-    stuck = 0
+    stuck, source = 0, token_source(full, options)
     for margin in _MARGINS:
         settings = least * margin if least > 1 else 0, options.seed, options.jobs
         if options.mode == "regions":
-            labels, count = find_regions(full, options.space, k, cluster_colors, *settings)
+            labels, count = find_regions(full, options.space, k, cluster_colors, *settings, source)
         else:
             assert k
             labels, count = find_superpixels(
