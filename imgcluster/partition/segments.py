@@ -1,6 +1,7 @@
 """From an 8-bit picture to connected regions or superpixels at its full size."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from imgcluster.partition.superpixels import (
     refined,
     superpixels,
 )
+
+if TYPE_CHECKING:
+    from imgcluster.partition.deep_merging import TokenSource
 
 # Regions are merged from this many pieces, or in a small picture from one for every so many pixels;
 # an icon still gets a few dozen. Chosen on BSDS500 train, at full size and at a sixth of it.

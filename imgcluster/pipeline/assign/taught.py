@@ -63,8 +63,8 @@ class TaughtAssigner(ClassAssigner):
         for pixels, self._found in strips:
             yield pixels, self.label(pixels, top)
             top += len(pixels)
-        if self.options.examples and self.options.teaches:  # A run says it once, for all its files.
-            self.notes += teaching_notes(self.model)
+        if self.options.teaches:  # A run that shares the model says this once, for all its files.
+            self.notes += teaching_notes(self.model) if self.options.examples else self.model.notes
 
     def outcome(self) -> Outcome:
         count = self._confidence_count

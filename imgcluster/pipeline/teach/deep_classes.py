@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.blas import single_threaded_blas
-from imgcluster.classifier import Floats
+from imgcluster.classifier import TOKEN_SIZE, Floats
 from imgcluster.cluster.choosing import choose
 from imgcluster.cluster.methods import cluster
 from imgcluster.cluster.search import nearest
@@ -27,6 +27,7 @@ from imgcluster.types import Method, Picture, Summary
 
 MOST_PICTURES = 8  # Each costs a pass through the network, and they are held in memory.
 _MOST_PATCHES_A_SIDE = 64
+_LAYER_WIDTH = TOKEN_SIZE // 3
 _AXES = 16  # principal components of the tokens
 _RESTARTS = 3
 
@@ -62,10 +63,8 @@ def _centers(picture: Picture, shape: tuple[int, ...]) -> tuple[NDArray[np.intp]
 
 def _points(tokens: Floats) -> Floats:
     centered = tokens - tokens.mean(0)
-    some = centered[:: len(centered) // 1500 + 1]
-    axes = np.linalg.eigh(some @ some.T)[1][:, -_AXES:].T @ some
-    axes /= np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1e-12)
-    return np.asarray(100 * centered @ axes.T, np.float32)
+    axes = np.linalg.eigh(centered.T @ centered)[1][:, -_AXES:]
+    return np.asarray(100 * centered @ axes, np.float32)
 
 
 def _marks(picture: Picture, grid: NDArray[np.int32], side: float) -> Marks:
@@ -101,7 +100,8 @@ def fit_deep_classes(name: str, images: Sequence[Any], options: Options) -> Taug
                 np.ones(grid.shape[:2], bool) if shown is None else shown.reshape(grid.shape[:2])
             )
             counted.append(flags if options.mask is None else flags & options.mask[places])
-            tokens.append(grid[counted[-1]])
+            # Only the last layer: the earlier ones would cluster by place as much as by content.
+            tokens.append(grid[counted[-1], -_LAYER_WIDTH:])
             brightness.append(pixels[counted[-1].reshape(-1), : part.bands].mean(1))
         k = options.k
         if (patches := sum(map(len, tokens))) < max(k or 2, 2) or not 2 <= (k or 2) <= MAX_CLASSES:
@@ -112,7 +112,10 @@ def fit_deep_classes(name: str, images: Sequence[Any], options: Options) -> Taug
         points = _points(np.concatenate(tokens))
     curve = Curve(Summary(points, np.ones(len(points))))
     method = Method(restarts=_RESTARTS, seed=options.seed)
-    k = k or max(2, choose(curve, options.max_k, method).k)
+    notes: tuple[str, ...] = ()
+    if not k:
+        k = max(2, choose(curve, options.max_k, method).k)
+        notes = (f"chose {k} classes; give -k for another number",)
     labels = np.unique(nearest(points, cluster(curve, k, method).centers)[0], return_inverse=True)[
         1
     ]
@@ -125,4 +128,4 @@ def fit_deep_classes(name: str, images: Sequence[Any], options: Options) -> Taug
         patch_labels = np.full(flags.shape, -1, np.int32)
         patch_labels[flags] = own
         examples.append(marked(part, _marks(part, patch_labels, side)))
-    return fit_taught(name, examples, options, side)
+    return replace(fit_taught(name, examples, options, side), notes=notes)
