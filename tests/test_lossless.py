@@ -32,7 +32,7 @@ def rgba(data):
 
 
 @pytest.mark.parametrize("step", [1, 3, 8])
-@pytest.mark.parametrize("kind", range(6))
+@pytest.mark.parametrize("kind", range(7))
 def test_filtered_rows_are_undone_by_an_independent_reader(step, kind):
     rows = np.random.default_rng(kind).integers(0, 256, (9, 5 * step), np.uint8)
     rows[0], rows[4:] = 0, rows[4:] // 100
@@ -41,7 +41,7 @@ def test_filtered_rows_are_undone_by_an_independent_reader(step, kind):
     reader = png.Reader(bytes=b"")
     reader.psize = step
     for line, above, row in zip(lines, rows, rows[1:], strict=False):
-        assert line[0] == kind or kind == 5
+        assert line[0] == kind or kind >= 5
         assert list(reader.undo_filter(line[0], bytearray(line[1:]), bytearray(above))) == list(row)
 
 

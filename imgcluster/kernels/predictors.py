@@ -4,7 +4,7 @@ import cython
 from cython.cimports.libc.math import log2f
 from cython.cimports.libc.string import memset
 
-ADAPTIVE = cython.declare(cython.const[cython.int], 5)
+BY_ENTROPY = cython.declare(cython.const[cython.int], 5)
 
 
 @cython.cfunc
@@ -71,6 +71,22 @@ def _order(line: cython.p_const_uchar, length: cython.Py_ssize_t) -> cython.floa
     return total
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _repeated_pairs(line: cython.p_const_uchar, length: cython.Py_ssize_t) -> cython.float:
+    seen = cython.declare(cython.uchar[8192])
+    repeats: cython.int = 0
+    pair: cython.int
+    i: cython.Py_ssize_t
+    memset(seen, 0, cython.sizeof(seen))
+    for i in range(1, length):
+        pair = line[i - 1] << 8 | line[i]
+        repeats += seen[pair >> 3] >> (pair & 7) & 1
+        seen[pair >> 3] |= 1 << (pair & 7)
+    return repeats
+
+
 def filter_rows(
     rows: cython.const[cython.uchar][:, ::1],
     step: cython.int,
@@ -79,7 +95,8 @@ def filter_rows(
 ) -> None:
     """Fill ``lines`` with all but the first of ``rows``, whose pixels take ``step`` bytes.
 
-    ``kind`` is one of PNG's five filters, or ADAPTIVE for each row's own of least entropy.
+    ``kind`` is one of PNG's five filters, or leaves the choice to each row: 5 for the least
+    entropy, and 6 for the fewest different pairs of bytes, which suits text.
     """
     length: cython.Py_ssize_t = rows.shape[1]
     y: cython.Py_ssize_t
@@ -93,9 +110,12 @@ def filter_rows(
         for y in range(lines.shape[0]):
             row, line = cython.address(rows[y + 1, 0]), cython.address(lines[y, 0])
             best, most = kind, -1
-            for trial in range(5 if kind == ADAPTIVE else 0):
+            for trial in range(5 if kind >= BY_ENTROPY else 0):
                 _filter_row(trial, row, row - length, length, step, line)
-                order = _order(line + 1, length)
+                if kind == BY_ENTROPY:
+                    order = _order(line + 1, length)
+                else:
+                    order = _repeated_pairs(line + 1, length)
                 if order > most:
                     best, most = trial, order
             _filter_row(best, row, row - length, length, step, line)

@@ -9,14 +9,17 @@ from numpy.typing import NDArray
 from imgcluster.kernels import predictors
 from imgcluster.write.compress import compress_rows
 
-# None, Sub, Up, Average, Paeth, and each row's own. Indices gain only from the first three.
-_ALL_FILTERS, _INDEX_FILTERS = range(6), range(3)
+# None, Sub, Up, Average, Paeth, and two ways for each row to choose. Indices gain only from the
+# first three, and less than short bands suggest.
+_ALL_FILTERS, _INDEX_FILTERS = range(7), range(3)
+_FILTERED_INDEX_BIAS = 1.2
 # libdeflate's levels, usual and patient, from benchmarks/shrink.py. From 10 up it searches for the
 # best parse. That saves a photo 6% and takes a third of its time; a graphic gains more.
 _PHOTO_LEVELS, _GRAPHIC_LEVELS = (7, 10), (10, 12)
 _PHOTO_RATIO = 0.18  # of compressed to raw bytes
 _SMALL_BYTES, _LARGE_BYTES = 1 << 16, 1 << 22
-_TRIAL_LEVEL, _TRIAL_ROWS, _TRIAL_SHARE, _TRIAL_BYTES = 3, 12, 16, 1 << 20
+_TRIAL_LEVEL, _TRIAL_ROWS, _TRIAL_BYTES = 3, 6, 1 << 20
+_TRIAL_SHARE, _PATIENT_SHARE = 1 / 16, 1 / 4  # of the rows
 
 
 def _filtered(rows: NDArray[np.uint8], part: slice, step: int, kind: int) -> NDArray[np.uint8]:
@@ -31,20 +34,26 @@ class Trial(NamedTuple):
     filter: int
 
 
-def best_filter(rows: NDArray[np.uint8], step: int, is_indexed: bool) -> Trial:
+def best_filter(
+    rows: NDArray[np.uint8], step: int, is_indexed: bool, is_patient: bool = False
+) -> Trial:
     """Try the filters on bands of (h, bytes) rows, whose pixels take ``step`` bytes."""
     height, row_bytes = rows.shape
-    wanted = min(max(rows.size // _TRIAL_SHARE, _SMALL_BYTES), _TRIAL_BYTES)
-    count = max(1, wanted // (_TRIAL_ROWS * row_bytes))
-    tops = (int((band + 0.5) * max(height - _TRIAL_ROWS, 0) / count) for band in range(count))
-    bands = [slice(top, top + _TRIAL_ROWS) for top in tops]
+    share = _PATIENT_SHARE if is_patient else _TRIAL_SHARE
+    wanted = min(max(int(share * rows.size), _SMALL_BYTES), _TRIAL_BYTES)
+    # Some pictures repeat only over many rows, which takes taller bands to see.
+    band_rows = 4 * _TRIAL_ROWS if is_patient else _TRIAL_ROWS
+    count = max(1, wanted // (band_rows * row_bytes))
+    tops = (int((band + 0.5) * max(height - band_rows, 0) / count) for band in range(count))
+    bands = [slice(top, top + band_rows) for top in tops]
     if rows.size <= wanted:
         bands = [slice(0, height)]
 
     def size(kind: int) -> int:
         lines = np.concatenate([_filtered(rows, band, step, kind) for band in bands])
         packed = bytes(imagecodecs.deflate_encode(lines.tobytes(), _TRIAL_LEVEL))
-        return len(packed) * len(rows) // len(lines)
+        bias = _FILTERED_INDEX_BIAS if is_indexed and kind and len(bands) > 1 else 1
+        return int(bias * len(packed) * len(rows) / len(lines))
 
     return min(Trial(size(kind), kind) for kind in (_INDEX_FILTERS if is_indexed else _ALL_FILTERS))
 

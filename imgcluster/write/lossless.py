@@ -19,7 +19,7 @@ _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channels
 _PROBE_PIXELS = 4096
 # The estimate, from a fast level on some rows, is up to this many times the true size.
 _ESTIMATE_EXCESS = 1.5
-_GLANCE_EXCESS = 2.2  # the same, with only the simplest filters, and for WebP too
+_GLANCE_EXCESS = 2.5  # the same, with only the simplest filters, and for WebP too
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,11 +119,11 @@ class _Choice(NamedTuple):
         return png_file(width, height, form.depth, form.color_type, dpi, parts)
 
 
-def _chosen(forms: Iterable[_Form]) -> _Choice:
+def _chosen(forms: Iterable[_Form], is_patient: bool) -> _Choice:
     def tried(form: _Form) -> _Choice:
         rows = scanline_bytes(form.samples, form.depth)
         step = max(form.depth // 8, 1) * form.samples.shape[2]
-        trial = best_filter(rows, step, form.color_type == INDEXED)
+        trial = best_filter(rows, step, form.color_type == INDEXED, is_patient)
         return _Choice(trial.size + sum(map(len, form.chunks)), form, rows, step, trial)
 
     return min(map(tried, forms), key=lambda choice: choice.size)
@@ -145,7 +145,7 @@ def smallest_png(
 ) -> bytes:
     """Encode (h, w) indices into at most 256 ``colors``, or without them (h, w, 1 to 4) samples."""
     forms = _reduced_forms(values, False) if colors is None else _indexed_forms(values, colors)
-    return _chosen(forms).encoded(dpi, jobs, is_patient)
+    return _chosen(forms, is_patient).encoded(dpi, jobs, is_patient)
 
 
 def recompressed_png(
@@ -180,7 +180,7 @@ def recompressed_png(
         if not keeps_hidden and samples.shape[2] % 2 == 0:
             samples[samples[..., -1] == 0] = 0
         forms = _reduced_forms(samples, b"iCCP" in found)
-    choice = _chosen(forms)
+    choice = _chosen(forms, is_patient)
     return (
         None if choice.size > _ESTIMATE_EXCESS * limit else choice.encoded(None, jobs, is_patient)
     )

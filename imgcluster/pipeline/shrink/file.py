@@ -120,8 +120,7 @@ class _Attempt:
 
         def exact(rival: float) -> Shrunk:
             """Return the smaller of the copy and a lossless result, if that may beat ``rival``."""
-            bound = min(len(kept.data), rival)
-            found = None if is_lossy_codec else self._lossless(picture, bool(kind), bound)
+            found = None if is_lossy_codec else self._lossless(picture, bool(kind), rival)
             return found if found and len(found.data) < len(kept.data) else kept
 
         if limit and options.quality is None:  # The best picture that fits may be the exact one.
