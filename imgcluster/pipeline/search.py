@@ -65,6 +65,9 @@ def least_setting(goal: Goal, low: int, high: int, start: int) -> int | None:
         # Measures are a little uneven, so each further trial accepts more slack.
         if passing in known and known[passing] > goal.slack * (0.5 - max(len(known) / 2, 1)):
             break
+        is_bracketed = failing in known and passing in known
+        if is_bracketed and _position(passing) - _position(failing) < goal.slack:
+            break
         setting = _next_setting(known, failing, passing, streak)
     return passing if passing <= high else None
 

@@ -17,9 +17,11 @@ from imgcluster.pipeline.write.parts import picture_bytes
 from imgcluster.reconstruct.quality import Loss, loss_at
 from imgcluster.reconstruct.visibility import Sampler
 from imgcluster.results import Quantized
-from imgcluster.types import Picture
+from imgcluster.types import SMALL_PICTURE, Picture
 
-_SLACK = 0.1  # In a large picture, a loss this share under the limit ends the search.
+# From benchmarks/width.py. In a large picture, a loss this share under the limit ends the search.
+_SLACK = 0.12
+_SAMPLE_OPTIMISM = 1.08  # A sample misses the worst places.
 _LIKELY_K = 64
 
 
@@ -27,7 +29,8 @@ def search_k(picture: Picture, options: Options) -> Quantized:
     """Return the fewest colours that meet the floor, or else the most that fit the limit."""
     shown = displayed(picture, options.jobs)
     index = early_index(shown, options.jobs)
-    fitter = PaletteFitter(picture.name, describe_colors(picture, options, shown), options)
+    histogram = describe_colors(picture, options, shown)
+    fitter = PaletteFitter(picture.name, histogram, options)
     fit = cache(fitter)
 
     def assigner(k: int) -> PaletteAssigner:
@@ -36,7 +39,8 @@ def search_k(picture: Picture, options: Options) -> Quantized:
     rendered = lru_cache(2)(lambda k: quantized(assigner(k)))
     assert options.k
     most = min(options.k, 256) if options.format == "gif" else options.k
-    most = min(most, len(options.palette or fit(most).palette))
+    if options.palette or len(histogram.summary) < most:
+        most = min(most, len(options.palette or fit(most).palette))
     start = min(_LIKELY_K, most)
 
     @cache
@@ -66,11 +70,13 @@ def search_k(picture: Picture, options: Options) -> Quantized:
         trial = PaletteAssigner(
             replace(shown, pixels=sample.pixels, animation=None), fit(k), options
         )
-        return loss_of(sample, Version(trial.label(sample.pixels, 0), trial.colors), 1).worst
+        version = Version(trial.label(sample.pixels, 0), trial.colors)
+        return _SAMPLE_OPTIMISM * loss_of(sample, version, 1).worst
 
     goal = Goal(lambda k: loss(k).worst, loss_at(options.quality))
     if sample is not scene:
-        goal = goal._replace(slack=_SLACK, estimate=estimate)
+        slack = _SLACK if scene.activity.size >= SMALL_PICTURE else 0
+        goal = goal._replace(slack=slack, estimate=estimate)
     k = least_setting(goal, fitter.fewest, most, start)
     if k is None:
         raise QualityError(
