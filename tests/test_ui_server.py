@@ -262,3 +262,11 @@ def test_a_stack_is_shown_and_drawn_on_by_one_plane():
         for path in (plain["original"]["url"], *(f"results/{r['id']}/1" for r in (plain, taught))):
             assert Image.open(io.BytesIO(ui.file(path))).size == planes.shape[:0:-1]
         assert ui.save(settings("segment"))["errors"] == []
+
+
+def test_one_palette_for_all_leaves_out_the_results_and_strokes():
+    write("a.png", small_photo())
+    write("b.png", soft_disc())
+    with served(".") as ui:
+        ui.ask("PUT", "pictures/0/strokes", TWO_STROKES)
+        assert ui.save(settings("palette", is_for_all=True))["total"] == 2

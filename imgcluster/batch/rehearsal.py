@@ -70,6 +70,14 @@ class Rehearsal(Run):
         super().__init__(job, inputs)
         self.plan.tasks[:] = [HeldTask(*task) for task in self.plan.tasks]
 
+    def _model_notes(self, run_record: RunRecord) -> Sequence[str]:
+        """Return what a run says of its shared model once all its files are done."""
+        if not (self.job.options.examples and self.job.options.teaches):
+            return self._fit_notes
+        from imgcluster.batch.run.examples import closing_notes
+
+        return closing_notes(run_record.model, ())
+
     def result_of(self, source: str) -> Rehearsed:
         run_record, executor = RunRecord(), _OneTask(source)
         self._complete_plan(run_record)
@@ -81,7 +89,7 @@ class Rehearsal(Run):
             if palette := self.totals.palette:
                 colors, shares = tuple(palette.hex), tuple(palette.shares.tolist())
                 record = replace(record, palette=colors, shares=shares, color_names=palette.names)
-        if self._fit_notes and not record.error:
-            record = replace(record, notes=(*record.notes, *self._fit_notes))
+        if not record.error:
+            record = replace(record, notes=(*record.notes, *self._model_notes(run_record)))
         stem = next(task.stem for task in self.plan.tasks if task.source == source)
         return Rehearsed(record, stem, executor.outputs.files)

@@ -16,6 +16,7 @@ from imgcluster.results import Traced
 from imgcluster.types import Picture
 
 _DETAIL_SHAPE = 0.22, 0.44  # its height and width, as shares of a thumbnail's side
+_CARD_SIDE = 400  # The page itself may reduce a larger picture.
 _SEARCH_SIDE = 128
 _FAINT_TEXTURE = 1.0  # in levels; anything smoother hides banding no worse
 
@@ -29,7 +30,7 @@ class Thumbnails(NamedTuple):
     height: int
     frames: int = 1
     planes: int = 1
-    detail_before: str = ""  # empty if the thumbnails have every pixel
+    detail_before: str = ""  # empty if the page shows every pixel anyway
     detail_after: str = ""
     detail_box: tuple[int, ...] = ()  # left, top, width and height
 
@@ -64,7 +65,7 @@ def _likeliest_banding(before: Pixels, after: Pixels, reach: float) -> tuple[flo
 def thumbnails(
     before: Picture, after: Picture | Result | Traced, side: int, options: Options
 ) -> Thumbnails:
-    """Return both pictures at most ``side`` pixels long and, if that reduces them, a detail."""
+    """Return both pictures at most ``side`` pixels long and, unless they are small, a detail."""
     shown = [as_shown(source, options) for source in (before, after)]
     height, width = shown[1].size
     is_whole = not is_reduced(shown[1], side, options)
@@ -80,7 +81,7 @@ def thumbnails(
     if isinstance(after, Traced) and len(after.svg) <= side * side // 8:  # no larger than a WebP
         curves = base64.b64encode(after.svg.encode()).decode()
         return whole._replace(after=f"data:image/svg+xml;base64,{curves}")
-    if is_whole or shown[0].size != shown[1].size:
+    if (is_whole and max(height, width) <= _CARD_SIDE) or shown[0].size != shown[1].size:
         return whole
     lengths = [
         min(length, round(share * side))

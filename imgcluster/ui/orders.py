@@ -122,4 +122,7 @@ def make_order(settings: Settings, library: Library, drawings: Drawings) -> Orde
         else _output(library, entry, is_single)
     )
     inputs = [each.path for each in pictures] if pictures else list(entry.group.arguments)
+    holds_output = any(library.output.resolve().is_relative_to(Path(n).resolve()) for n in inputs)
+    if command == "palette" and holds_output:  # It has no output folder to pass over.
+        inputs = [each.path for each in entry.group.entries]
     return Order(command, inputs, keywords, idle, len(pictures or entry.group.entries))

@@ -67,6 +67,9 @@ class Held:
     def draft(self) -> Picture:
         return self.drafted(self.picture)
 
+    def draft_file(self) -> bytes:
+        return quick_png(as_shown(self.draft, self.options).pixels[:])
+
     def original(self) -> tuple[bytes, str]:
         """Return a file that a browser shows as the pipeline sees the picture, and its format."""
         picture = self.picture

@@ -117,7 +117,7 @@ def show(
     if is_draft and job.mirrors_site:  # It works on a file, and keeps its format.
         if held.picture.format != "png":
             return None
-        inputs = [ImageFile(entry.path, quick_png(as_shown(held.draft, job.options).pixels[:]))]
+        inputs = [ImageFile(entry.path, held.draft_file())]
     rehearsal = Rehearsal(_for_draft(job, held) if is_draft else job, inputs, picture_of)
     if examples := rehearsal.job.options.examples:
         # The files hold the same marks, but would have to be decoded.

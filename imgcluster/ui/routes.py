@@ -203,11 +203,14 @@ class Routes:
                 self._results.popitem(last=False)
         views = [view.title for view in shown.views]
         answer = {"original": original, "id": id, "views": views, "isDraft": shown.is_draft}
+        answer["sizes"] = [len(view.data) for view in shown.views]
         return answer | figures(shown.record)
 
-    def original(self, _: Request, id: str) -> Response:
+    def original(self, request: Request, id: str) -> Response:
         if not (held := self._pictures.find(id)):
             raise NotFound
+        if "draft" in request.args:
+            return _image(held.draft_file(), "png")
         return _image(*held.original())
 
     def _shown(self, id: str) -> Shown:
@@ -233,9 +236,12 @@ class Routes:
             "file": drawing.file and str(drawing.file),
         }
 
-    def _drawn_on(self, id: int) -> Held:
+    def _check_strokes_free(self) -> None:
         if self._saving and self._saving.is_running:
             raise OptionError("the strokes are in use; wait until the saving is done")
+
+    def _drawn_on(self, id: int) -> Held:
+        self._check_strokes_free()
         return self._pictures.latest(self._library.entry(id).path)
 
     def draw(self, request: Request, id: int) -> dict[str, Any]:
@@ -262,6 +268,7 @@ class Routes:
         return _image(encode_png(base[rows], colors), "png")
 
     def remove_class(self, _: Request, mark: int) -> None:
+        self._check_strokes_free()
         self._drawings.remove_class(mark)
 
     def save(self, request: Request) -> dict[str, Any]:

@@ -68,6 +68,8 @@ class Saving:
             state = "cancelled"
         except ImgclusterError as error:
             self._errors.insert(0, str(error))
+        except OSError as error:
+            self._errors.insert(0, f"{error.filename}: {error.strerror}; check it")
         finally:
             self._state = state
 

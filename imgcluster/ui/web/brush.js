@@ -26,7 +26,7 @@ export const strokesSent = () => sending;
 const goal = () => (values().mode === "regions" ? "regions" : "classes");
 
 function paint() {
-  canvas.hidden = state.command !== "segment" || $("original").hidden;
+  canvas.hidden = state.command !== "segment" || $("original").hidden || !$("show-strokes").checked;
   if (canvas.hidden) return;
   const { left, top, scale, width, height } = placement();
   canvas.width = canvas.clientWidth * devicePixelRatio;
@@ -41,12 +41,13 @@ function paint() {
     if (drawing.imported) context.drawImage(drawing.imported, 0, 0);
     for (const { mark, radius, points } of stroke ? [...drawing.strokes, stroke] : drawing.strokes) {
       context.globalCompositeOperation = mark === ERASER ? "destination-out" : "source-over";
-      context.strokeStyle = session.brushColors[mark - 1] ?? "#000";
-      context.lineWidth = 2 * radius;
       context.beginPath();
       context.moveTo(points[0][0] + 0.01, points[0][1]); // A line of no length is not drawn.
       for (const point of points) context.lineTo(...point);
-      context.stroke();
+      // A dark rim sets a stroke off from the labels, which have its colour.
+      const rim = mark === ERASER ? 0 : Math.min(1.2 / scale, radius / 2);
+      Object.assign(context, { strokeStyle: "#000", lineWidth: 2 * radius }).stroke();
+      Object.assign(context, { strokeStyle: session.brushColors[mark - 1], lineWidth: 2 * (radius - rim) }).stroke();
     }
     context.restore();
   }
@@ -144,7 +145,9 @@ function take(tool) {
     setLayout("result"); // The divider would be in the brush's way.
     hidesSlider = true;
   }
+  if (tool) $("show-strokes").checked = true;
   takeTool(tool);
+  paint();
 }
 
 function newName() {
@@ -202,6 +205,7 @@ function resize(step) {
 
 $("paint").onclick = () => take(currentTool() === brush ? null : brush);
 $("erase").onclick = () => take(currentTool() === eraser ? null : eraser);
+$("show-strokes").onchange = paint;
 $("undo").onclick = () => moveLast(drawing.strokes, drawing.undone);
 $("redo").onclick = () => moveLast(drawing.undone, drawing.strokes);
 $("brush-size").value = state.brushSize;
@@ -260,7 +264,7 @@ on("command", (answer) => {
 on("result", (answer) => {
   shares = answer.shares ?? [];
   showShares();
-  paint();
+  if (canvas.hidden) paint();
 });
 on("tool", (tool) => {
   $("paint").ariaPressed = tool === brush;

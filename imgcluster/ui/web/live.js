@@ -8,16 +8,15 @@ import { loaded, showOriginal, showResult } from "./stage.js";
 import { emit, on, settings, state } from "./state.js";
 import { $ } from "./widgets.js";
 
-// In milliseconds. A preview is asked for once the result is this late, or first of all if the
-// last result was slow. A request that has taken very long no longer holds the next one back.
-const LATE = 200;
-const LATE_FOR_STROKES = 400;
-const SLOW = 500;
+// In milliseconds; see benchmarks/ui.py. A preview is asked for once the result is this late, or
+// first of all if the last one was. A very long request no longer holds the next one back.
+const lateness = () => (state.command === "segment" ? 350 : 180);
 const VERY_LONG = 1500;
 
 const main = document.querySelector("main");
 let newest = 0;
 let firstOfSubject = 0;
+let explained = 0; // the change whose command is on show
 let shown = { rank: 0 };
 let original = {};
 let lateTimer = null;
@@ -28,14 +27,19 @@ const durations = new Map();
 const subject = () => `${state.picture} ${state.command} ${state.values[state.command].mode}`;
 const viewOf = ({ views }) => (views.includes(state.view) ? state.view : views[0]);
 
-function originalImage({ url }) {
-  if (original.url !== url) original = { url, image: loaded(url) };
+function originalImage({ url }, isFinal) {
+  // A preview must not wait for all the original's pixels.
+  if (!isFinal && !(original.url === url && original.isLoaded)) return loaded(`${url}?draft`);
+  if (original.url !== url) {
+    const own = (original = { url });
+    own.image = loaded(url).finally(() => (own.isLoaded = true));
+  }
   return original.image;
 }
 
-function imagesOf(answer, view) {
+function imagesOf(answer, view, isFinal) {
   const url = view && `results/${answer.id}/${answer.views.indexOf(view)}`;
-  return Promise.all([answer.original && originalImage(answer.original), url && loaded(url)]);
+  return Promise.all([answer.original && originalImage(answer.original, isFinal), url && loaded(url)]);
 }
 
 function listViews({ views }, view) {
@@ -53,7 +57,7 @@ async function show(answer, number, isFinal) {
   const isStale = () => number < firstOfSubject || rank < shown.rank;
   if (isStale()) return;
   const view = viewOf(answer);
-  const [before, after] = await imagesOf(answer, view).catch((error) => {
+  const [before, after] = await imagesOf(answer, view, isFinal).catch((error) => {
     answer = { error: error.message, views: [] };
     original = {};
     return [];
@@ -64,7 +68,8 @@ async function show(answer, number, isFinal) {
   shown = { rank, answer, number, isFinal };
   showResult(after, view === "labels");
   listViews(answer, view);
-  describe(answer);
+  // The size is that of the file on show.
+  describe(view && view !== "result" ? { ...answer, bytes_after: answer.sizes[answer.views.indexOf(view)] } : answer);
   main.ariaBusy = !(isFinal && number === newest);
   emit("result", answer);
   clearTimeout(lateTimer);
@@ -77,7 +82,9 @@ const failure = ({ message }) => ({ error: message, views: [] });
 const WORK = {
   async command(number) {
     const answer = await ask("POST", "command", settings()).catch(failure);
-    if (number >= firstOfSubject) emit("command", answer);
+    if (number < Math.max(firstOfSubject, explained)) return;
+    explained = number;
+    emit("command", answer);
   },
   async draft(number) {
     await show(await ask("POST", "results?draft", settings()).catch(failure), number, false);
@@ -104,13 +111,13 @@ async function request(kind) {
   request(kind === "command" ? kind : firstKind());
 }
 
-const firstKind = () => (durations.get(subject()) > SLOW && asked.draft < newest ? "draft" : "result");
+const firstKind = () => (durations.get(subject()) > lateness() && asked.draft < newest ? "draft" : "result");
 
 function awaitLate() {
   lateTimer ??= setTimeout(() => {
     lateTimer = null;
     if (shown.rank < 2 * newest) request("draft");
-  }, state.command === "segment" ? LATE_FOR_STROKES : LATE);
+  }, lateness());
 }
 
 /** Mark the result as out of date, ahead of a change that is on its way. */

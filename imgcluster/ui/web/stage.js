@@ -85,14 +85,13 @@ export function setLayout(layout) {
   place();
 }
 
-/** Return an image that can be shown without a blank moment. */
-export async function loaded(url) {
-  const image = Object.assign(new Image(), { src: url });
-  await image.decode().catch(() => {
-    if (!image.naturalWidth) throw new Error("the browser cannot show this picture");
+/** Return an image that shows without a blank moment. With decode(), it would be decoded twice. */
+export const loaded = (src) =>
+  new Promise((resolve, reject) => {
+    const image = Object.assign(new Image(), { src, decoding: "sync" });
+    image.onload = () => resolve(image);
+    image.onerror = () => reject(new Error("the picture did not reach the browser; change a control to try again"));
   });
-  return image;
-}
 
 function put(id, image) {
   const old = $(id);
