@@ -86,6 +86,8 @@ def test_transparent_and_opaque_stay_so_and_hidden_color_goes(options):
     result = imgcluster.shrink(pixels, **options).to_array()
     assert not result[pixels[..., 3] == 0].any()
     assert (result[pixels[..., 3] == 255, 3] == 255).all()
+    pixels[pixels[..., 3] == 0] = 0
+    assert_array_equal(imgcluster.shrink(pixels, **options).to_array(), result)
 
 
 @pytest.mark.parametrize("seed", range(24))

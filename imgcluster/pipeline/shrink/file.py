@@ -115,7 +115,7 @@ class _Attempt:
         is_asked = options.quality is not None or limit is not None
         may_change = kind is None or (is_asked and kind != lossless.MEASUREMENT)
         may_change &= options.quality != 100 and not (is_lossy_codec and picture.animation)
-        kept = self._kept(f"{kind}, already well compressed" if kind else _NOTHING_SMALLER)
+        kept = self._kept(f"{kind}, with no smaller exact form" if kind else _NOTHING_SMALLER)
         most = limit or math.inf
 
         def exact(rival: float) -> Shrunk:

@@ -113,7 +113,7 @@ class CodecLadder(Ladder):
         from PIL import Image
 
         picture, stream = self.subject.picture, io.BytesIO()
-        image = Image.fromarray(compressible.without_hidden(self.subject.part(is_sample).pixels))
+        image = Image.fromarray(self.subject.part(is_sample).pixels)
         mode = image.mode
         if picture.format == "jpeg":
             subsampling = "4:4:4" if setting >= self._FULL_CHROMA else "4:2:0"

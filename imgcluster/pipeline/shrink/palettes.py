@@ -57,7 +57,6 @@ def _detail_sample(subject: Subject) -> Summary:
         parts.append(np.array([pixels[:, 3].argmax()]))
     places = np.concatenate(parts)
     colors = with_alpha(take_rows(pixels, places))
-    colors[colors[:, 3] == 0] = 0
     return Summary(colors, _FIT_WEIGHTS[scene.activity.reshape(-1)[places]])
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from imgcluster.options.table import Options
 from imgcluster.pipeline.scene import SAMPLE_PIXELS, scene_of
+from imgcluster.reconstruct.compressible import without_hidden
 from imgcluster.reconstruct.visibility import VARIANCES, Sampler, Scene, flat_colors, has_color
 from imgcluster.types import Picture
 
@@ -33,6 +34,8 @@ def _changed_rows(shown: Picture) -> NDArray[np.bool_]:
 class Subject:
     def __init__(self, shown: Picture, options: Options) -> None:
         self.picture, self.options = shown, options
+        if shown.has_alpha:
+            shown = replace(shown, pixels=without_hidden(shown.pixels[:]))
         # Of an animation, the scene holds only the rows that differ from the frame before.
         self.changed_rows = _changed_rows(shown) if shown.animation else None
         if self.changed_rows is not None:
