@@ -91,14 +91,23 @@ def displayed(picture: Picture, jobs: int | None, has_gaps: bool | None = None) 
 
 def robust_range(summary: Summary) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return each axis's lowest and highest value, hot pixels aside."""
-    points, tails = summary.points.astype(np.float64), [_STRETCH_TAIL, 1 - _STRETCH_TAIL]
-    low, high = np.quantile(points, tails, 0, weights=summary.weights, method="inverted_cdf")
-    is_flat = low == high
-    return np.where(is_flat, points.min(0), low), np.where(is_flat, points.max(0), high)
+    ends = np.empty((summary.points.shape[1], 2))
+    for axis, column in enumerate(summary.points.T):
+        values = np.ascontiguousarray(column)
+        order = values.argsort(kind="stable" if values.itemsize <= 2 else None)  # a radix sort
+        totals = summary.weights[order].cumsum()
+        places = np.searchsorted(totals / totals[-1], [_STRETCH_TAIL, 1 - _STRETCH_TAIL])
+        low, high = values[order[places]]
+        ends[axis] = values[order[[0, -1]]] if low == high else (low, high)
+    return ends[:, 0], ends[:, 1]
 
 
 def preview(values: NDArray[Any], low: Any, high: Any) -> NDArray[np.uint8]:
-    """Show (n, bands) values: one band as grey, two as magenta and green, or the first three."""
+    """Show (n, bands) values: one band as grey, two as magenta and green, or the first three.
+
+    ``low`` and ``high`` are numbers, or have one for each band that is shown.
+    """
+    values = values[:, :3]
     levels = to_levels(values, low, np.where(high > low, high, low + np.maximum(np.abs(low), 1)))
     columns = {1: [0, 0, 0], 2: [0, 1, 0]}.get(values.shape[1], [0, 1, 2])
     return np.ascontiguousarray(levels[:, columns])

@@ -34,11 +34,11 @@ def guide(
     axes = np.linalg.eigh(covariance)[1][:, :-4:-1]
     # The first becomes lightness and the others hue, as the later stages weigh those.
     to_rgb = np.array([[1, 1, 1], [1.22, -1.22, 0], [0.71, 0.71, -1.42]])
-    mixing = axes @ to_rgb / spans[:, None]
+    mixing = np.ascontiguousarray((axes @ to_rgb).T / spans)
 
     def project(values: NDArray[Any]) -> NDArray[np.float64]:
         with np.errstate(invalid="ignore"):
-            return np.asarray(np.einsum("nb,bc->nc", values[:, :bands] - low, mixing))
+            return np.asarray(np.einsum("nb,cb->nc", values[:, :bands] - low, mixing))
 
     least, most = robust_range(Summary(project(summary.points), summary.weights))
     return picture.mapped(

@@ -26,6 +26,9 @@ _EXACT_COLORS = 1 << 15
 _USUAL_COLORS = 100_000
 _WHOLE_FACTOR = 1.5
 _MOST_BAND_SAMPLES = 1 << 17
+# With hundreds of bands a sample would outweigh the picture, so it is held to this many values,
+# or to this many pixels for each class.
+_MOST_SAMPLED_VALUES, _FEWEST_A_CLASS = 1 << 22, 64
 _CARRY_PIXELS = 1 << 30
 _UNWEIGHTED = np.empty(0, np.uint8)
 
@@ -190,7 +193,8 @@ class _ValueCensus:
 
 def of_bands(picture: Picture, k: int, seed: int, mask: Mask, is_spatial: bool) -> Summary:
     """Summarise the pixels that count, in the file's units; then x and y if ``is_spatial``."""
-    size = min(4 * _sample_size(picture, k), _MOST_BAND_SAMPLES)
+    affordable = max(_MOST_SAMPLED_VALUES // picture.bands, _FEWEST_A_CLASS * k)
+    size = min(4 * _sample_size(picture, k), _MOST_BAND_SAMPLES, affordable)
     census = _ValueCensus(picture, mask, min(2 * k, k + 16))
     pixels, places, step = sample(picture, size, seed, mask, see=None if is_spatial else census.see)
     values, weights = pixels[:, : picture.bands], np.full(len(pixels), float(step))

@@ -101,7 +101,8 @@ def class_colors(histogram: BandHistogram, bands: int | None = None) -> Labeller
     elif not len(histogram.summary):
         low, high = np.array([0, 1])
     else:
-        low, high = (ends[:bands] for ends in robust_range(histogram.summary))
+        summary = histogram.summary
+        low, high = robust_range(Summary(summary.points[:, :bands][:, :3], summary.weights))
         if histogram.value_range:  # One stretch for red, green and blue keeps the hues.
             low, high = low.min(), high.max()
     return partial(preview, low=low, high=high)
