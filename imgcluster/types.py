@@ -135,7 +135,7 @@ class Picture:
             def fill(chunk: slice) -> None:
                 out[chunk] = convert(pixels[chunk])
 
-            thread_map(fill, chunks(len(pixels), scale=chunk_scale), jobs)
+            thread_map(fill, chunks(len(pixels), 1 + channels // 8, chunk_scale), jobs)
             return out.reshape(-1, width, probe.shape[1])
 
         lazy = LazyRows((height, width, probe.shape[1]), probe.dtype, read)

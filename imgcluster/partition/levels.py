@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.color import take_rows, to_space
+from imgcluster.color import to_space
 from imgcluster.kernels import borders, superpixels
 from imgcluster.parallel import chunks, thread_map
 from imgcluster.partition.graph import Labels
@@ -59,7 +59,12 @@ class Level:
             np.repeat(np.arange(parts, dtype=np.int32), np.diff(_edges(length, parts)))
             for length, parts in zip(self.size, labels.shape, strict=True)
         )
-        return self.masked(take_rows(np.take(labels, across, axis=1), down))
+        out = np.empty(self.size, np.int32)
+        for rows in chunks(*self.size):
+            first = down[rows.start]
+            wide = labels[first : down[rows.stop - 1] + 1].take(across, axis=1)
+            wide.take(down[rows] - first, 0, out[rows], "clip")  # The default mode would buffer.
+        return self.masked(out)
 
     def masked(self, labels: Labels) -> Labels:
         if self.valid is not None:

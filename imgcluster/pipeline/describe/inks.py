@@ -6,12 +6,15 @@ from math import isqrt
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from imgcluster.features.inks import Inks, find_artwork
 from imgcluster.types import MAX_COLORS, ColorHistogram, Picture
 
 # Of a larger picture every nth pixel is looked at, which keeps colours exact and memory bounded.
 _MOST_PIXELS = 12_000_000
+_PATCH_SIDE, _PATCHES_A_SIDE = 32, 5
+_PROBE_PIXELS = (_PATCH_SIDE * _PATCHES_A_SIDE) ** 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,25 @@ class InkHistogram(ColorHistogram):
         return replace(self, inks=pooled if len(rows) <= MAX_COLORS else None)
 
 
+def _may_be_flat(pixels: NDArray[np.uint8]) -> bool:
+    """Judge two small probes: scattered pixels, which show all of it, and patches, which show edges.
+
+    Finding inks takes thirty times as long as a palette, and a photograph fails both.
+    """
+    height, width = pixels.shape[:2]
+    if height * width < 4 * _PROBE_PIXELS or min(height, width) < _PATCH_SIDE:
+        return True
+    step = isqrt(height * width // _PROBE_PIXELS)
+    rows, columns = (
+        np.linspace(0, length - _PATCH_SIDE, _PATCHES_A_SIDE, dtype=int)[:, None]
+        + np.arange(_PATCH_SIDE)
+        for length in (height, width)
+    )
+    probes = pixels[::step, ::step], pixels[np.ix_(rows.ravel(), columns.ravel())]
+    found = (find_artwork(np.ascontiguousarray(probe)) for probe in probes)
+    return any(artwork and artwork.is_flat for artwork in found)
+
+
 def with_inks(histogram: ColorHistogram, shown: Picture) -> ColorHistogram:
     """Add the inks of an 8-bit picture to its histogram, if it is flat artwork."""
     step = isqrt(shown.size[0] * shown.size[1] // _MOST_PIXELS) + 1
@@ -37,7 +59,7 @@ def with_inks(histogram: ColorHistogram, shown: Picture) -> ColorHistogram:
     else:
         parts = [strip[-top % step :: step, ::step].copy() for top, strip in shown.strips()]
         pixels = np.concatenate(parts)
-    artwork = find_artwork(pixels)
+    artwork = find_artwork(pixels) if _may_be_flat(pixels) else None
     if not (artwork and artwork.is_flat and len(artwork.inks.colors)):
         return histogram
     inks = replace(artwork.inks, areas=artwork.inks.areas * step**2)
