@@ -33,7 +33,7 @@ class InkHistogram(ColorHistogram):
 
 
 def _may_be_flat(pixels: NDArray[np.uint8]) -> bool:
-    """Judge two small probes: scattered pixels, which show all of it, and patches, which show edges.
+    """Judge two probes: scattered pixels, which show all of it, and patches, which show edges.
 
     Finding inks takes thirty times as long as a palette, and a photograph fails both.
     """
