@@ -1,148 +1,125 @@
 """Every feature, through the command and the API, at several sizes and on several kinds of image.
 
-Rows are sorted by their ratio to the fastest peer or, where there is none, to plain quantize.
+Rows are sorted by their ratio to the fastest peer or, where there is none, to plain quantize. The
+jobs are listed in jobs.py. All of it takes hours; --only, --sizes, --kinds and --via choose a part.
 """
 
 import argparse
 import tempfile
 import warnings
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
+import micrographs
 import numpy as np
+import tifffile
 from imagecodecs import cms_profile
+from inputs import cube, picture, strokes
+from jobs import DATA, JOBS, LIMIT, MASK, PICTURES, STROKES
 from measure import command, rgb, seconds, table
-from peers import libimagequant, pillow
-from PIL import Image, ImageDraw
+from PIL import Image
 from skimage import data
-from skimage.segmentation import felzenszwalb, slic
 
 import imgcluster
-from imgcluster.methods import METHODS
 from imgcluster.options.table import TABLE
 
 SIZES = {"64": (64, 64), "0.4": (768, 512), "2.5": (1936, 1296), "24": (6000, 4000)}
-KINDS = ("photo", "screenshot", "flat", "noise", "rgba")
-PLAIN = "quantize -k 16"
+FUNCTIONS = {"palette": "extract_palette", "choose-k": "choose_k"}
+# Options that the API has as a part of the result to save, with the suffix of its file.
+SAVED_PARTS = {"svg": ".svg", "masks": ".png", "polygons": ".geojson", "cutouts": ".png"}
 
 
-def picture(kind, size, photo):
-    """Return an image that no constant was tuned on."""
-    rng, (width, height) = np.random.default_rng(1), size
-    if kind == "noise":
-        return rng.integers(256, size=(height, width, 3), dtype=np.uint8)
-    if kind in ("photo", "rgba"):
-        tile = Image.fromarray(photo).resize(np.minimum(size, photo.shape[1::-1]).tolist())
-        margins = [(0, height - tile.height), (0, width - tile.width), (0, 0)]
-        pixels = np.pad(np.asarray(tile), margins, "symmetric")
-        if kind == "photo":
-            return pixels
-        y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
-        return np.dstack([pixels, np.clip((1.1 - np.hypot(x, y)) * 1500, 0, 255).astype(np.uint8)])
-    image = Image.new("RGB", size, "white")
-    draw = ImageDraw.Draw(image)
-    for number in range(40):
-        corners = np.sort(rng.integers(size, size=(2, 2)), axis=0).ravel().tolist()
-        shape = draw.ellipse if kind == "flat" and number % 2 else draw.rectangle
-        shape(corners, tuple(rng.integers(120, 256, 3).tolist()))
-    for y in range(0, height, 22) if kind == "screenshot" else ():
-        words = "".join(rng.choice(list("etaoin shrdlu "), width // 12))
-        draw.text((8, y), words, "black", font_size=14)
-    return np.asarray(image)
+def write_inputs(kind, size, photo):
+    """Write a picture, with strokes and a mask; return its pixels and its file's name.
+
+    A cube of 100 bands has a 25th of the pixels, and a volume as many in all as a picture.
+    """
+    width, height = size
+    if kind == "cube":
+        pixels = cube((max(64, width // 5), max(64, height // 5)), 100)
+        tifffile.imwrite(
+            source := "in.tif", pixels, photometric="minisblack", planarconfig="contig"
+        )
+    elif kind in DATA:
+        shape = (16, height // 4, width // 4) if kind == "volume" else (height, width)
+        tile = micrographs.micrograph(tuple(np.clip(shape, 48, 512).tolist()))[0]
+        tile = tile[tuple(map(slice, shape))]
+        pixels = np.pad(tile, [(0, extra) for extra in np.subtract(shape, tile.shape)], "symmetric")
+        metadata = {"axes": "ZYX"[-pixels.ndim :], "unit": "um", "spacing": 1}
+        tifffile.imwrite(source := "in.tif", pixels, imagej=True, metadata=metadata)
+    else:
+        pixels = picture(kind, size, photo)
+        Image.fromarray(pixels).save(source := "in.png")
+    marks = strokes(pixels[0] if kind == "volume" else pixels)
+    Image.fromarray(marks).save(STROKES)
+    Image.fromarray(np.tri(*marks.shape, dtype=bool)).save(MASK)
+    return pixels, source
 
 
-def features(plain_bytes):
-    """Yield each command with its options."""
-    yield "quantize", {"k": 16}
-    yield "quantize", {"k": 256}
-    yield "quantize", {"k": 4096}
-    yield "quantize", {"k": "auto"}
-    yield "quantize", {"quality": 40, "format": "same"}
-    yield "quantize", {"max_bytes": plain_bytes * 3 // 2}
-    for name in ("dither", "space", "method"):
-        for value in TABLE[name].kind.choices:
-            if value not in ("rgb", "kmeans"):
-                yield (
-                    "quantize",
-                    {"k": None if name == "method" and METHODS[value].finds_k else 16, name: value},
-                )
-    for init in ("k-means++", "farthest", "random"):
-        yield "quantize", {"k": 16, "init": init}
-    for option in ({"min_region": 50}, {"accents": True}, {"dither": "atkinson", "linear": True}):
-        yield "quantize", {"k": 16, **option}
-    for format in ("gif", "webp", "tiff", "bmp", "jpeg"):
-        yield "quantize", {"k": 16, "format": format, "background": "white"}
-    for mode in TABLE["mode"].kind.choices:
-        yield "segment", {"mode": mode, "k": 16 if mode in ("color", "spatial") else None}
-    yield "segment", {"min_region": 500}
-    yield "palette", {"k": 16}
-    yield "choose-k", {}
-    yield "segment", {"svg": True}
-    yield "segment", {"overlay": True}
-    yield "quantize", {"k": 16, "plot": "plot.png"}
-    yield "quantize", {"k": 16, "report": "report.html"}
+def words_of(name, options):
+    words = [name]
+    for key, value in options.items():
+        if value is not None:
+            words += [TABLE[key].flag] if value is True else [TABLE[key].flag, str(value)]
+    return words
 
 
-def api_call(name, options, pixels, folder):
+def api_call(name, options, image):
     """Return the same work as a function; None for what only the command does."""
-    if options.keys() & {"svg", "plot", "report"}:
+    if options.keys() & {"plot", "report"}:
         return None
-    function = getattr(
-        imgcluster, {"palette": "extract_palette", "choose-k": "choose_k"}.get(name, name)
-    )
-    work = partial(function, pixels, **{key: options[key] for key in options.keys() - {"format"}})
-    if options.get("format", "same") == "same":
-        return work
-    return lambda: imgcluster.save(work(), folder / f"api.{options['format']}")
+    keywords = {key: value for key, value in options.items() if TABLE[key].caller == "function"}
+    keywords |= {"sheet": True} if "sheet" in options else {}
+    format = keywords.pop("format", None)
+    work = partial(getattr(imgcluster, FUNCTIONS.get(name, name)), image, **keywords)
+    if format:
+        return lambda: imgcluster.save(work(), f"api.{format}")
+    for part in options.keys() & SAVED_PARTS:
+        return lambda part=part: imgcluster.save(work(), f"api{SAVED_PARTS[part]}", part=part)
+    return work
 
 
-def peer_call(name, options, pixels):
-    """Return the fastest peer of like quality, where there is one."""
-    if pixels.shape[2] == 4:
-        return None
-    if name == "quantize" and options in ({"k": 16}, {"k": 256}):
-        small = pixels[..., 0].size <= 64 * 64
-        peer = partial(pillow, Image.Quantize.MEDIANCUT) if small else libimagequant
-        return peer(pixels, options["k"])[0]
-    if options == {"k": 16, "dither": "floyd-steinberg"}:
-        return libimagequant(pixels, 16, 1.0)[0]
-    peers = {
-        "regions": partial(felzenszwalb, scale=500),
-        "superpixels": partial(slic, n_segments=400),
-    }
-    peer = peers.get(options.get("mode"))
-    return partial(peer, pixels) if peer and pixels[..., 0].size < 1e6 else None
+def timed(work):
+    """Return the seconds of a function; NaN if there is none, or it rightly finds no result."""
+    try:
+        return seconds(work, repeats=20, budget=0.3)[0] if work else np.nan
+    except imgcluster.QualityError:
+        return np.nan
 
 
-def measure(kind, size, photo, folder, only):
-    pixels, source = picture(kind, SIZES[size], photo), folder / "in.png"
-    Image.fromarray(pixels).save(source)
-    imgcluster.save(imgcluster.quantize(pixels, 16), folder / "plain.png")
+def measure(kind, size, photo, jobs, via):
+    pixels, source = write_inputs(kind, SIZES[size], photo)
     plain = None
-    for name, options in features((folder / "plain.png").stat().st_size):
-        words = [name]
-        for key, value in options.items():
-            words += [] if value is None else [TABLE[key].flag] + [str(value)] * (value is not True)
-        label = " ".join(words)
-        if plain and only not in label:
-            continue
-        words = [folder / word if word in ("plot.png", "report.html") else word for word in words]
-        output = ["--force", "-o", f"{folder}/out/"] if name in ("quantize", "segment") else []
-        cli = command("imgcluster", *words, source, *output, repeats=2, budget=1)[0]
-        try:
-            work = api_call(name, options, pixels, folder)
-            api = seconds(work, budget=0.3)[0] if work else np.nan
-        except imgcluster.QualityError:
-            api = np.nan
+    for job in [JOBS[0], *(job for job in jobs if kind in job.kinds and job is not JOBS[0])]:
+        # A volume is measured against plain K-Means, since it cannot be quantized.
+        if kind == "volume" and not plain:
+            job = job._replace(command="segment", options={"k": 3, "mode": "color"})
+        label, options = " ".join(words_of(job.command, job.options)), dict(job.options)
+        if options.get("max_bytes") == LIMIT:
+            imgcluster.save(imgcluster.quantize(pixels, 16), "plain.png")
+            options["max_bytes"] = Path("plain.png").stat().st_size * 3 // 2
+        cli = api = peer = np.nan
+        if "cli" in via:
+            output = [] if job.command in FUNCTIONS else ["-o", "out/"]
+            words = [*words_of(job.command, options), source, "--force", *output]
+            cli = command("imgcluster", *words, repeats=2, budget=1)[0]
+        if "api" in via:
+            needs_file = kind in ("cube", "volume") or job.command == "shrink"
+            api = timed(api_call(job.command, options, source if needs_file else pixels))
+            if job.peer and kind in job.peer_kinds and np.prod(SIZES[size]) <= job.peer_pixels:
+                peer = timed(partial(job.peer, pixels))
         plain = plain or (cli, api)
-        peer = peer_call(name, options, pixels)
-        versus = api / seconds(peer, budget=0.3)[0] if peer else np.nan
-        yield label, kind, size, 1000 * cli, cli / plain[0], 1000 * api, api / plain[1], versus
+        yield label, kind, size, 1000 * cli, cli / plain[0], 1000 * api, api / plain[1], api / peer
+
+
+def badness(row):
+    """Return the ratio to the peer or, without one, to plain quantize."""
+    return next((row[column] for column in (7, 4, 6) if not np.isnan(row[column])), 0)
 
 
 def loaders(photo, folder):
     """Time a photo with alpha, and one with a profile, against the plain one."""
-
     profile = cms_profile("adobergb")
     for size in ("2.5", "24"):
         plain, times = Image.fromarray(picture("photo", SIZES[size], photo)), []
@@ -159,9 +136,9 @@ def transform(photo):
     for k in (8, 16, 64, 256):
         ours = seconds(partial(imgcluster.transforms.Quantize(k), pixels), repeats=50)[0]
         image = Image.fromarray(pixels)
-        theirs = seconds(lambda k=k, image=image: np.asarray(image.quantize(k).convert("RGB")), 50)[
-            0
-        ]
+        theirs, _ = seconds(
+            lambda k=k, image=image: np.asarray(image.quantize(k).convert("RGB")), 50
+        )
         yield k, 1000 * ours, 1000 * theirs
 
 
@@ -171,17 +148,26 @@ def main():
     parser.add_argument(
         "--sizes", nargs="+", default=list(SIZES), choices=SIZES, help="in MP, or 64"
     )
-    parser.add_argument("--kinds", nargs="+", default=KINDS, choices=KINDS)
-    parser.add_argument("--only", default="", help=f"run {PLAIN}, and commands that hold this text")
+    parser.add_argument("--kinds", nargs="+", default=PICTURES + DATA, choices=PICTURES + DATA)
+    parser.add_argument("--via", nargs="+", default=["cli", "api"], choices=["cli", "api"])
+    parser.add_argument("--only", action="append", help="commands that hold this text; repeatable")
+    parser.add_argument("--deep", action="store_true", help="also time deep features")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", ".*undoes the palette")
     photo = rgb(arguments.photo) if arguments.photo else data.rocket()
-    with tempfile.TemporaryDirectory() as name:
+    jobs = [
+        job
+        for job in JOBS
+        if any(
+            text in " ".join(words_of(job.command, job.options)) for text in arguments.only or [""]
+        )
+        and (arguments.deep or job.options.get("features") != "deep")
+    ]
+    with tempfile.TemporaryDirectory() as name, chdir(name):
         cases = [(kind, size) for size in arguments.sizes for kind in arguments.kinds]
-        rows = [row for case in cases for row in measure(*case, photo, Path(name), arguments.only)]
-        rows.sort(key=lambda row: -(row[4] if np.isnan(row[7]) else row[7]))
+        rows = [row for case in cases for row in measure(*case, photo, jobs, arguments.via)]
         header = ["command", "image", "MP", "ms", "x plain", "API ms", "x plain", "API / peer"]
-        table("Worst first", header, rows)
+        table("Worst first", header, sorted(rows, key=badness, reverse=True))
         if not arguments.only:
             table(
                 "Loading",
