@@ -67,11 +67,13 @@ addEventListener("click", ({ target }) => {
 
 // A long palette is listed only when asked for, which keeps a page of many pictures light.
 function listColors({ target: details }) {
-  const entries = [...details.previousElementSibling.children].map(({ dataset: { hex }, title }) => {
-    const button = element("button", { title }, swatch(hex), hex);
-    button.dataset.hex = hex;
-    return button;
-  });
+  const entries = [...details.previousElementSibling.children].map(
+    ({ dataset: { hex }, title }) => {
+      const button = element("button", { title }, swatch(hex), hex);
+      button.dataset.hex = hex;
+      return button;
+    },
+  );
   details.querySelector(".legend").replaceChildren(...entries);
 }
 addEventListener("toggle", listColors, true);

@@ -1,6 +1,13 @@
 // What the report and the page of `imgcluster ui` share.
 
-const DIVIDER_KEYS = { ArrowLeft: -2, ArrowRight: 2, PageDown: -20, PageUp: 20, Home: -100, End: 100 };
+const DIVIDER_KEYS = {
+  ArrowLeft: -2,
+  ArrowRight: 2,
+  PageDown: -20,
+  PageUp: 20,
+  Home: -100,
+  End: 100,
+};
 
 function moveDivider(view, percent) {
   const cut = Math.max(0, Math.min(100, percent));
@@ -25,7 +32,8 @@ export function enableDividers(grip) {
   });
   addEventListener("keydown", (event) => {
     const { target, key } = event;
-    if (!target.matches(".divider") || !(key in DIVIDER_KEYS) || event.altKey || event.metaKey) return;
+    if (!target.matches(".divider") || !(key in DIVIDER_KEYS) || event.altKey || event.metaKey)
+      return;
     event.preventDefault();
     moveDivider(target.closest(".compare"), Number(target.ariaValueNow) + DIVIDER_KEYS[key]);
   });

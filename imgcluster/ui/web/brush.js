@@ -31,7 +31,11 @@ function paint() {
   const { left, top, scale, width, height } = placement();
   canvas.width = canvas.clientWidth * devicePixelRatio;
   canvas.height = canvas.clientHeight * devicePixelRatio;
-  const context = Object.assign(canvas.getContext("2d"), { lineCap: "round", lineJoin: "round", imageSmoothingEnabled: false });
+  const context = Object.assign(canvas.getContext("2d"), {
+    lineCap: "round",
+    lineJoin: "round",
+    imageSmoothingEnabled: false,
+  });
   context.scale(devicePixelRatio, devicePixelRatio);
   for (const offset of state.layout === "beside" ? [0, paneWidth()] : [0]) {
     context.save();
@@ -39,7 +43,9 @@ function paint() {
     context.transform(scale, 0, 0, scale, offset + left, top);
     clip(context, 0, 0, width, height);
     if (drawing.imported) context.drawImage(drawing.imported, 0, 0);
-    for (const { mark, radius, points } of stroke ? [...drawing.strokes, stroke] : drawing.strokes) {
+    for (const { mark, radius, points } of stroke
+      ? [...drawing.strokes, stroke]
+      : drawing.strokes) {
       context.globalCompositeOperation = mark === ERASER ? "destination-out" : "source-over";
       context.beginPath();
       context.moveTo(points[0][0] + 0.01, points[0][1]); // A line of no length is not drawn.
@@ -47,7 +53,10 @@ function paint() {
       // A dark rim sets a stroke off from the labels, which have its colour.
       const rim = mark === ERASER ? 0 : Math.min(1.2 / scale, radius / 2);
       Object.assign(context, { strokeStyle: "#000", lineWidth: 2 * radius }).stroke();
-      Object.assign(context, { strokeStyle: session.brushColors[mark - 1], lineWidth: 2 * (radius - rim) }).stroke();
+      Object.assign(context, {
+        strokeStyle: session.brushColors[mark - 1],
+        lineWidth: 2 * (radius - rim),
+      }).stroke();
     }
     context.restore();
   }
@@ -69,7 +78,13 @@ function showDrawing() {
 
 /** Ask for the present picture's strokes, or do something that gives them anew. */
 function load(work = (path) => ask("GET", path)) {
-  const own = (drawing = { picture: state.picture, strokes: [], undone: [], imported: null, isLoading: true });
+  const own = (drawing = {
+    picture: state.picture,
+    strokes: [],
+    undone: [],
+    imported: null,
+    isLoading: true,
+  });
   showDrawing();
   return inTurn(async () => {
     const path = `pictures/${own.picture}/strokes`;
@@ -77,7 +92,9 @@ function load(work = (path) => ask("GET", path)) {
       warn(message);
       return ask("GET", path);
     });
-    const imported = hasImport ? await loaded(`pictures/${own.picture}/imported?${Date.now()}`) : null;
+    const imported = hasImport
+      ? await loaded(`pictures/${own.picture}/imported?${Date.now()}`)
+      : null;
     Object.assign(own, { strokes, file, imported, isLoading: false });
     while (state.classes.length < Math.max(...marks)) state.classes.push(newName());
     listClasses();
@@ -178,13 +195,36 @@ async function removeClass(label) {
 
 function listClasses() {
   const row = (name, label) => {
-    const choice = radio("class", label, () => (active = label), swatch(session.brushColors[label]));
-    Object.assign(choice.firstChild, { ariaLabel: `Draw class ${label + 1}`, onclick: () => take(brush) });
-    const field = element("input", { type: "text", value: name, ariaLabel: `Name of class ${label + 1}` });
+    const choice = radio(
+      "class",
+      label,
+      () => (active = label),
+      swatch(session.brushColors[label]),
+    );
+    Object.assign(choice.firstChild, {
+      ariaLabel: `Draw class ${label + 1}`,
+      onclick: () => take(brush),
+    });
+    const field = element("input", {
+      type: "text",
+      value: name,
+      ariaLabel: `Name of class ${label + 1}`,
+    });
     field.onchange = () => rename(label, field);
-    const remove = element("button", { ariaLabel: `Remove class ${label + 1}`, onclick: () => removeClass(label) }, "×");
+    const remove = element(
+      "button",
+      { ariaLabel: `Remove class ${label + 1}`, onclick: () => removeClass(label) },
+      "×",
+    );
     remove.disabled = state.classes.length <= 2;
-    return element("li", { className: "row" }, choice, field, element("span", { className: "muted" }), remove);
+    return element(
+      "li",
+      { className: "row" },
+      choice,
+      field,
+      element("span", { className: "muted" }),
+      remove,
+    );
   };
   $("classes").replaceChildren(...state.classes.map(row));
   $("add-class").disabled = state.classes.length >= session.brushColors.length;
@@ -193,9 +233,11 @@ function listClasses() {
 }
 
 function showShares() {
-  $("classes").querySelectorAll(".muted").forEach((cell, label) => {
-    cell.textContent = teaches && label < shares.length ? percent(shares[label]) : "";
-  });
+  $("classes")
+    .querySelectorAll(".muted")
+    .forEach((cell, label) => {
+      cell.textContent = teaches && label < shares.length ? percent(shares[label]) : "";
+    });
 }
 
 function resize(step) {
@@ -233,7 +275,12 @@ segmented($("goals"), { classes: "Teach classes", regions: "Cut out a subject" }
   take(brush);
 });
 
-const KEYS = { b: $("paint").onclick, e: $("erase").onclick, "[": () => resize(-2), "]": () => resize(2) };
+const KEYS = {
+  b: $("paint").onclick,
+  e: $("erase").onclick,
+  "[": () => resize(-2),
+  "]": () => resize(2),
+};
 addEventListener("keydown", (event) => {
   if (state.command !== "segment" || isTyping(event) || event.altKey) return;
   const key = event.key.toLowerCase();
@@ -258,7 +305,9 @@ on("command", (answer) => {
   if (answer.teaches && !teaches && state.view === "result") state.view = "labels";
   teaches = answer.teaches;
   const isIdle = values().mode && !(values().mode in HINTS);
-  $("brush-hint").textContent = isIdle ? `Strokes are not used in ${values().mode} mode.` : HINTS[goal()];
+  $("brush-hint").textContent = isIdle
+    ? `Strokes are not used in ${values().mode} mode.`
+    : HINTS[goal()];
   showShares();
 });
 on("result", (answer) => {

@@ -5,7 +5,12 @@ import { state } from "./state.js";
 import { $, counted, percent } from "./widgets.js";
 
 function bytes(count) {
-  const text = count < 1e4 ? `${count.toLocaleString("en")} bytes` : count < 1e6 ? `${(count / 1e3).toFixed(1)} kB` : `${(count / 1e6).toFixed(2)} MB`;
+  const text =
+    count < 1e4
+      ? `${count.toLocaleString("en")} bytes`
+      : count < 1e6
+        ? `${(count / 1e3).toFixed(1)} kB`
+        : `${(count / 1e6).toFixed(2)} MB`;
   return element("span", { title: counted(count, "byte") }, text);
 }
 
@@ -25,7 +30,11 @@ function* figuresOf({ original, colors, bytes_before: before, bytes_after: after
     else if (answer.quality) yield `quality ${Math.floor(answer.quality)}`;
     else if (answer.psnr) yield `PSNR ${answer.psnr.toFixed(1)} dB`;
   }
-  const depth = original.isAnimation ? `, ${original.frames} frames` : original.frames > 1 ? `, one of ${original.frames} planes` : "";
+  const depth = original.isAnimation
+    ? `, ${original.frames} frames`
+    : original.frames > 1
+      ? `, one of ${original.frames} planes`
+      : "";
   yield element("span", { className: "muted" }, `${original.width} × ${original.height}${depth}`);
 }
 
@@ -37,7 +46,13 @@ export function describe(answer) {
   $("draft").textContent = answer.original?.isTooLarge
     ? "Preview at reduced size. Saving works on every pixel."
     : "Preview at reduced size";
-  $("figures").replaceChildren(...[...figuresOf(answer)].map((figure) => element("span", {}, figure)));
-  const lines = isDraft ? [] : notes.map((note, place) => (status === "kept" && !place ? `Kept the original: ${note}` : note));
+  $("figures").replaceChildren(
+    ...[...figuresOf(answer)].map((figure) => element("span", {}, figure)),
+  );
+  const lines = isDraft
+    ? []
+    : notes.map((note, place) =>
+        status === "kept" && !place ? `Kept the original: ${note}` : note,
+      );
   $("notes").replaceChildren(...lines.map((line) => element("li", {}, line)));
 }

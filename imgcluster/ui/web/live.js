@@ -39,12 +39,16 @@ function originalImage({ url }, isFinal) {
 
 function imagesOf(answer, view, isFinal) {
   const url = view && `results/${answer.id}/${answer.views.indexOf(view)}`;
-  return Promise.all([answer.original && originalImage(answer.original, isFinal), url && loaded(url)]);
+  return Promise.all([
+    answer.original && originalImage(answer.original, isFinal),
+    url && loaded(url),
+  ]);
 }
 
 function listViews({ views }, view) {
   const select = $("view");
-  const title = (name) => (name === "result" ? "Result" : name[0].toUpperCase() + name.slice(1).replace("-", " "));
+  const title = (name) =>
+    name === "result" ? "Result" : name[0].toUpperCase() + name.slice(1).replace("-", " ");
   if (String([...select.options].map(({ value }) => value)) !== String(views)) {
     select.replaceChildren(...views.map((value) => element("option", { value }, title(value))));
   }
@@ -69,7 +73,11 @@ async function show(answer, number, isFinal) {
   showResult(after, view === "labels");
   listViews(answer, view);
   // The size is that of the file on show.
-  describe(view && view !== "result" ? { ...answer, bytes_after: answer.sizes[answer.views.indexOf(view)] } : answer);
+  describe(
+    view && view !== "result"
+      ? { ...answer, bytes_after: answer.sizes[answer.views.indexOf(view)] }
+      : answer,
+  );
   main.ariaBusy = !(isFinal && number === newest);
   emit("result", answer);
   clearTimeout(lateTimer);
@@ -102,7 +110,8 @@ const WORK = {
 
 async function request(kind) {
   const others = running[kind];
-  const isHeldBack = ({ number, start }) => number >= firstOfSubject && performance.now() - start < VERY_LONG;
+  const isHeldBack = ({ number, start }) =>
+    number >= firstOfSubject && performance.now() - start < VERY_LONG;
   if (asked[kind] === newest || others.length > 1 || others.some(isHeldBack)) return;
   const own = { number: (asked[kind] = newest), start: performance.now() };
   others.push(own);
@@ -111,7 +120,8 @@ async function request(kind) {
   request(kind === "command" ? kind : firstKind());
 }
 
-const firstKind = () => (durations.get(subject()) > lateness() && asked.draft < newest ? "draft" : "result");
+const firstKind = () =>
+  durations.get(subject()) > lateness() && asked.draft < newest ? "draft" : "result";
 
 function awaitLate() {
   lateTimer ??= setTimeout(() => {

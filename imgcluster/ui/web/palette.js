@@ -26,19 +26,26 @@ function setColors(list, lock) {
 function replaceSelected(hex) {
   const [old, others] = [selected, locks().filter((color) => color !== selected)];
   selected = hex;
-  setColors(colors().map((color) => (color === old ? hex : color)), [...others, hex]);
+  setColors(
+    colors().map((color) => (color === old ? hex : color)),
+    [...others, hex],
+  );
 }
 
 function removeSelected() {
   const [old, place] = [selected, colors().indexOf(selected)];
   const rest = colors().filter((color) => color !== old);
   selected = rest[Math.min(place, rest.length - 1)];
-  setColors(rest, locks().filter((color) => color !== old));
+  setColors(
+    rest,
+    locks().filter((color) => color !== old),
+  );
 }
 
 function add(hex) {
   selected = hex;
-  if (values().palette || !hasControl("lock")) return setColors([...colors(), hex], [...locks(), hex]);
+  if (values().palette || !hasControl("lock"))
+    return setColors([...colors(), hex], [...locks(), hex]);
   const k = String(unique([...colors(), hex]).length);
   const isSearched = values().quality || values().max_bytes;
   setValues({ lock: unique([...locks(), hex]), ...(!isSearched && { k }) });
@@ -55,7 +62,10 @@ const picker = {
     const [image, { width, height }] = [$("original"), placement()];
     if (x < 0 || y < 0 || x >= width || y >= height) return;
     const context = new OffscreenCanvas(1, 1).getContext("2d");
-    const [column, row] = [(x * image.naturalWidth) / width, (y * image.naturalHeight) / height].map(Math.floor);
+    const [column, row] = [
+      (x * image.naturalWidth) / width,
+      (y * image.naturalHeight) / height,
+    ].map(Math.floor);
     context.drawImage(image, column, row, 1, 1, 0, 0, 1, 1);
     const [red, green, blue, alpha] = context.getImageData(0, 0, 1, 1).data;
     if (!alpha) return toast("That pixel is transparent");
@@ -76,7 +86,8 @@ function showSelected() {
   const given = values().palette;
   $("palette-kind").textContent = !given ? "" : isEdited() ? "edited" : baseName(given);
   check($("colors"), selected);
-  for (const label of $("colors").children) label.classList.toggle("locked", locks().includes(label.firstChild.value));
+  for (const label of $("colors").children)
+    label.classList.toggle("locked", locks().includes(label.firstChild.value));
   if ($("color").hidden) return;
   $("color-well").value = selected.slice(0, 7);
   $("color-hex").value = selected;
@@ -95,7 +106,14 @@ function listColors() {
   const listed = palette.slice(0, MOST_SHOWN);
   const entry = (hex, place) => {
     const share = percent(shares[place]);
-    const label = radio("color", hex, select, swatch(hex), element("span", {}, hex), element("span", { className: "muted" }, share));
+    const label = radio(
+      "color",
+      hex,
+      select,
+      swatch(hex),
+      element("span", {}, hex),
+      element("span", { className: "muted" }, share),
+    );
     label.title = label.firstChild.ariaLabel = `${names[place] ?? ""} ${hex}, ${share}`.trim();
     label.ondblclick = () => copy(hex);
     return label;
@@ -117,7 +135,8 @@ function listColors() {
 }
 
 export async function importPalette(file) {
-  if (!hasControl("palette")) throw new Error(`${file.name}: ${state.command} takes no palette; choose Quantize first`);
+  if (!hasControl("palette"))
+    throw new Error(`${file.name}: ${state.command} takes no palette; choose Quantize first`);
   setValues({ palette: await upload("palettes", file), k: "", lock: "" });
 }
 
@@ -130,7 +149,8 @@ async function download(suffix) {
 }
 
 $("color-well").oninput = ({ target }) => replaceSelected(target.value + selected.slice(7));
-$("color-hex").onchange = ({ target }) => target.reportValidity() && replaceSelected(normalHex(target.value));
+$("color-hex").onchange = ({ target }) =>
+  target.reportValidity() && replaceSelected(normalHex(target.value));
 $("copy-color").onclick = () => copy(selected);
 $("remove-color").onclick = removeSelected;
 $("lock").onclick = () => {
@@ -142,9 +162,12 @@ $("pick").onclick = () => {
   if (currentTool()) $("stage").focus();
 };
 $("import").onclick = () => chooseFiles({}, ([file]) => importPalette(file));
-$("refit").onclick = () => setValues({ palette: "", k: colors().length ? String(colors().length) : "" });
+$("refit").onclick = () =>
+  setValues({ palette: "", k: colors().length ? String(colors().length) : "" });
 $("formats").lastElementChild.append(
-  ...session.writtenPalettes.map((suffix) => element("button", { onclick: () => download(suffix) }, suffix)),
+  ...session.writtenPalettes.map((suffix) =>
+    element("button", { onclick: () => download(suffix) }, suffix),
+  ),
 );
 
 on("control", (name) => name === "k" && isEdited() && delete values().palette);

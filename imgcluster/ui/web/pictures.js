@@ -10,7 +10,8 @@ let groups = [];
 const labels = new Map(); // by the picture's number
 
 export const groupSize = () =>
-  groups.find(({ pictures }) => pictures.some(([id]) => id === state.picture))?.pictures.length ?? 0;
+  groups.find(({ pictures }) => pictures.some(([id]) => id === state.picture))?.pictures.length ??
+  0;
 
 // One thumbnail at a time, of those in view: each costs a whole decoding, and a connection.
 const inView = new Set();
@@ -30,13 +31,20 @@ async function fetchThumbnails() {
 }
 
 const watcher = new IntersectionObserver((changes) => {
-  for (const { target, isIntersecting } of changes) inView[isIntersecting ? "add" : "delete"](target);
+  for (const { target, isIntersecting } of changes)
+    inView[isIntersecting ? "add" : "delete"](target);
   fetchThumbnails();
 });
 
 function labelOf([id, name]) {
   if (!labels.has(id)) {
-    const label = radio("picture", id, (picture) => change({ picture }), element("img", { alt: "" }), element("span", {}, name));
+    const label = radio(
+      "picture",
+      id,
+      (picture) => change({ picture }),
+      element("img", { alt: "" }),
+      element("span", {}, name),
+    );
     labels.set(id, Object.assign(label, { title: name }));
     watcher.observe(label);
   }
@@ -61,7 +69,8 @@ export async function listPictures(wanted) {
   change({ picture });
 }
 
-const hasSuffix = (name, suffixes) => suffixes.some((suffix) => name.toLowerCase().endsWith(suffix));
+const hasSuffix = (name, suffixes) =>
+  suffixes.some((suffix) => name.toLowerCase().endsWith(suffix));
 const isPicture = (path) => hasSuffix(path, session.imageSuffixes) && !/(^|\/)\./.test(path);
 
 /** Open loose files, and folders: each a name, and its files by their paths within it. */
@@ -94,7 +103,10 @@ async function open(loose, folders = []) {
 async function filesUnder(folder, prefix = "") {
   const reader = folder.createReader();
   const found = [];
-  for (let entries; (entries = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
+  for (
+    let entries;
+    (entries = await new Promise((...ends) => reader.readEntries(...ends))).length;
+  ) {
     for (const entry of entries.filter(({ name }) => !name.startsWith("."))) {
       if (entry.isDirectory) found.push(await filesUnder(entry, `${prefix}${entry.name}/`));
       else found.push([[prefix + entry.name, await new Promise((...ends) => entry.file(...ends))]]);
@@ -105,21 +117,28 @@ async function filesUnder(folder, prefix = "") {
 
 function openChosenFolder(files) {
   const [name] = files[0].webkitRelativePath.split("/");
-  return open([], [{ name, files: files.map((file) => [file.webkitRelativePath.slice(name.length + 1), file]) }]);
+  return open(
+    [],
+    [{ name, files: files.map((file) => [file.webkitRelativePath.slice(name.length + 1), file]) }],
+  );
 }
 
 const OPENERS = {
   files: () => chooseFiles({ multiple: true }, open),
   folder: () => chooseFiles({ webkitdirectory: true }, openChosenFolder),
 };
-for (const button of document.querySelectorAll("[data-opens]")) button.onclick = OPENERS[button.dataset.opens];
+for (const button of document.querySelectorAll("[data-opens]"))
+  button.onclick = OPENERS[button.dataset.opens];
 
 addEventListener("dragover", (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   document.body.classList.add("dropping");
 });
-addEventListener("dragleave", ({ relatedTarget }) => relatedTarget || document.body.classList.remove("dropping"));
+addEventListener(
+  "dragleave",
+  ({ relatedTarget }) => relatedTarget || document.body.classList.remove("dropping"),
+);
 addEventListener("drop", async (event) => {
   event.preventDefault();
   document.body.classList.remove("dropping");
@@ -127,7 +146,13 @@ addEventListener("drop", async (event) => {
   const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
   const dropped = items.map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
   const folders = dropped.filter(({ entry }) => entry?.isDirectory);
-  const listed = folders.map(async ({ entry }) => ({ name: entry.name, files: await filesUnder(entry) }));
-  await open(dropped.filter((each) => !folders.includes(each)).map(({ file }) => file), await Promise.all(listed));
+  const listed = folders.map(async ({ entry }) => ({
+    name: entry.name,
+    files: await filesUnder(entry),
+  }));
+  await open(
+    dropped.filter((each) => !folders.includes(each)).map(({ file }) => file),
+    await Promise.all(listed),
+  );
 });
 addEventListener("paste", ({ clipboardData: { files } }) => files.length && open([...files]));

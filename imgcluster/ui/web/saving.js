@@ -14,9 +14,13 @@ let isRunning = false;
 
 function summary({ state, statuses, total, described }, done) {
   if (state === "running") {
-    return described && !done ? `Fitting: read ${described} of ${total}` : `Saving: ${done} of ${total} done`;
+    return described && !done
+      ? `Fitting: read ${described} of ${total}`
+      : `Saving: ${done} of ${total} done`;
   }
-  const counts = Object.entries(statuses).map(([status, count]) => `${count} ${status}`).join(", ");
+  const counts = Object.entries(statuses)
+    .map(([status, count]) => `${count} ${status}`)
+    .join(", ");
   if (state === "cancelled") return `Cancelled after ${done} of ${total}${counts && `: ${counts}`}`;
   if (state === "failed") return `Stopped${counts && ` after ${counts}`}`;
   if (total > 1) return `${counted(total, "file")}: ${counts}`;
@@ -30,14 +34,23 @@ function showProgress(progress) {
   $("saving").hidden = false;
   bar.hidden = $("cancel").hidden = !isRunning;
   $("dismiss").hidden = $("save").disabled = isRunning;
-  $("replace").hidden = isRunning || !saved || !errors.some((error) => error.includes("pass --force"));
+  $("replace").hidden =
+    isRunning || !saved || !errors.some((error) => error.includes("pass --force"));
   bar.max = total;
   if (done || described) bar.value = done || described;
   else bar.removeAttribute("value");
   $("saving-summary").textContent = summary(progress, done);
   const lines = (texts, className) => texts.map((text) => element("li", { className }, text));
-  const places = isRunning ? [] : total > 1 && done ? [`Results are in ${session.output}`, ...files] : files;
-  $("saving-messages").replaceChildren(...lines(errors, "error"), ...lines(notes, "note"), ...lines(places, "muted"));
+  const places = isRunning
+    ? []
+    : total > 1 && done
+      ? [`Results are in ${session.output}`, ...files]
+      : files;
+  $("saving-messages").replaceChildren(
+    ...lines(errors, "error"),
+    ...lines(notes, "note"),
+    ...lines(places, "muted"),
+  );
 }
 
 async function follow(progress) {
@@ -77,7 +90,9 @@ addEventListener("keydown", (event) => {
 on("subject", () => {
   const count = groupSize();
   if (count < 2) state.isForAll = false;
-  segmented($("scopes"), { one: "This picture", all: `All ${count}` }, (scope) => change({ isForAll: scope === "all" }));
+  segmented($("scopes"), { one: "This picture", all: `All ${count}` }, (scope) =>
+    change({ isForAll: scope === "all" }),
+  );
   check($("scopes"), state.isForAll ? "all" : "one");
   $("scopes").hidden = count < 2;
 });

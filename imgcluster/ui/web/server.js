@@ -9,7 +9,9 @@ export async function ask(method, path, body) {
     throw new Error("imgcluster ui does not answer; if it has stopped, start it again");
   });
   if (!response.ok) throw new Error((await response.json()).error);
-  return response.headers.get("Content-Type") === "application/json" ? response.json() : response.blob();
+  return response.headers.get("Content-Type") === "application/json"
+    ? response.json()
+    : response.blob();
 }
 
 export const upload = (path, file, more = {}) =>

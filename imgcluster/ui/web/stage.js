@@ -28,7 +28,10 @@ export const placement = () => ({
 });
 
 function fittingScale() {
-  const room = Math.min((paneWidth() - 2 * MARGIN) / view.width, (stage.clientHeight - 2 * MARGIN) / view.height);
+  const room = Math.min(
+    (paneWidth() - 2 * MARGIN) / view.width,
+    (stage.clientHeight - 2 * MARGIN) / view.height,
+  );
   const zoom = room * devicePixelRatio;
   // Pixel art is enlarged by a whole factor, so that its pixels stay equal.
   return clamp(zoom >= 2 ? Math.floor(zoom) : zoom, 1e-4, MOST_ZOOM) / devicePixelRatio;
@@ -36,11 +39,17 @@ function fittingScale() {
 
 function place() {
   if (!view.width) return;
-  if (view.isFitted) Object.assign(view, { scale: fittingScale(), x: view.width / 2, y: view.height / 2 });
+  if (view.isFitted)
+    Object.assign(view, { scale: fittingScale(), x: view.width / 2, y: view.height / 2 });
   view.x = clamp(view.x, 0, view.width);
   view.y = clamp(view.y, 0, view.height);
   const { left, top, width, height, scale } = placement();
-  for (const [name, length] of Object.entries({ left, top, width: width * scale, height: height * scale })) {
+  for (const [name, length] of Object.entries({
+    left,
+    top,
+    width: width * scale,
+    height: height * scale,
+  })) {
     stage.style.setProperty(`--${name}`, `${length}px`);
   }
   const zoom = scale * devicePixelRatio;
@@ -51,15 +60,27 @@ function place() {
 
 function pointAt([x, y]) {
   const { left, top, scale } = placement();
-  return [(x - (x >= paneWidth() && state.layout === "beside" ? paneWidth() : 0) - left) / scale, (y - top) / scale];
+  return [
+    (x - (x >= paneWidth() && state.layout === "beside" ? paneWidth() : 0) - left) / scale,
+    (y - top) / scale,
+  ];
 }
 
 function zoomTo(zoom, about) {
   if (!view.width) return;
-  const scale = clamp(zoom / devicePixelRatio, Math.min(fittingScale(), 1) / 2, MOST_ZOOM / devicePixelRatio);
+  const scale = clamp(
+    zoom / devicePixelRatio,
+    Math.min(fittingScale(), 1) / 2,
+    MOST_ZOOM / devicePixelRatio,
+  );
   const [x, y] = about ? pointAt(about) : [view.x, view.y];
   const kept = view.scale / scale;
-  Object.assign(view, { scale, x: x + (view.x - x) * kept, y: y + (view.y - y) * kept, isFitted: false });
+  Object.assign(view, {
+    scale,
+    x: x + (view.x - x) * kept,
+    y: y + (view.y - y) * kept,
+    isFitted: false,
+  });
   place();
 }
 
@@ -75,7 +96,11 @@ function fit() {
 }
 
 function pan(across, down) {
-  Object.assign(view, { x: view.x + across / view.scale, y: view.y + down / view.scale, isFitted: false });
+  Object.assign(view, {
+    x: view.x + across / view.scale,
+    y: view.y + down / view.scale,
+    isFitted: false,
+  });
   place();
 }
 
@@ -90,7 +115,8 @@ export const loaded = (src) =>
   new Promise((resolve, reject) => {
     const image = Object.assign(new Image(), { src, decoding: "sync" });
     image.onload = () => resolve(image);
-    image.onerror = () => reject(new Error("the picture did not reach the browser; change a control to try again"));
+    image.onerror = () =>
+      reject(new Error("the picture did not reach the browser; change a control to try again"));
   });
 
 function put(id, image) {
@@ -167,7 +193,12 @@ stage.addEventListener("pointermove", (event) => {
   if (dragged) {
     pan(dragged[0] - at[0], dragged[1] - at[1]);
     dragged = at;
-  } else if (isToolDown && cursor && at[0] < paneWidth() !== cursor[0] < paneWidth() && state.layout === "beside") {
+  } else if (
+    isToolDown &&
+    cursor &&
+    at[0] < paneWidth() !== cursor[0] < paneWidth() &&
+    state.layout === "beside"
+  ) {
     liftTool(); // It would go on at the far edge of the other picture.
   } else if (isToolDown) {
     tool.move(pointAt(at));
@@ -184,11 +215,15 @@ function release() {
   liftTool();
 }
 
-stage.addEventListener("wheel", (event) => {
-  event.preventDefault();
-  const pixels = event.deltaY * (event.deltaMode ? 20 : 1) * (event.ctrlKey ? 4 : 1);
-  zoomTo(view.scale * devicePixelRatio * 2 ** (-clamp(pixels, -150, 150) / 300), onStage(event));
-}, { passive: false });
+stage.addEventListener(
+  "wheel",
+  (event) => {
+    event.preventDefault();
+    const pixels = event.deltaY * (event.deltaMode ? 20 : 1) * (event.ctrlKey ? 4 : 1);
+    zoomTo(view.scale * devicePixelRatio * 2 ** (-clamp(pixels, -150, 150) / 300), onStage(event));
+  },
+  { passive: false },
+);
 
 stage.addEventListener("keydown", (event) => {
   const arrow = ARROWS[event.key];
@@ -202,7 +237,10 @@ stage.addEventListener("keydown", (event) => {
     else pressTool(at);
   } else if (tool) {
     const step = event.shiftKey ? 2 : 16;
-    showCursor([clamp(at[0] + step * arrow[0], 0, paneWidth() - 1), clamp(at[1] + step * arrow[1], 0, stage.clientHeight)]);
+    showCursor([
+      clamp(at[0] + step * arrow[0], 0, paneWidth() - 1),
+      clamp(at[1] + step * arrow[1], 0, stage.clientHeight),
+    ]);
     if (isToolDown) tool.move(pointAt(cursor));
   } else {
     pan(60 * arrow[0], 60 * arrow[1]);
@@ -226,7 +264,8 @@ $("zoom-out").onclick = KEYS["-"];
 $("fit").onclick = fit;
 $("true-size").onclick = KEYS[1];
 $("opacity").value = state.opacity;
-$("opacity").oninput = () => stage.style.setProperty("--opacity", (state.opacity = $("opacity").valueAsNumber));
+$("opacity").oninput = () =>
+  stage.style.setProperty("--opacity", (state.opacity = $("opacity").valueAsNumber));
 $("opacity").oninput();
 segmented($("layouts"), { slider: "Slider", beside: "Side by side", result: "Result" }, setLayout);
 setLayout(state.layout);

@@ -21,7 +21,8 @@ export const state = {
 /** The values of the present command's controls. */
 export const values = () => state.values[state.command];
 
-export const hasControl = (name) => session.commands[state.command].some((control) => control.name === name);
+export const hasControl = (name) =>
+  session.commands[state.command].some((control) => control.name === name);
 
 export const settings = () => ({
   command: state.command,
@@ -42,7 +43,8 @@ export const settings = () => ({
 //   view     the picture was moved or zoomed
 const events = new EventTarget();
 
-export const on = (name, listener) => events.addEventListener(name, ({ detail }) => listener(detail));
+export const on = (name, listener) =>
+  events.addEventListener(name, ({ detail }) => listener(detail));
 export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 
 export function change(changes = {}) {
@@ -64,7 +66,9 @@ export function setValues(changes) {
 addEventListener("pagehide", () => {
   const headers = { "Content-Type": "application/json" };
   sessionStorage.setItem(location.pathname, JSON.stringify(state));
-  fetch("memory", { method: "PUT", headers, body: JSON.stringify(state), keepalive: true }).catch(() => {});
+  fetch("memory", { method: "PUT", headers, body: JSON.stringify(state), keepalive: true }).catch(
+    () => {},
+  );
 });
 // A reload may overtake that request.
 Object.assign(state, JSON.parse(sessionStorage.getItem(location.pathname)));
