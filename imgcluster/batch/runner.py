@@ -108,7 +108,7 @@ class Run:
         name_results(job, self.plan, run_record.earlier_stems)
         for folder in self.plan.written_folders:
             self.check_folder(folder)
-        # Thumbnails shrink as they multiply, which keeps 1,000 images under 30 MB.
+        # Thumbnails shrink as they multiply, which keeps 1,000 images near 30 MB.
         side = max(200, min(900, int(5000 / max(len(self.plan.tasks), 1) ** 0.5)))
         self.job = replace(
             job.with_options(force=job.options.force or run_record.was_forced),
