@@ -83,6 +83,12 @@ def test_flat_colors_are_those_of_areas_and_not_of_gradients():
     assert_array_equal(has_color(pixels, found), pixels[..., 1] == 0)
 
 
+def test_a_heat_maps_close_shades_are_all_flat():
+    shades = np.random.default_rng(0).permutation(120).reshape(10, 12, 1) + np.array([9, 50, 90])
+    pixels = np.pad(np.uint8(shades).repeat(16, 0).repeat(16, 1), [(150, 150), (150, 150), (0, 0)])
+    assert has_color(pixels, flat_colors(scene_of(Picture("x", pixels), 1))).mean() > 0.99
+
+
 def test_activity_is_the_variance_about_the_local_gradient():
     plane = np.float32(noise(30, 41) * np.linspace(0, 0.4, 41) ** 2)
     codes = np.zeros((26, 37), np.uint8)

@@ -20,6 +20,7 @@ _CODES = np.arange(128)
 # For each activity code, the variance of lightness about its local gradient, with white at 100.
 VARIANCES = _VARIANCE_FLOOR * (2.0 ** (_CODES // 4) * (1 + _CODES % 4 / 4) - 1)
 _LARGE_AREA = 0.002  # of the picture
+_GRAPHIC_SHARE = 0.35  # of the cells that are uniform
 _MOST_CANDIDATES = 4096
 # From an RGBA word to those within two levels on each colour channel.
 _TWIN_OFFSETS = np.setdiff1d([1, 1 << 8, 1 << 16] @ (np.indices((5, 5, 5)).reshape(3, -1) - 2), 0)
@@ -133,6 +134,8 @@ def flat_colors(scene: Scene) -> NDArray[np.uint8]:
     # The blocks of a JPEG's sky or shadows are uniform too, but come in many close shades.
     twins = colors[order, None].astype(np.int64) + _TWIN_OFFSETS
     has_twin = (colors.take(np.searchsorted(colors, twins), mode="clip") == twins).any(1)
+    if scene.is_uniform.mean() > _GRAPHIC_SHARE:  # So do a heat map's cells, but with hard edges.
+        has_twin &= 2 * ramps[order] > areas[order]
     flat: NDArray[np.uint32] = colors[order[is_large | ~has_twin]]
     return flat.view(np.uint8).reshape(-1, 4)
 

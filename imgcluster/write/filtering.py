@@ -9,15 +9,14 @@ from numpy.typing import NDArray
 from imgcluster.kernels import predictors
 from imgcluster.write.compress import compress_rows
 
-# None, Sub, Up, Average, Paeth, and two ways for each row to choose. Indices gain only from the
-# first three, and less than short bands suggest.
-_ALL_FILTERS, _INDEX_FILTERS = range(7), range(3)
-_FILTERED_INDEX_BIAS = 1.2
-# libdeflate's levels, usual and patient, from benchmarks/shrink.py. From 10 up it searches for the
-# best parse. That saves a photo 6% and takes a third of its time; a graphic gains more.
-_PHOTO_LEVELS, _GRAPHIC_LEVELS = (7, 10), (10, 12)
-_PHOTO_RATIO = 0.18  # of compressed to raw bytes
+# None, Sub, Up, Average, Paeth, and two ways for each row to choose.
+_ALL_FILTERS, SIMPLE_FILTERS = range(7), range(3)
+# libdeflate's levels, from benchmarks/shrink.py: for rows that compress to over this share of their
+# size, the usual level and the patient one. From 10 up it searches for the best parse, which saves
+# a photo 6% for half as much time again. Flat graphics gain the most.
+_LEVELS = ((0.18, 7, 10), (0.08, 10, 12), (0, 11, 12))
 _SMALL_BYTES, _LARGE_BYTES = 1 << 16, 1 << 22
+_SMALL_LEVEL, _LARGE_LEVEL = 12, 10
 _TRIAL_LEVEL, _TRIAL_ROWS, _TRIAL_BYTES = 3, 6, 1 << 20
 _TRIAL_SHARE, _PATIENT_SHARE = 1 / 16, 1 / 4  # of the rows
 
@@ -34,8 +33,15 @@ class Trial(NamedTuple):
     filter: int
 
 
+def filters_for(is_indexed: bool, is_patient: bool = False) -> range:
+    """Indices seldom gain from a filter, and short bands would suggest that they do."""
+    if not is_indexed:
+        return _ALL_FILTERS
+    return SIMPLE_FILTERS if is_patient else range(1)
+
+
 def best_filter(
-    rows: NDArray[np.uint8], step: int, is_indexed: bool, is_patient: bool = False
+    rows: NDArray[np.uint8], step: int, filters: range, is_patient: bool = False
 ) -> Trial:
     """Try the filters on bands of (h, bytes) rows, whose pixels take ``step`` bytes."""
     height, row_bytes = rows.shape
@@ -52,22 +58,21 @@ def best_filter(
     def size(kind: int) -> int:
         lines = np.concatenate([_filtered(rows, band, step, kind) for band in bands])
         packed = bytes(imagecodecs.deflate_encode(lines.tobytes(), _TRIAL_LEVEL))
-        bias = _FILTERED_INDEX_BIAS if is_indexed and kind and len(bands) > 1 else 1
-        return int(bias * len(packed) * len(rows) / len(lines))
+        return len(packed) * len(rows) // len(lines)
 
-    return min(Trial(size(kind), kind) for kind in (_INDEX_FILTERS if is_indexed else _ALL_FILTERS))
+    return min(Trial(size(kind), kind) for kind in filters)
 
 
 def compress_thoroughly(
     rows: NDArray[np.uint8], step: int, trial: Trial, jobs: int | None, is_patient: bool = False
 ) -> bytes:
     """Filter and compress the rows; if it ``is_patient``, take some times as long for a few %."""
-    usual, patient = _PHOTO_LEVELS if trial.size > _PHOTO_RATIO * rows.size else _GRAPHIC_LEVELS
-    level = usual
+    usual, patient = next(levels for share, *levels in _LEVELS if trial.size >= share * rows.size)
+    level = patient if is_patient else usual
     if rows.size <= _SMALL_BYTES:
-        level = max(_GRAPHIC_LEVELS)
-    elif is_patient:
-        level = patient if rows.size <= _LARGE_BYTES else min(_GRAPHIC_LEVELS)
+        level = _SMALL_LEVEL
+    elif rows.size > _LARGE_BYTES:
+        level = min(level, _LARGE_LEVEL)
 
     def lines(part: slice) -> NDArray[np.uint8]:
         return _filtered(rows, part, step, trial.filter)

@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 from imgcluster.color import LUMA, with_alpha, without_needless_alpha
 from imgcluster.containers import PNG_SIGNATURE, png_chunk, png_chunks
 from imgcluster.parallel import chunks
-from imgcluster.write.filtering import Trial, best_filter, compress_thoroughly
+from imgcluster.write.filtering import (
+    SIMPLE_FILTERS,
+    Trial,
+    best_filter,
+    compress_thoroughly,
+    filters_for,
+)
 from imgcluster.write.png import INDEXED, palette_chunks, png_file, scanline_bytes
 
 _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channels
@@ -123,7 +129,9 @@ def _chosen(forms: Iterable[_Form], is_patient: bool) -> _Choice:
     def tried(form: _Form) -> _Choice:
         rows = scanline_bytes(form.samples, form.depth)
         step = max(form.depth // 8, 1) * form.samples.shape[2]
-        trial = best_filter(rows, step, form.color_type == INDEXED, is_patient)
+        trial = best_filter(
+            rows, step, filters_for(form.color_type == INDEXED, is_patient), is_patient
+        )
         return _Choice(trial.size + sum(map(len, form.chunks)), form, rows, step, trial)
 
     return min(map(tried, forms), key=lambda choice: choice.size)
@@ -131,7 +139,7 @@ def _chosen(forms: Iterable[_Form], is_patient: bool) -> _Choice:
 
 def is_hopeless(pixels: NDArray[np.uint8], limit: float) -> bool:
     """Say, at a glance, that no exact form of (h, w, channels) pixels is under ``limit`` bytes."""
-    size = best_filter(scanline_bytes(pixels, 8), pixels.shape[2], is_indexed=True).size
+    size = best_filter(scanline_bytes(pixels, 8), pixels.shape[2], SIMPLE_FILTERS).size
     is_hiding = pixels.shape[2] % 2 == 0 and not pixels[..., -1].all()  # It may yet be erased.
     return size > _GLANCE_EXCESS * limit and not is_hiding and not exact_palette(pixels, 256)
 

@@ -71,7 +71,8 @@ class _Layout:
             from imgcluster.write import filtering
 
             rows = scanline_bytes(self._stored(values), self.depth)
-            trial = filtering.best_filter(rows, self._samples, self.color_type == INDEXED)
+            filters = filtering.filters_for(self.color_type == INDEXED)
+            trial = filtering.best_filter(rows, self._samples, filters)
             return filtering.compress_thoroughly(rows, self._samples, trial, jobs)
 
         def lines(rows: slice) -> NDArray[np.uint8]:
