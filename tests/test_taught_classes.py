@@ -240,3 +240,13 @@ def test_a_damaged_model_is_refused(model, field):
     Path("m.json").write_text(json.dumps(document))
     with pytest.raises(InputError, match=r"m\.json"):
         imgcluster.load_model("m.json")
+
+
+def test_a_cluster_gives_the_same_labels(cli, folder):
+    distributed = pytest.importorskip("distributed")
+    on_loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=1, processes=False, **on_loopback) as cluster:
+        address = cluster.scheduler_address
+        cli("segment", "in", "--examples", "drawn", "-o", "there", "--scheduler", address)
+    cli("segment", "in", "--examples", "drawn", "-o", "here")
+    assert Path("there/3-labels.png").read_bytes() == Path("here/3-labels.png").read_bytes()

@@ -30,7 +30,7 @@ _OBJECT_MARGIN = 0.15  # It makes up for the frame's pull.
 
 
 class Walk(NamedTuple):
-    """Chosen on objects of BSDS500 train, with generated strokes."""
+    """Chosen on BSDS500 train with generated strokes; see ``benchmarks/examples.py cutouts``."""
 
     # How much each difference between two neighbours resists a step.
     lightness: float
