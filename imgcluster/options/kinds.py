@@ -35,6 +35,7 @@ class Kind(NamedTuple):
     has_negation: bool = False  # False is a value, written --no-NAME.
     is_path: bool = False
     is_read: bool = False  # If the value names a file, the run reads it.
+    is_written: bool = False  # If the value names files or a folder, the run writes there.
 
 
 def check_number(flag: str, value: Any, kind: type, least: float, most: float) -> None:
@@ -99,7 +100,7 @@ def output_path(metavar: str, *suffixes: str) -> Kind:
             raise OptionError(f"{flag} {name}: end the name in {' or '.join(suffixes)}")
         return name
 
-    return Kind(parse, metavar, is_path=True)
+    return Kind(parse, metavar, is_path=True, is_written=True)
 
 
 def is_folder_name(name: str) -> bool:
@@ -122,7 +123,7 @@ def palette_paths(allows_stream: bool) -> Kind:
                 palette_suffix(name)
         return names
 
-    return Kind(parse, "FILE", is_repeatable=True, is_path=True)
+    return Kind(parse, "FILE", is_repeatable=True, is_path=True, is_written=True)
 
 
 def _as_given(flag: str, value: Any, _: object) -> Any:

@@ -10,11 +10,13 @@ from typing import Any
 
 from imgcluster import version
 from imgcluster.batch.job import Job, is_suffix
+from imgcluster.batch.plan.files import side_files
 from imgcluster.batch.plan.task import Task
 from imgcluster.batch.record.outcome import Outcome
 from imgcluster.batch.run.executor import Died, Executor, Work
 from imgcluster.errors import ImgclusterError, import_extra
-from imgcluster.options.kinds import STANDARD_STREAM
+from imgcluster.options.kinds import STANDARD_STREAM, is_folder_name
+from imgcluster.options.table import rows_of
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
@@ -38,37 +40,57 @@ def _run(client_version: str, job: bytes, call: bytes) -> Any:
 
 
 def _full_path(name: str) -> str:
-    return name if name == STANDARD_STREAM or is_suffix(name) else str(Path(name).absolute())
+    is_path = name and name != STANDARD_STREAM
+    return str(Path(name).absolute()) if is_path else name
+
+
+def _written_names(job: Job) -> dict[str, str | tuple[str, ...]]:
+    """Return the value of each option that says where to write."""
+    rows = rows_of(job.command, "run")
+    values = {name: getattr(job.options, name) for name in rows if rows[name].kind.is_written}
+    return {name: value for name, value in values.items() if value}
+
+
+def _in_full(names: str | tuple[str, ...]) -> str | tuple[str, ...]:
+    if isinstance(names, tuple):  # Among palette files, a folder is told by how it is spelt.
+        return tuple(name if is_folder_name(name) else str(_in_full(name)) for name in names)
+    return names if is_suffix(names) else _full_path(names)
 
 
 def _for_workers(item: Any) -> Any:
     """Give any job or tasks in an item full paths, as workers have other working directories."""
     if isinstance(item, Job):
-        return item.with_options(
-            jobs=item.options.jobs or 1,
-            export_palette=tuple(map(_full_path, item.options.export_palette)),
-            plot=item.options.plot and _full_path(item.options.plot),
-            save_model=item.options.save_model and _full_path(item.options.save_model),
-        )
+        changes: dict[str, Any] = {
+            option: _in_full(names) for option, names in _written_names(item).items()
+        }
+        if examples := item.options.examples:
+            by_input = {_full_path(name): _full_path(to) for name, to in examples.by_input.items()}
+            changes["examples"] = replace(examples, by_input=by_input)
+        return item.with_options(jobs=item.options.jobs or 1, **changes)
     if isinstance(item, Task):
-        is_piped = item.file == STANDARD_STREAM
         return item._replace(
-            source=str(Path(item.source).absolute()) if item.data is None else item.source,
-            stem=str(Path(item.stem).absolute()),
-            file=str(Path(item.file).absolute()) if item.file and not is_piped else item.file,
+            source=_full_path(item.source) if item.data is None else item.source,
+            stem=_full_path(item.stem),
+            file=item.file and _full_path(item.file),
         )
     return type(item)(map(_for_workers, item)) if isinstance(item, list | tuple) else item
 
 
-def _as_given(result: Any, item: Any) -> Any:
+def _as_given(result: Any, job: Job, item: Any) -> Any:
     """Return a task's outcome with the paths that a local run would show."""
     if not isinstance(result, Outcome):
         return result
-    full, record = _for_workers(item), result.record
+    names = [item.source, item.stem, item.file, *(side.named for side in side_files(job))]
+    if job.options.examples:
+        names.append(job.options.examples.by_input.get(item.source))
+    spellings = {_full_path(name): name for name in names if name}
 
     def given(text: str) -> str:
-        return text.replace(full.source, item.source).replace(full.stem, item.stem)
+        for full in sorted(spellings, key=len, reverse=True):
+            text = text.replace(full, spellings[full])
+        return text
 
+    record = result.record
     return result._replace(
         record=replace(
             record.reworded(given),
@@ -81,6 +103,7 @@ def _as_given(result: Any, item: Any) -> Any:
 
 @dataclass
 class _Call:
+    job: Job
     item: Any
     future: Any  # None once the result is in
     result: Any = None
@@ -134,9 +157,8 @@ class DaskExecutor(Executor):
             if shipped is None or shipped.status == "error":
                 shipped = self._client.submit(bytes, packed, pure=False)
             call = pickle.dumps((work, _for_workers(item)))
-            return _Call(
-                item, self._client.submit(_run, version.__version__, shipped, call, pure=False)
-            )
+            future = self._client.submit(_run, version.__version__, shipped, call, pure=False)
+            return _Call(job, item, future)
 
         def oldest() -> Any:
             call = calls.popleft()
@@ -160,7 +182,7 @@ class DaskExecutor(Executor):
         if call.future is None:
             return call.result
         try:
-            call.result = _as_given(self._awaited(call.future), call.item)
+            call.result = _as_given(self._awaited(call.future), call.job, call.item)
         except self._distributed.KilledWorker:
             call.result = Died()
         except ImgclusterError as error:
