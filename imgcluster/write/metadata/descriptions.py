@@ -34,6 +34,14 @@ _OME = {
     "RightsHolder": r"",
     "RightsHeld": r"",
 }
+# Electron microscopes list every setting, with the operator and the date, in a text of their own.
+_FEI_CALIBRATION = re.compile(
+    rb"(?:Pixel(?:Width|Height)|(?:Hor|Ver)Fieldsize|[HV]FW|Resolution[XY]|DatabarHeight)=[-+.\deE]+"
+)
+_ZEISS_CALIBRATION = re.compile(
+    rb"(?m)^AP_(?:(?:IMAGE_)?PIXEL_SIZE|WIDTH|HEIGHT|MAG)\r?\n[^\r\n]*(?:\r?\n|\Z)"
+)
+_ZEISS_HEADER = re.compile(rb"(?:[-+.\deE ]*\r?\n)*")  # unnamed numbers, the pixel size among them
 _GDAL_DOMAINS = {"IMAGE_STRUCTURE", "COLOR_PROFILE", "RPC", "IMAGERY"}
 _GDAL_NAMES = re.compile(r"(?i)AREA_OR_POINT|INTERNAL_MASK_FLAGS_\d+|NODATA_VALUES|wavelength\w*")
 
@@ -60,6 +68,29 @@ def filtered_description(value: bytes, policy: Policy) -> bytes:
     if kept == text:
         return value
     return kept + b"\0" if kept else b""
+
+
+def filtered_fei(value: bytes, policy: Policy) -> bytes:
+    """Return what the policy admits of FEI's settings, which are in INI form."""
+    if policy.keeps_unlisted:
+        return value
+    kept, section = [], b""
+    for line in value.rstrip(b"\0").splitlines(keepends=True):
+        if re.fullmatch(rb"\[\w+\]\s*", line):
+            section = line
+        elif _FEI_CALIBRATION.fullmatch(line.strip()):
+            kept += section, line
+            section = b""
+    return b"".join(kept) + b"\0" if kept else b""
+
+
+def filtered_zeiss(value: bytes, policy: Policy) -> bytes:
+    """Return what the policy admits of Zeiss's settings: a line of key, then one of value."""
+    if policy.keeps_unlisted:
+        return value
+    text = value.rstrip(b"\0")
+    header, settings = _ZEISS_HEADER.match(text), _ZEISS_CALIBRATION.findall(text)
+    return b"".join([header[0], *settings, b"\0"]) if header and settings else b""
 
 
 def plane_count(description: bytes, plane_samples: int) -> int:

@@ -35,6 +35,7 @@ _PICTURE_ITEMS = (
     b"av01 hvc1 hvt1 lhv1 avc1 vvc1 jpeg j2k1 unci mski grid iovl iden tmap sato".split()
 )
 _PICTURE_TRACKS = (b"pict", b"vide", b"auxv")
+_XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")  # where editors put a sequence's XMP
 _EMPTY_EXIF = b"MM\0*\0\0\0\x08" + bytes(6)
 _EMPTY_XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"/>'
 
@@ -46,7 +47,8 @@ def stripped(data: bytes) -> bytes:
     kinds = {box.kind for box in own}
     if kinds & {b"mini", b"moof"} or not kinds & {b"meta", b"moov"}:
         raise ValueError("it lacks the usual index of its contents")
-    size = max(box.end for box in own if box.kind in _LISTED[b""])
+    credits = [box for box in own if _holds_credits(data, box)]
+    size = max(box.end for box in own if box.kind in _LISTED[b""] or box in credits)
     picture = data[:size]
     out = bytearray(picture)
     used: list[Span] = []
@@ -54,6 +56,10 @@ def stripped(data: bytes) -> bytes:
 
     def visit(parent: Box, essential: Collection[int] = ()) -> None:
         for number, box in enumerate(children(picture, parent), 1):
+            if box in credits:
+                start = box.body + len(_XMP_UUID)
+                out[start : box.end] = _filtered_item(b"mime", picture[start : box.end])
+                continue
             is_listed = box.kind in _LISTED[parent.kind] or number in essential
             if not is_listed or (
                 box.kind == b"trak" and track_handler(picture, box) not in _PICTURE_TRACKS
@@ -83,6 +89,11 @@ def stripped(data: bytes) -> bytes:
         if start < end:
             out[start:end] = bytes(end - start)
     return bytes(out) + padding_only(data[size:])
+
+
+def _holds_credits(data: bytes, box: Box) -> bool:
+    is_xmp = box.kind == b"uuid" and data.startswith(_XMP_UUID, box.body)
+    return is_xmp and bool(filtered_xmp(data[box.body + len(_XMP_UUID) : box.end], COPY))
 
 
 def _filter_items(data: bytes, meta: Box, out: bytearray) -> list[Span]:

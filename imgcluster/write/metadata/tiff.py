@@ -31,10 +31,12 @@ _DESCRIPTION, _PAGE_NUMBER, _SOFTWARE = 270, 297, 305
 _IS_REDUCED, _IS_MASK = 1, 4  # bits of the kind
 _GDAL_METADATA, _NODATA = 42112, 42113
 _IMAGEJ_LENGTHS, _IMAGEJ_EXTRAS = 50838, 50839
+_ZEISS_SEM, _FEI_SFEG, _FEI_HELIOS = 34118, 34680, 34682
+_MICROSCOPE_SETTINGS = frozenset({_ZEISS_SEM, _FEI_SFEG, _FEI_HELIOS})
 _LAYERS = {37724: "Photoshop layers", 50784: "SketchBook layers"}
 # Pixel scale, two kinds of matrix, tie points, the three tags of keys, and a satellite's RPCs.
 _GEOREFERENCING = frozenset({33550, 33920, 34264, 33922, 34735, 34736, 34737, 50844})
-_LISTED = exif.LISTED | _GEOREFERENCING
+_LISTED = exif.LISTED | _GEOREFERENCING | _MICROSCOPE_SETTINGS
 _LISTED |= {_DESCRIPTION, _PAGE_NUMBER, _GDAL_METADATA, _NODATA, _IMAGEJ_LENGTHS, _IMAGEJ_EXTRAS}
 # These hold offsets in layouts of their own, which cannot be moved.
 _IMMOVABLE = {519: "old-style JPEG", 33628: "MetaMorph STK", 34412: "Zeiss LSM", 65420: "NDPI"}
@@ -102,6 +104,9 @@ def _filtered(page: Directory, order: str, policy: Policy, keeps_layout: bool) -
     for tag, filter in [
         (_DESCRIPTION, descriptions.filtered_description),
         (_GDAL_METADATA, descriptions.filtered_gdal),
+        (_ZEISS_SEM, descriptions.filtered_zeiss),
+        (_FEI_SFEG, descriptions.filtered_fei),
+        (_FEI_HELIOS, descriptions.filtered_fei),
     ]:
         if (field := fields.pop(tag, None)) and (value := filter(field.value, policy)):
             fields[tag] = Field(field.type, value)
@@ -125,7 +130,8 @@ def carried(encoded: bytes, original: bytes, policy: Policy) -> bytes:
     if (is_turned or is_resized) and kept.fields.keys() & _GEOREFERENCING:
         raise CannotCarryError("georeferencing for its pixels as they are stored")
     if is_resized:
-        if b"unit=" in _description(kept) and b"unit=" not in _description(target):
+        loses_unit = b"unit=" in _description(kept) and b"unit=" not in _description(target)
+        if loses_unit or kept.fields.keys() & _MICROSCOPE_SETTINGS:
             raise CannotCarryError("a calibration for its present size")
         for tag in _RESOLUTION:
             kept.fields.pop(tag, None)
