@@ -12,6 +12,8 @@ _SMALLEST = 1e-280  # Scaling less than this up to 1 would overflow float64.
 _LARGEST = 1e290  # So would summing more than this.
 _LARGEST_IN_PICTURE = 1e145  # A picture's table sums squares.
 _LARGEST_FILTERED = 1e17  # Filters square their values in float32.
+# Float32 holds fewer than 16 steps of a range that is under this share of its values.
+_NARROWEST_FILTERED = 2e-6
 # Programs mark missing pixels with a value such as 1e20 or -3.4e38, far from all the data.
 _SMALLEST_FILL, _FILL_GAP = 1e19, 1e12
 
@@ -48,6 +50,23 @@ def check_filterable(
     if np.abs(values).max(initial=0) > _LARGEST_FILTERED:
         raise InputError(
             f"{picture.name}: some values are too large to filter; {fill_remedy(values)}"
+        )
+
+
+def check_filtered_detail(name: str, sample: NDArray[Any], smallest: float) -> None:
+    """Refuse (n, bands) values whose differences the filters would lose, working in float32."""
+    if sample.dtype.itemsize < 4 or not sample.size:
+        return
+    low, high = sample.min(0).astype(np.float64), sample.max(0).astype(np.float64)
+    tops = np.maximum(high, -low)
+    if 0 < tops.max() < smallest:
+        raise InputError(
+            f"{name}: no value is above {tops.max():g}, too small to filter; rescale them"
+        )
+    if np.any(high > low) and np.all(high - low <= _NARROWEST_FILTERED * tops):
+        band = np.argmax(high - low)
+        raise InputError(
+            f"{name}: its values lie too close together to filter; subtract {low[band]:.17g}"
         )
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from imgcluster.classifier import Channels, Floats
 from imgcluster.features.display import preview, visible
+from imgcluster.features.limits import check_filterable
 from imgcluster.features.taught.bank import HALO, Neighborhoods, describe, exposure
 from imgcluster.filters import filled
 from imgcluster.tiles import Box, Window, tiles, windows
@@ -96,11 +97,13 @@ class Scene:
         """Return the features of any (h, w, channels) pixels, at this picture's exposure."""
         size, bands = pixels.shape[:2], channels.mixing.shape[1]
         pixels = pixels.reshape(-1, pixels.shape[2])
+        shown = visible(self.picture, pixels)
+        check_filterable(self.picture, pixels, shown)  # The sample may have missed a stray fill.
         mean, spread = exposure(channels, self.values(self.sample, bands))
         with np.errstate(invalid="ignore", over="ignore"):  # Missing values are replaced below.
             planes = (channels.mixing / spread @ self.values(pixels, bands).T).reshape(-1, *size)
             planes[0] -= mean / spread
-        if (shown := visible(self.picture, pixels)) is not None:
+        if shown is not None:
             planes = filled(planes, shown.reshape(size), _FILL_SIGMA)
         shift, gain = (mean - channels.mean) / channels.spread, spread / channels.spread
         return describe(planes, shift, gain, core or np.s_[0 : size[0], 0 : size[1]])

@@ -13,7 +13,7 @@ from imgcluster.cluster.discriminant import Discriminant, Discriminator
 from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.summary import Curve, joined
 from imgcluster.features import texture
-from imgcluster.features.limits import check_filterable
+from imgcluster.features.limits import check_filterable, check_filtered_detail
 from imgcluster.features.neighborhoods import (
     grid_shape,
     known_pixels,
@@ -39,6 +39,7 @@ _COARSE, _FINE, _VOTES = 3.0, 1.5, 2
 _COHESION = 1.5
 _INTERIOR_SHARE = 0.7
 _FEATURE_FLOOR = 0.008
+_SMALLEST_VALUE = 1e-13  # The texture of less would lie under the floor of its energies.
 _LIGHTING = 0.08  # A change of light by this share, everywhere in a cell, tells nothing.
 _SEPARATE = 4.4  # the gap between true classes; the halves of one class have 3 to 4
 _COHERENT = 0.56  # A strip along a border, or one look of a texture, has less.
@@ -132,6 +133,7 @@ def sample_textures(
     values = Summary(rows[:, : picture.bands], weights)
     if not len(rows):
         return values, None
+    check_filtered_detail(picture.name, values.points, _SMALLEST_VALUE)
     points, below, beside = np.split(rows[:, picture.bands :], 3, axis=1)
     cells = Summary(points, weights)
     # The pairs that differ most lie across a border.

@@ -10,7 +10,7 @@ import numpy as np
 from imgcluster.blas import single_threaded_blas
 from imgcluster.classifier import Channels
 from imgcluster.features.bands import encode, make_encoding
-from imgcluster.features.limits import check_filterable
+from imgcluster.features.limits import check_filterable, check_filtered_detail
 from imgcluster.features.taught.bank import fit_channels
 from imgcluster.features.taught.lessons import Lesson, lesson
 from imgcluster.features.taught.scene import Scene, scenes
@@ -30,6 +30,7 @@ from imgcluster.types import BandHistogram, Clustering, Palette, Picture, Summar
 _PIXELS_A_CLASS = 9000  # over all the pictures
 _PIXELS_A_LESSON = (50, 2000)  # of each class
 _SAMPLE_A_PICTURE = 4000
+_SMALLEST_VALUE = 1e-30  # Standardising less would overflow float32.
 _PATCHES = 1200  # in a picture, unless that makes them wider than the following
 # A larger photo shows the same things larger; a larger micrograph or map shows more of them.
 _WIDEST_PATCH, _WIDEST_MEASUREMENT_PATCH = 64.0, 28.0
@@ -69,6 +70,7 @@ def _overview(example: Example, options: Options, first: BandHistogram | None) -
     sample = np.concatenate([_thinned(scene.sample) for scene in scenes(picture)])
     values = _thinned(sample)[:, : picture.bands]
     check_filterable(picture, values, None)
+    check_filtered_detail(picture.name, values, _SMALLEST_VALUE)
     histogram = BandHistogram(
         Summary(values, np.ones(len(values))),
         frozenset([picture.layout]),
