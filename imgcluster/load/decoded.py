@@ -36,6 +36,7 @@ class Reading:
     takes_stacks: bool = False
     jobs: int | None = None
     may_stream: bool = False
+    how_to_stream: str = ""  # the remedy for a file that could be streamed, but not in this job
     keeps_indices: bool = False  # Fill in `Picture.indices` for an indexed file.
     measures_gamut: bool = False  # Fill in `Picture.clipped_share`.
     shared_pixels: int | None = None  # the most to decode while other processes decode too
@@ -45,13 +46,13 @@ class Reading:
         """Whether a slice spacing is given, which says that pages or a first axis are slices."""
         return bool(self.pixel_size and self.pixel_size.slice_spacing)
 
-    def check_size(self, width: int, height: int, planes: float = 1) -> None:
+    def check_size(self, width: int, height: int, planes: float = 1, remedy: str = "") -> None:
         """Refuse, before decoding, more than may be held in memory."""
         if width * height * max(planes, 1) > self.max_pixels:
             depth = f" times {planes:g}" if planes > 1 else ""
             raise UnsupportedError(
                 f"{width}x{height}{depth} is over the limit of {self.max_pixels:,} pixels held in "
-                "memory; raise it with --max-pixels"
+                f"memory; {remedy and f'{remedy}, or '}raise it with --max-pixels"
             )
         if self.shared_pixels and width * height * max(planes, 1) > self.shared_pixels:
             raise TooLargeToShareError
@@ -62,7 +63,7 @@ class Reading:
         is_over_limit = height * width * planes > self.max_pixels
         is_large = is_over_limit or height * width * channels > _STREAM_SAMPLES
         if not (self.may_stream and is_large):
-            self.check_size(width, height, planes)
+            self.check_size(width, height, planes, self.how_to_stream)
         return self.may_stream and is_large
 
 

@@ -13,10 +13,12 @@ from imgcluster.options.table import Options
 from imgcluster.types import Picture
 
 
-def read(image: Any, options: Options, may_stream: bool = True) -> Picture:
+def read(image: Any, options: Options, may_stream: bool = True, how_to_stream: str = "") -> Picture:
     if isinstance(image, Picture):
         return image
-    picture = load(image, replace(options.reading, may_stream=may_stream))
+    picture = load(
+        image, replace(options.reading, may_stream=may_stream, how_to_stream=how_to_stream)
+    )
     if options.resize or options.command == "palette":
         from imgcluster.pipeline.selection import selected
 

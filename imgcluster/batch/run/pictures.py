@@ -38,7 +38,7 @@ def convert(job: Job, task: Task, staging: Staging) -> Record:
 
 
 def _converted(job: Job, task: Task, staging: Staging) -> Record:
-    picture = read(task.image(), job.options, _may_stream(job, task))
+    picture = read(task.image(), job.options, _may_stream(job, task), _how_to_stream(job))
     check_kind(job, picture)
     path, format = _destination(job, task, picture)
     staging.check_picture(path)
@@ -70,6 +70,12 @@ def _may_stream(job: Job, task: Task) -> bool:
     if not files.may_stream(job):
         return False
     return not task.file or job.replaces_inputs or format_of(task.file) == "tiff"
+
+
+def _how_to_stream(job: Job) -> str:
+    if job.options.mode_traits.is_connected:
+        return "use --mode classes, which reads it in strips"
+    return "leave out what needs it whole, such as extra pictures or a format other than TIFF"
 
 
 def _destination(job: Job, task: Task, picture: Picture) -> tuple[Path, str]:

@@ -42,7 +42,8 @@ class Staging:
         """Refuse a picture that would land on an input. In place, that may be its earlier self."""
         if self._is_protected(path) and not self._job.options.in_place:
             remedy = "choose another name"
-            if self._job.command in ("quantize", "shrink"):
+            is_own = path.resolve() == Path(self._task.source).resolve()
+            if is_own and self._job.command in ("quantize", "shrink"):
                 remedy += ", or pass --in-place"
             raise OutputError(f"{path}: {_IS_INPUT}; {remedy}")
 

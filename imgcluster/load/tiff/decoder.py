@@ -72,8 +72,9 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
     can_stream = decoded.orientation == 1 and segment_rows * width <= reading.max_pixels
     if decoded.color_table is not None:
         channels = 3
-    may_stream = reading.may_stream and can_stream
-    if replace(reading, may_stream=may_stream).streams(height, width, channels):
+    if not can_stream:
+        reading = replace(reading, may_stream=False, how_to_stream="")
+    if reading.streams(height, width, channels):
         samples = SLAB_SAMPLES if stack else STRIP_SAMPLES
         strip_rows = max(1, samples // (width * channels * segment_rows)) * segment_rows
         return replace(decoded, strip_rows=min(strip_rows, height))
