@@ -9,7 +9,7 @@ from imgcluster.batch.job import DEFAULT_FOLDER, Job, is_suffix
 from imgcluster.batch.plan.claims import unnumbered
 from imgcluster.batch.plan.files import side_files
 from imgcluster.batch.plan.task import Plan, Task
-from imgcluster.errors import InputError, OptionError
+from imgcluster.errors import InputError, OptionError, OutputError
 from imgcluster.load import ImageFile, find_images
 from imgcluster.load.formats import IMAGE_SUFFIXES
 from imgcluster.options.kinds import STANDARD_STREAM
@@ -47,6 +47,8 @@ def find_inputs(job: Job, inputs: Sequence[str | ImageFile]) -> Plan:
     keeps_folder_names = len(inputs if job.mirrors_site else folders) > 1
     for task in _found(job, inputs, plan, keeps_folder_names):
         plan.tasks.append(task._replace(file=task.source if job.replaces_inputs else file))
+    if job.mirrors_site and job.replaces_inputs:
+        _check_report_is_no_page(job.options.report, folders)
     if not plan.tasks and not plan.unreadable:
         raise InputError(f"{folders[0]}: holds no images; give a folder that does")
     _check_job_suits(job, plan)
@@ -107,6 +109,8 @@ def _check_job_suits(job: Job, plan: Plan) -> None:
         if job.options.resume:
             raise OptionError("--resume has no effect on a single file; leave it out")
         return
+    if job.options.resume and not (plan.folder or job.replaces_inputs):
+        raise OptionError("--resume has no effect on a run with no output folder; leave it out")
     if job.options.each:
         _check_each_palette(job)
         return
@@ -143,12 +147,30 @@ def _holds_swatches(path: str) -> bool:
     return is_swatch_sheet(path)
 
 
+def _is_report(path: str) -> bool:
+    """Tell an earlier run's report from a page of the site that has the name by mistake."""
+    try:
+        with Path(path).open("rb") as stream:
+            return b"<title>imgcluster " in stream.read(1024)
+    except OSError:
+        return False
+
+
+def _check_report_is_no_page(report: str | None, folders: Sequence[str]) -> None:
+    """In place, a site's pages have no tasks to protect them."""
+    if not report or not Path(report).is_file() or _is_report(report):
+        return
+    if any(Path(report).resolve().is_relative_to(Path(name).resolve()) for name in folders):
+        raise OutputError(f"{report}: is an input, and would be replaced; choose another name")
+
+
 def _found(
     job: Job, inputs: Sequence[str | ImageFile], plan: Plan, keeps_folder_names: bool
 ) -> Iterator[Task]:
     not_inputs = [plan.folder, *filter(_holds_swatches, job.palette_files), *job.options.files_read]
-    if job.mirrors_site:
-        not_inputs.append(job.options.report)
+    report = job.options.report
+    if job.mirrors_site and report and _is_report(report):
+        not_inputs.append(report)
     skipped = {Path(name).resolve() for name in not_inputs if name}
 
     def under(root: Path) -> Iterator[Task]:

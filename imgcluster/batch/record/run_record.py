@@ -158,9 +158,10 @@ class _ResumableRecord(_StoredRecord):
                     self.was_forced = entry["force"]
                 elif "model" in entry:
                     self._restore_model(entry["model"], entry["history"])
-                elif entry["stem"]:
+                else:
                     self._earlier[entry["name"]] = end
-                    self.earlier_stems[entry["name"]] = entry["stem"]
+                    if entry["stem"]:  # A site's files keep their names, so they have none.
+                        self.earlier_stems[entry["name"]] = entry["stem"]
                 end += len(line)
         return end
 

@@ -9,7 +9,6 @@ from imgcluster.options.row import (
     CLUSTERING,
     FITS,
     MANY,
-    PICTURE_COMMANDS,
     RUN_COMMANDS,
     option,
 )
@@ -66,7 +65,7 @@ class RunningRows:
         kinds.FLAG,
         MANY,
         "Finish an interrupted run.",
-        (*PICTURE_COMMANDS, "shrink", "trace"),
+        RUN_COMMANDS,
         caller="run",
         is_operational=True,
     )
