@@ -74,7 +74,8 @@ def filtered_fei(value: bytes, policy: Policy) -> bytes:
     """Return what the policy admits of FEI's settings, which are in INI form."""
     if policy.keeps_unlisted:
         return value
-    kept, section = [], b""
+    kept: list[bytes] = []
+    section = b""
     for line in value.rstrip(b"\0").splitlines(keepends=True):
         if re.fullmatch(rb"\[\w+\]\s*", line):
             section = line
