@@ -109,3 +109,22 @@ def test_a_scan_over_the_limit_is_told_how_to_stream_only_if_it_can(cli):
     assert cli("segment", "scan.tif", *limit, "--mode", "classes").status == 0
     assert cli("quantize", "scan.tif", *limit, "--masks").is_refusal(1, "extra pictures")
     assert "--mode" not in cli("segment", "strip.tif", *limit).err
+
+
+@pytest.mark.parametrize(
+    ("command", "variants"),
+    [
+        (["palette", "--each", "-o", ".gpl"], [["--sort", "hue"]]),
+        (
+            ["segment", "-k", 2, "--mode", "color"],
+            [["--objects"], ["--names", "a,b"], ["--names", "b,a"]]
+            + [["--pixel-size", size] for size in ("0.25um", "0.5um", "0.5 mm", "0.5x1 mm")],
+        ),
+    ],
+)
+def test_options_that_change_only_a_table_or_a_palette_show_in_default_names(
+    cli, command, variants
+):
+    make_inputs()
+    for variant in [[], *variants]:
+        assert cli(*command, "in/0.png", *variant).status == 0

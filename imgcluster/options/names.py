@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from imgcluster.calibration import Calibration
 from imgcluster.models import Model
 from imgcluster.options.kinds import SIZE
 from imgcluster.options.modes import PALETTE
@@ -50,6 +51,8 @@ def _word(row: Option, written: Any, value: Any) -> str:
         return prefix + "to".join(f"{end:.10g}" for end in value)
     if row.kind is SIZE:
         return "{}x{}".format(*value)
+    if isinstance(value, Calibration):
+        return _lengths(value)
     is_one_word = isinstance(written, str) and not {",", " "} & set(written)
     if is_one_word or isinstance(written, os.PathLike):
         return prefix + re.sub(r"[^\w+-]", "", Path(written).stem)[:_LONGEST_STEM]
@@ -58,3 +61,12 @@ def _word(row: Option, written: Any, value: Any) -> str:
     elif isinstance(value, Model):
         value = value.centers
     return f"{prefix or row.name}{zlib.crc32(np.asarray(value).tobytes()) & 0xFFFF:04x}"
+
+
+def _lengths(calibration: Calibration) -> str:
+    """Return a word such as ``0.25um`` or ``1x1x2um``."""
+    assert calibration.pixel_size
+    lengths = [*calibration.pixel_size, *filter(None, [calibration.slice_spacing])]
+    if lengths[1:] == lengths[:1]:
+        del lengths[1]
+    return "x".join(f"{length:.10g}" for length in lengths) + calibration.unit

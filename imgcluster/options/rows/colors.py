@@ -67,5 +67,10 @@ class ColorRows:
         word="lock",
     )
     sort: str = option(
-        kinds.choice(("share", "lightness", "hue")), MAIN, "", ("palette",), default="share"
+        kinds.choice(("share", "lightness", "hue")),
+        MAIN,
+        "",
+        ("palette",),
+        default="share",
+        word="",
     )

@@ -63,6 +63,7 @@ class ExampleRows:
         "The names of the labels, in order.",
         ("segment", "fit"),
         default=(),
+        word="names",
     )
     cutouts: bool = option(
         kinds.FLAG, OUTPUT, "Also write each label's pixels on transparency.", ("segment",)

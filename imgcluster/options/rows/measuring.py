@@ -28,6 +28,7 @@ class MeasuringRows:
         "The size of a pixel, like '0.25 um', or '0.2x0.2x1 um' for a volume.",
         FITS_CLASSES,
         default_text="as the file says",
+        word="",
     )
     objects: bool = option(
         kinds.FLAG,
@@ -35,6 +36,7 @@ class MeasuringRows:
         "Also write a table with a row for each connected piece.",
         ("segment",),
         conflicts=(_WITHOUT_TABLES,),
+        word="counted",  # The table of segments gains a column.
     )
     polygons: str | None = option(
         kinds.output_path("FILE.geojson", ".geojson"),
