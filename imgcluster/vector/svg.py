@@ -62,7 +62,7 @@ def encode_svg(
             title = title or f"{label} {fill}"
             rings = borders.rings_of(pieces)
             parts += [
-                f'<g id="label-{label}" inkscape:groupmode="layer" inkscape:label="{label} {fill}">'
+                f'<g id="label-{label}" inkscape:groupmode="layer" inkscape:label="{title}">'
                 f'<path fill="{fill}"{opacity} d="'.encode(),
                 _path_data(borders, rings, point_counts[rings].sum()),
                 b'"/></g>\n',
