@@ -128,3 +128,14 @@ def test_options_that_change_only_a_table_or_a_palette_show_in_default_names(
     make_inputs()
     for variant in [[], *variants]:
         assert cli(*command, "in/0.png", *variant).status == 0
+
+
+def test_a_finished_run_leaves_no_rows_of_an_input_that_has_gone():
+    make_inputs()
+    options = {"mode": "color", "objects": True, "output": "out", "jobs": 1}
+    records = iter(Run(make_job("segment", 2, options), ["in"]))
+    next(records)
+    records.close()
+    Path("in/0.png").unlink()
+    imgcluster.run("segment", "in", 2, resume=True, **options)
+    assert not list(Path("out").glob(".*"))

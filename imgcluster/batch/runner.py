@@ -93,6 +93,8 @@ class Run:
                 remove_temporaries(self.plan.written_folders, run_record.mark)
             if hasattr(self, "totals") and (is_finished or not run_record.is_resumable):
                 self.totals.remove_object_files()
+            if is_finished and run_record.was_interrupted:  # An input may have gone, or now fail.
+                remove_temporaries(self.plan.written_folders, run_record.mark, ".rows")
             run_record.close(is_finished)
         self.totals.notes += (f"left out {name}" for name in self.plan.left_out)
         if not self.totals.statuses["failed"]:

@@ -63,15 +63,15 @@ def discard(files: Iterable[Staged]) -> None:
                 Path(temporary).unlink()
 
 
-def _temporary_name(mark: str, serial: str) -> str:
-    return f".imgcluster-{mark}-{serial}.tmp"
+def _temporary_name(mark: str, serial: str, suffix: str = ".tmp") -> str:
+    return f".imgcluster-{mark}-{serial}{suffix}"
 
 
-def remove_temporaries(folders: Iterable[str], mark: str) -> None:
+def remove_temporaries(folders: Iterable[str], mark: str, suffix: str = ".tmp") -> None:
     """Remove what killed processes staged under this mark, and nothing of another run's."""
     for folder in folders:
         with suppress(OSError):
-            for leftover in Path(folder).glob(_temporary_name(mark, "*")):
+            for leftover in Path(folder).glob(_temporary_name(mark, "*", suffix)):
                 leftover.unlink(missing_ok=True)
 
 
