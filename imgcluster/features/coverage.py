@@ -13,7 +13,8 @@ NO_INK = 255
 MAX_INKS = 255  # the transparent one included
 _STRAY_BLENDS = 8  # A picture without anti-aliasing may have a few pixels that look like it.
 # What a pixel is, as the kernel numbers them.
-PURE, EDGE, THIN, STRAY, STRAY_AT_EDGE, REMOTE = range(6)
+PURE, EDGE, OUTLINE, THIN, STRAY, STRAY_AT_EDGE = range(6)
+REMOTE, PARTIAL = 6, 7  # also counted: pixels with no core nearby, and with some of both inks
 
 
 class Tolerances(NamedTuple):
@@ -35,14 +36,14 @@ class Coverage:
     """Each pixel as a blend of two inks."""
 
     blends: NDArray[np.uint8]  # (h, w, 3): an ink, another, and the other's share out of 255
-    kinds: NDArray[np.uint8]  # (h, w): PURE, EDGE, THIN, STRAY or STRAY_AT_EDGE
-    counts: NDArray[np.int64]  # of each kind, outside the cores; then of those with none nearby
+    kinds: NDArray[np.uint8]  # (h, w): PURE to STRAY_AT_EDGE
+    counts: NDArray[np.int64]  # of each kind, outside the cores; then REMOTE and PARTIAL
     tolerances: Tolerances
 
     @property
     def is_smoothed(self) -> bool:
         """Whether edges are anti-aliased, as against stepping from pixel to pixel."""
-        return bool(self.counts[EDGE] + self.counts[THIN] > _STRAY_BLENDS)
+        return bool(self.counts[PARTIAL] > _STRAY_BLENDS)
 
 
 def premultiplied(colors: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -66,7 +67,7 @@ def unmix(
     """
     kernel.grow_cores(pixels, inks, tolerances.radius // 2, cores)
     blends, kinds = np.empty((*cores.shape, 3), np.uint8), np.zeros_like(cores)
-    counts = np.zeros(REMOTE + 1, np.int64)
+    counts = np.zeros(PARTIAL + 1, np.int64)
     _, radius, blend, chroma, reach = tolerances
     kernel.unmix(pixels, inks, cores, reach, radius, chroma, blend**2, blends, kinds, counts)
     return Coverage(blends, kinds, counts, tolerances)

@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.color import with_alpha
+from imgcluster.color import take_rows, with_alpha
 from imgcluster.features import thin_inks
 from imgcluster.features.coverage import (
     MAX_INKS,
     NO_INK,
+    PURE,
     REMOTE,
     STRAY,
     Coverage,
@@ -118,26 +119,29 @@ def _artwork(
 ) -> Artwork | None:
     smooth_count = int(roughness_counts[: tolerances.smooth + 1].sum())
     modes, colors, found = _modes(pixels, rough, tolerances, smooth_count)
-    chosen, ink_of_mode = _distinct_modes(colors, found, tolerances)
+    chosen, ink_of_mode = _distinct_modes(colors, found, rough, tolerances)
     if not 0 < len(chosen) <= _MOST_AREA_INKS:
         return None
     inks = _straight(colors[chosen], picture.reshape(-1, picture.shape[2])[found[chosen, 0]])
     areas = np.bincount(ink_of_mode, found[:, 1], NO_INK + 1)[: len(inks)].astype(float)
-    # The kernel marks pixels with no mode by -1 and -2, which index from the end.
-    cores = np.append(ink_of_mode, np.full(2, NO_INK, np.uint8)).take(modes)
+    table = np.append(np.full(2, NO_INK, np.uint8), ink_of_mode)  # -2 and -1 are no mode.
+    modes += 2
+    cores = take_rows(table[:, None], modes)[..., 0]
     del modes
     inked_count = found[ink_of_mode != NO_INK, 4].sum()
     shading = max(inked_count - areas.sum(), 0)
     foreground = max(cores.size - areas[0] - shading, 1)
     coverage = unmix(pixels, premultiplied(inks), cores, tolerances)
 
+    if not found[:, 4].all():  # What lies between the modes of one area is no thin ink.
+        coverage.kinds[rough <= tolerances.smooth] = PURE
     thin, is_slight = None, areas < _SLIGHT_AREA
     if tolerances.is_exact and np.count_nonzero(roughness_counts) <= _PIXEL_ART_STEPS:
         thin = thin_inks.of_pixel_art(picture, inks, cores)
     if not tolerances.is_exact:
         thin = thin_inks.of_strokes(picture, inks, coverage)
     elif thin is None and coverage.counts[STRAY:REMOTE].any():
-        thin = thin_inks.of_strays(picture, inks, coverage)
+        thin = thin_inks.of_strays(picture, inks, coverage, cores if shading else None)
     if thin and thin.areas:
         inks, areas = np.vstack([inks, thin.colors]), np.append(areas, thin.areas)
         is_slight = np.append(is_slight, [True] * len(thin.areas))
@@ -213,12 +217,13 @@ def _modes(
 
 
 def _distinct_modes(
-    colors: Colors, found: NDArray[np.int32], tolerances: Tolerances
+    colors: Colors, found: NDArray[np.int32], rough: NDArray[np.uint8], tolerances: Tolerances
 ) -> tuple[list[int], NDArray[np.uint8]]:
     """Choose a mode to stand for each ink, largest first; return those, and each mode's ink."""
     near, exact, inner = found[:, 1:4].T
     if tolerances.is_exact:
-        is_main = found[:, 4] > 0
+        # One line of a straight shadow is all of one colour too, but lies on a slope.
+        is_main = (found[:, 4] > 0) & (rough.take(found[:, 0]) < tolerances.smooth)
         is_sound = exact >= np.where(near < _POCKET, 0.85, 0.5) * near
         is_sound &= (inner > 0) | (is_main & (exact >= 2))
         radii = np.full(len(found), tolerances.radius)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from imgcluster.color import LUMA, with_alpha
 from imgcluster.features.coverage import (
     NO_INK,
+    OUTLINE,
     STRAY,
     STRAY_AT_EDGE,
     THIN,
@@ -27,6 +28,8 @@ MOST_THIN_INKS = 48
 _MOST_TRIES = 16
 _MOST_STRAYS = 20_000  # that are looked at
 _ROUNDING = 3  # how far a blend that was saved without loss may be from its line
+_SHADOW_SLACK, _SHADOW_DEEPENING = 12, 2  # levels; times the deepest shade nearby
+_ACCIDENTAL_BLENDS = 4
 _SURELY_NO_SEAM = 40  # pixels
 # What compression and resampling do to a thin stroke. The smear is a share of its contrast.
 _SMEAR, _OVERSHOOT, _HUE_KEPT = 0.05, 1.2, (1, 0.85, 0.7, 0.55)
@@ -72,6 +75,8 @@ def of_pixel_art(
         if not is_blend and not any(_mixes_three(levels[row], base, known) for base in known[:8]):
             known = np.vstack([known, levels[row]])
             kept.append(row)
+    if len(colors) - len(kept) > _ACCIDENTAL_BLENDS + len(kept) // 2:  # It is anti-aliased.
+        return None
     return ThinInks(colors[kept], counts[kept].tolist())
 
 
@@ -86,7 +91,9 @@ def _noisy_misses(colors: Colors, bases: Colors, inks: Colors) -> NDArray[np.flo
 
 def of_strokes(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> ThinInks:
     """Under noise no one pixel can be trusted, so each connected stroke gives one colour."""
-    is_thin = (coverage.kinds == THIN) | (coverage.kinds == STRAY)
+    is_thin = coverage.kinds >= OUTLINE
+    if not is_thin.any():
+        return ThinInks(inks[:0], [])
     runs = encode_runs(is_thin.view(np.uint8))
     is_run = runs.labels == 1
     pieces = np.repeat(find_pieces(runs)[0][is_run], runs.lengths[is_run])
@@ -107,6 +114,8 @@ def of_strokes(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> 
     boldness = np.sqrt(np.square(colors.astype(np.float32) - bases).sum(1))
     slack = _SMEAR * boldness + coverage.tolerances.radius
     is_left = (sizes >= _LEAST_STROKE) & (boldness > 1.5 * coverage.tolerances.blend)
+    is_alone = np.isin(coverage.kinds[is_thin], (THIN, STRAY))  # not bled from an edge
+    is_left &= np.bincount(strokes, is_alone) > 0.7 * sizes
     while len(thin) < _MOST_TRIES:
         is_left &= _noisy_misses(colors, bases, known) > slack
         if not is_left.any():
@@ -119,7 +128,9 @@ def of_strokes(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> 
         is_seam = size < _SURELY_NO_SEAM * 5 and _mixes_three(
             colors[surest], bases[surest], known, slack[surest]
         )
-        if size >= _LEAST_NOISY_PIXELS and not is_seam:
+        # JPEG bleeds a shape's hue into corners beside it, so a speck counts only on the ground.
+        is_on_ground = (bases[surest] == known[0]).all()
+        if size >= _LEAST_NOISY_PIXELS * (1 if is_on_ground else 4) and not is_seam:
             known = np.vstack([known, colors[surest]])
             # A thin stroke is never wholly opaque, though its ink nearly always is.
             opaque = np.rint(colors[surest] * (255 / max(int(colors[surest, 3]), 1)))
@@ -128,9 +139,43 @@ def of_strokes(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> 
     return ThinInks(np.array(thin, np.uint8).reshape(-1, 4), areas)
 
 
-def of_strays(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> ThinInks:
+def _are_shadow(
+    picture: NDArray[np.uint8],
+    inks: Colors,
+    cores: NDArray[np.uint8],
+    places: NDArray[np.intp],
+    sides: Colors,
+) -> NDArray[np.bool_]:
+    """Flag the pixels that a shadow nearby explains, as it deepens into a narrow place."""
+    (height, width), offsets = cores.shape, np.array([-6, -3, 0, 3, 6])
+    rows = np.clip(places[:, None] // width + offsets.repeat(5), 0, height - 1)
+    columns = np.clip(places[:, None] % width + np.tile(offsets, 5), 0, width - 1)
+    grounds = inks.take(cores[rows, columns], axis=0, mode="clip").astype(np.float32)
+    shades = premultiplied(picture[rows, columns]) - grounds
+    shades[cores[rows, columns] == NO_INK] = 0
+    deepest = np.arange(len(places)), np.abs(shades).max(2).argmax(1)
+    ground, shade = grounds[deepest], shades[deepest]
+    colors = premultiplied(picture.reshape(-1, picture.shape[2])[places])
+    is_shadow = np.zeros(len(places), bool)
+    for side in sides:
+        arms = np.stack([side - ground, shade], axis=2)
+        target = (colors - ground)[..., None]
+        shares = np.linalg.solve(arms.mT @ arms + np.eye(2), arms.mT @ target)
+        is_near = np.abs(arms @ shares - target).max((1, 2)) <= _SHADOW_SLACK
+        is_shadow |= is_near & (np.abs(shares[:, 1, 0]) <= _SHADOW_DEEPENING)
+    return np.asarray(is_shadow & (np.abs(shade).max(1) > _SHADOW_SLACK))
+
+
+def of_strays(
+    picture: NDArray[np.uint8],
+    inks: Colors,
+    coverage: Coverage,
+    shaded_cores: NDArray[np.uint8] | None,
+) -> ThinInks:
     """Without noise, the boldest pixel of a stroke is its ink, or as near as can be known."""
     tolerances, places = coverage.tolerances, np.flatnonzero(coverage.kinds >= STRAY)
+    if not len(places):
+        return ThinInks(inks[:0], [])
     step = 1 + len(places) // _MOST_STRAYS
     places = places[::step]
     straight = with_alpha(picture.reshape(-1, picture.shape[2])[places])
@@ -156,6 +201,8 @@ def of_strays(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> T
     boldness = np.sqrt(np.square(colors.astype(np.float32) - sides[0]).sum(1))
     slack = tolerances.blend / 2
     is_left = (misses(known) > slack) & ~is_fringe
+    if shaded_cores is not None:
+        is_left &= ~_are_shadow(picture, known, shaded_cores, places, sides)
     thin: list[NDArray[np.uint8]] = []
     areas: list[float] = []
     for _ in range(_MOST_TRIES):
@@ -167,6 +214,7 @@ def of_strays(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> T
         count, alone = int(is_explained.sum()), int((is_explained & is_alone).sum())
         repeats = (colors[is_explained] == colors[boldest]).all(1).sum()
         is_ink = alone >= 3 or (alone and count == repeats) or repeats >= 6
+        is_ink = is_ink and (count > 1 or shaded_cores is None)
         if is_ink and alone < _SURELY_NO_SEAM:
             is_ink = not any(_mixes_three(colors[boldest], side[boldest], known) for side in sides)
         if is_ink:

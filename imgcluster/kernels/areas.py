@@ -320,7 +320,12 @@ class _Area:
     @cython.nogil
     @cython.exceptval(check=False)
     def mark(
-        self, main: cython.int, has_others: cython.bint, found: cython.int[:, ::1]
+        self,
+        main: cython.int,
+        stop_mode: cython.int,
+        colors: Bytes,
+        faint: cython.int,
+        found: cython.int[:, ::1],
     ) -> cython.void:
         """Write each pixel's mode, and count the inner pixels of each mode."""
         width, level = self.width, min(self.smooth, self.radius)
@@ -337,7 +342,11 @@ class _Area:
                         inner += max(self.rough[place - width], self.rough[place + width]) <= level
                     found[mode, 3] += inner
                 if mode < 0:
-                    mode = NO_MODE if has_others else main
+                    # Near another mode, it may be the anti-aliasing of a faint edge.
+                    mode = main
+                    for other in range(main + 1, stop_mode):
+                        if _difference(self.pixels + 4 * first, colors + 4 * other) <= faint // 2:
+                            mode = NO_MODE
                 for place in range(first, end):
                     self.modes[place] = mode
                 first = end
@@ -411,5 +420,5 @@ def find_modes(
                         if area.entries[entry, 3] == count:
                             area.entries[entry, 3] = UNSEEN
             if count > main:
-                area.mark(main, count > main + 1, found)
+                area.mark(main, count, cython.address(colors[0, 0]), faint, found)
     return count

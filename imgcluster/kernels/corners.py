@@ -146,7 +146,7 @@ class _Chain:
         lead = _cross(stop - start, after.direction) / sine
         trail = _cross(before.direction, stop - start) / sine
         # Pixels cut off only so much, and more of a sharper tip. A round end is cut off by more.
-        longest = 0.9 + 0.2 * self.span + 0.55 * tan(abs(turn) / 2)
+        longest = 0.9 + 0.2 * self.span + min(0.55 * tan(abs(turn) / 2), 0.5 * self.span)
         if not (-0.2 <= lead <= longest and -0.2 <= trail <= longest):
             return 0
         # Along a curve, the flanks turn about as fast as the gap between them.
@@ -161,9 +161,26 @@ class _Chain:
                 return 0
             bends += abs(bend)
         apex[0] = start + lead * before.direction
-        if _length(apex[0] - self.at((first + last) // 2)) > longest:
+        nearest = longest
+        for i in range(first, last + 1):
+            nearest = min(nearest, _length(apex[0] - self.at(i)))
+        if nearest > 0.1 + 0.3 * self.span:  # The square end of a thin stroke is no tip.
             return 0
         return abs(turn) * max(1 - bends, 0.1) * (1 + 0.02 * span) / (1 + 0.02 * (last - first))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def square_corner(self, i: Index, apex: Points) -> cython.bint:
+        """Find a right angle of the pixel grid after a point. Such a one needs no long flanks."""
+        before, after = self.at(i) - self.at(i - 1), self.at(i + 2) - self.at(i + 1)
+        apex[0] = self.at(i) + 0.5 * before
+        is_on_grid: cython.bint = before.real * before.imag == 0 and _length(before) == 1
+        return (
+            is_on_grid
+            and abs(_cross(before, after)) == 1
+            and apex[0] + 0.5 * after == self.at(i + 1)
+        )
 
 
 def sharpen(
@@ -223,6 +240,10 @@ def sharpen(
                     entering.real * leaving.real + entering.imag * leaving.imag > 0
                 )
                 if is_onward and sine < 0.5 * least_turn:
+                    continue
+                is_inner: cython.bint = chain.is_loop or 0 < i < size - 2
+                if is_inner and chain.square_corner(i, cython.address(apex)):
+                    scores[i], gaps[i], apexes[i] = 9, 1, apex
                     continue
                 for gap in range(1, 4 + span // 4):
                     if not chain.is_loop and (i == 0 or i + gap >= size - 1):

@@ -8,6 +8,7 @@ Index = cython.typedef(cython.Py_ssize_t)
 Point = cython.typedef(cython.doublecomplex)
 
 LEAST_UNDERLAP = cython.declare(cython.const[cython.double], 0.2)  # pixels
+END_DEPTH = cython.declare(cython.const[cython.double], 1.5)  # the most, beside a junction
 
 
 @cython.cfunc
@@ -140,17 +141,20 @@ class _Underlap:
     @cython.nogil
     @cython.exceptval(check=False)
     def add_simplified(self, last: Index) -> cython.void:
-        first: Index = 0
+        """The points beside each end stay, for `write` may leave the ends out."""
+        first: Index = 1
         self.add(self.points[0])
-        while first < last:
+        self.add(self.points[1])
+        while first < last - 1:
             good, step = first + 1, 1
             while step:
-                if good + step <= last and self.is_close(first, good + step):
+                if good + step < last and self.is_close(first, good + step):
                     good, step = good + step, 2 * step
                 else:
                     step //= 2
             self.add(self.points[good])
             first = good
+        self.add(self.points[last])
 
 
 def underlap(
@@ -201,7 +205,9 @@ def underlap(
                     normal = (b - a) * 1j * (sides[border] / max(_length(b - a), 1e-9))
                     a += t * (b - a)
                     # Depth grows gradually, so no chord can leap a gap in what hides it.
-                    reach = min(most, 2 * slack[count - 1] + 1) if count > 1 else 1
+                    reach = min(most, 2 * slack[count - 1] + 1) if count > 1 else END_DEPTH
+                    if i == steps and row == starts[border + 1] - 1:
+                        reach = min(reach, END_DEPTH)
                     depth = self.depth(a, normal, reach, layers[border])
                     points[count], slack[count] = a + depth * normal, depth / 2
                     count += 1
@@ -298,6 +304,7 @@ def write(
     uses: cython.const[cython.int][::1],
     use_starts: cython.const[cython.int][::1],
     chains: cython.const[cython.int][::1],
+    first_hidden: cython.int,
     is_closed: cython.bint,
     unit: cython.longlong,
     text: cython.uchar[::1],
@@ -306,6 +313,8 @@ def write(
     """Write a subpath for each of ``chains``, and where its text ends.
 
     Chain c is ``uses[use_starts[c]:use_starts[c + 1]]``: a border b, or ~b to follow it backwards.
+    Borders from ``first_hidden`` on are underlaps. Two in a row bypass the junction between them,
+    which would else show a pinhole.
     """
     writer: _Writer = _Writer()
     writer.text, writer.unit = cython.address(text[0]), unit
@@ -316,13 +325,17 @@ def write(
                 border = max(uses[use], ~uses[use])
                 is_forward: cython.bint = uses[use] >= 0
                 head, tail = starts[border], starts[border + 1] - 1
+                following = uses[use + 1 if use + 1 < stop else first]
+                bypasses: cython.bint = min(border, max(following, ~following)) >= first_hidden
                 if use == first:
-                    start = segments[head if is_forward else tail, 2]
+                    previous = max(uses[stop - 1], ~uses[stop - 1])
+                    skipped: Index = 1 if min(border, previous) >= first_hidden else 0
+                    start = segments[head + skipped if is_forward else tail - skipped, 2]
                     writer.x = writer.y = writer.command = 0
                     writer.begin(ord("M"))
                     writer.pair(start)
                     writer.x, writer.y = llround(start.real * unit), llround(start.imag * unit)
-                for step in range(tail - head):
+                for step in range(tail - head - 1 if bypasses else tail - head):
                     row = head + 1 + step if is_forward else tail - step
                     is_last: cython.bint = use == stop - 1 and step == tail - head - 1
                     if is_closed and is_last and isnan(segments[row, 0].real):

@@ -6,6 +6,7 @@ Points are complex numbers: x + iy, in pixels from the top left.
 
 import cython
 from cython.cimports.libc.math import ceil, floor
+from cython.cimports.libc.string import memcmp, memcpy
 
 Index = cython.typedef(cython.Py_ssize_t)
 Bytes = cython.typedef(cython.p_const_uchar)
@@ -84,9 +85,22 @@ def triple(blends: cython.const[cython.uchar][:, :, ::1], labels: cython.uchar[:
             for x in range(width):
                 for i in range(3):
                     out[3 * x + i] = row[3 * x]
-            for i in range(3 * width):
-                out[3 * width + i] = out[6 * width + i] = out[i]
+            memcpy(out + 3 * width, out, 3 * width)
+            memcpy(out + 6 * width, out, 3 * width)
+            resume: Index = 0
             for x in range(width):
+                if x < resume:
+                    continue
+                # Most pixels lie in a stretch that is all alike, above and below too.
+                if x % 8 == 1 and x + 8 < width and row[3 * x + 2] == 0:
+                    here: Bytes = row + 3 * x
+                    if not (
+                        memcmp(here - 3, here, 27)
+                        or memcmp(above + 3 * x, here, 24)
+                        or memcmp(below + 3 * x, here, 24)
+                    ):
+                        resume = x + 8
+                        continue
                 left, right, own = 3 * max(x - 1, 0), 3 * min(x + 1, width - 1), row[3 * x]
                 # A pure pixel keeps even its corners, if its four neighbours are of its ink.
                 mixed = row[3 * x + 2] | row[left + 2] | row[right + 2]
@@ -99,8 +113,8 @@ def triple(blends: cython.const[cython.uchar][:, :, ::1], labels: cython.uchar[:
                     around[3 * i], around[3 * i + 1] = line + left, line + 3 * x
                     around[3 * i + 2] = line + right
                     best[3 * i] = best[3 * i + 1] = best[3 * i + 2] = -1
-                for candidate in range(18):
-                    ink = around[candidate // 2][candidate % 2]
+                for candidate in range(10):  # Each ink of the pixel, then of its four neighbours.
+                    ink = around[4 if candidate < 2 else candidate // 2 * 2 - 1][candidate % 2]
                     if tried[ink] == y * width + x:
                         continue
                     tried[ink] = y * width + x

@@ -25,10 +25,12 @@ BEND = cython.declare(cython.const[cython.float], 0.04)
 # What `unmix` finds a pixel to be.
 PURE = cython.declare(cython.const[cython.uchar], 0)
 EDGE = cython.declare(cython.const[cython.uchar], 1)  # a blend of the inks nearby
-THIN = cython.declare(cython.const[cython.uchar], 2)  # a blend with an ink that has no core nearby
-STRAY = cython.declare(cython.const[cython.uchar], 3)  # no blend, beside one ink or none
-STRAY_AT_EDGE = cython.declare(cython.const[cython.uchar], 4)  # no blend, between two inks
-REMOTE = cython.declare(cython.const[cython.uchar], 5)  # no kind, but a count: with no core nearby
+OUTLINE = cython.declare(cython.const[cython.uchar], 2)  # holds a third ink, between two
+THIN = cython.declare(cython.const[cython.uchar], 3)  # a blend with an ink that has no core nearby
+STRAY = cython.declare(cython.const[cython.uchar], 4)  # no blend, beside one ink or none
+STRAY_AT_EDGE = cython.declare(cython.const[cython.uchar], 5)  # no blend, between two inks
+REMOTE = cython.declare(cython.const[cython.uchar], 6)  # no kind, but a count: with no core nearby
+PARTIAL = cython.declare(cython.const[cython.uchar], 7)  # likewise: with a share of each ink
 
 
 @cython.cfunc
@@ -103,7 +105,6 @@ class _Unmixer:
     inks: cython.const[cython.uchar][:, ::1]
     cores: cython.const[cython.uchar][:, ::1]
     blends: cython.uchar[:, :, ::1]
-    reach: Index
     radius: cython.int
     chroma: cython.float
     tolerance: cython.float
@@ -134,14 +135,12 @@ class _Unmixer:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def look_around(self, y: Index, x: Index) -> cython.int:
+    def look_around(self, y: Index, x: Index, reach: Index) -> cython.int:
         """List the inks nearby, and count them. If there are none, the last list stays."""
         sources = cython.declare(Bytes[8])
         count: cython.int = 0
-        for row in range(max(y - self.reach, 0), min(y + self.reach + 1, self.cores.shape[0])):
-            for column in range(
-                max(x - self.reach, 0), min(x + self.reach + 1, self.cores.shape[1])
-            ):
+        for row in range(max(y - reach, 0), min(y + reach + 1, self.cores.shape[0])):
+            for column in range(max(x - reach, 0), min(x + reach + 1, self.cores.shape[1])):
                 ink: cython.int = self.cores[row, column]
                 if ink == NO_INK:
                     continue
@@ -219,6 +218,27 @@ class _Unmixer:
                         best, ink = fit, other
                         self.write(y, x, base, ink, fit.share)
 
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def follow_outline(self, y: Index, x: Index, kinds: cython.uchar[:, ::1]) -> cython.void:
+        """Let the pixels beside an outline hold its ink too, however little of it."""
+        ink: cython.int = self.blends[y, x, 1]
+        for row in range(max(y - 1, 0), min(y + 2, kinds.shape[0])):
+            for column in range(max(x - 1, 0), min(x + 2, kinds.shape[1])):
+                if self.cores[row, column] != NO_INK or kinds[row, column] == OUTLINE:
+                    continue
+                first: cython.int = self.blends[row, column, 0]
+                second: cython.int = self.blends[row, column, 1]
+                pixel = self.pixel(row, column)
+                least = _fit(pixel, self.ink_colors[first], self.ink_colors[second]).error
+                for side in range(2):
+                    base = second if side else first
+                    fit = _fit(pixel, self.ink_colors[base], self.ink_colors[ink])
+                    if fit.error < least:
+                        least = fit.error
+                        self.write(row, column, base, ink, fit.share)
+
 
 def unmix(
     pixels: cython.const[cython.uchar][:, :, ::1],
@@ -232,14 +252,14 @@ def unmix(
     kinds: cython.uchar[:, ::1],
     counts: cython.longlong[::1],
 ) -> None:
-    """Write each pixel's blend and kind, and count all kinds but the first. Both start as zeros.
+    """Write each pixel's blend and kind, and count them outside the cores, from zeros.
 
     Inks with a core within ``reach`` are preferred, unless they miss by a squared ``tolerance``.
     ``chroma`` weighs hue against brightness. A core beyond ``radius`` of its ink is shaded.
     """
     self: _Unmixer = _Unmixer()
     self.pixels, self.inks, self.cores, self.blends = pixels, inks, cores, blends
-    self.reach, self.radius, self.chroma, self.tolerance = reach, radius, chroma, tolerance
+    self.radius, self.chroma, self.tolerance = radius, chroma, tolerance
     with cython.nogil:
         for ink in range(inks.shape[0]):
             self.ink_colors[ink] = _color(cython.address(inks[ink, 0]), chroma)
@@ -251,8 +271,13 @@ def unmix(
                 if line[x] != NO_INK:
                     out[3 * x], out[3 * x + 1], out[3 * x + 2] = line[x], line[x], 0
                     continue
-                around = self.look_around(y, x)
+                around = self.look_around(y, x, reach)
+                counts[REMOTE] += around == 0
                 fit = self.blend_nearby(y, x)
+                if chroma < 1 and around < 2 and fit.error > tolerance:
+                    # Noise leaves a narrow tip without cores, and its hue could be any ink's.
+                    around = self.look_around(y, x, 2 * reach)
+                    fit = self.blend_nearby(y, x)
                 kind: cython.uchar = EDGE if 8 < blends[y, x, 2] < 247 else PURE
                 if fit.error > tolerance + BEND * fit.contrast:
                     # Where three inks meet, a pixel may hold them all.
@@ -264,16 +289,18 @@ def unmix(
                         LEAST_OUTLINE if around > 1 else 0,
                     )
                     if 0 <= error <= tolerance / 4:
-                        kind = THIN if around < 2 else EDGE
+                        kind = THIN if around < 2 else OUTLINE
                     elif not is_junction:
                         kind = STRAY_AT_EDGE if around == 2 else STRAY
                 kinds[y, x] = kind
                 counts[kind] += 1
-                counts[REMOTE] += around == 0
-        if counts[THIN] or counts[STRAY]:
+                counts[PARTIAL] += 8 < blends[y, x, 2] < 247
+        if counts[OUTLINE] or counts[THIN] or counts[STRAY]:
             for y in range(cores.shape[0]):
                 for x in range(cores.shape[1]):
-                    if kinds[y, x] >= THIN:
+                    if kinds[y, x] == OUTLINE and chroma == 1:
+                        self.follow_outline(y, x, kinds)
+                    elif kinds[y, x] >= THIN:
                         self.agree(y, x, kinds)
 
 

@@ -31,7 +31,7 @@ _PHOTO_BLUR = 1.2  # pixels
 _PHOTO_SPECK, _PHOTO_SPECK_SHARE = 12, 1 / 25_000  # pixels, or of all pixels
 _FINE_PIXELS = 10_000_000  # Larger artwork has one label a pixel, not nine.
 _SHADED_EDGES = coverage.Tolerances(smooth=0, radius=4, blend=30, chroma=1, reach=2)
-_SHARPEST_SHARE = 0.25  # A drawing with gradients has this much of one exact colour.
+_SHEET_SIDE = 750  # The pixels of a smaller photograph would show on the page.
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,18 +161,22 @@ def _has_room(options: Options) -> bool:
     return not options.palette and len(_locked(options)) < (options.k or _PHOTO_COLORS) // 2
 
 
-def _photo_drawing(picture: Picture, options: Options) -> _Drawing:
+def _scaled(picture: Picture, factor: float, options: Options) -> Picture:
     from imgcluster.features.resizing import cuts, resized
+
+    box = max(round(picture.size[1] * factor), 1), max(round(picture.size[0] * factor), 1)
+    return resized(picture, *cuts(picture, box, crops=False, enlarges=True), options.jobs)
+
+
+def _photo_drawing(picture: Picture, options: Options, palette: Palette | None = None) -> _Drawing:
     from imgcluster.reconstruct.specks import absorb_specks
 
-    height, width = picture.size
-    if (shrink := (_PHOTO_PIXELS / (height * width)) ** 0.5) < 1:
-        box = max(round(width * shrink), 1), max(round(height * shrink), 1)
-        picture = resized(picture, *cuts(picture, box, crops=False, enlarges=False), options.jobs)
-    palette, pixels = _fitted_palette(picture, _locked(options), options), picture.pixels[:]
-    # In a small picture, a pixel is already a detail.
-    coarseness = min(max(picture.size) / 500, 1)
-    labels = _nearest_labels(coverage.blurred(pixels, _PHOTO_BLUR * coarseness), palette, options)
+    if (factor := (_PHOTO_PIXELS / (picture.size[0] * picture.size[1])) ** 0.5) < 1:
+        picture = _scaled(picture, factor, options)
+    palette = palette or _fitted_palette(picture, _locked(options), options)
+    coarseness = min(max(picture.size) / 500, 1)  # In a small picture, a pixel is already a detail.
+    pixels = coverage.blurred(picture.pixels[:], _PHOTO_BLUR * coarseness)
+    labels = _nearest_labels(pixels, palette, options)
     speck = max(_PHOTO_SPECK * coarseness, _PHOTO_SPECK_SHARE * labels.size)
     absorb_specks(labels, int(speck), palette.colors, palette.colors[:, 3])
     blends = np.full((*labels.shape, 3), NO_INK, np.uint8)
@@ -188,8 +192,10 @@ def _drawing(picture: Picture, options: Options) -> _Drawing:
     return _photo_drawing(picture, options)
 
 
-def _without_thin(drawing: _Drawing, width: float) -> _Drawing:
-    """``width`` is in the drawing's pixels."""
+def _without_thin(drawing: _Drawing, picture: Picture, options: Options) -> _Drawing:
+    if not options.min_width:
+        return drawing
+    width = options.min_width * len(drawing.blends) / picture.size[0]
     labels, scale = drawing.labels.copy(), drawing.scale
     # Without finer labels, curves may pass this much inside them.
     margin = 1 + drawing.precision.tolerance if scale == 1 else 0
@@ -210,11 +216,22 @@ def _shown(picture: Picture, options: Options) -> Picture:
     return displayed(picture, options.jobs)
 
 
+def _sheet(picture: Picture, drawing: _Drawing, options: Options) -> str:
+    from imgcluster.vector.sheet import encode_sheet
+
+    if drawing.precision is curves.PAINTERLY and max(picture.size) < _SHEET_SIDE:
+        enlarged = _scaled(picture, _SHEET_SIDE / max(picture.size), options)
+        drawing = _without_thin(
+            _photo_drawing(enlarged, options, drawing.palette), picture, options
+        )
+    return encode_sheet(
+        picture.name, drawing.labels, drawing.blends, drawing.precision, drawing.palette
+    )
+
+
 def trace_picture(picture: Picture, options: Options) -> Traced:
     shown = _shown(picture, options)
-    drawing = _drawing(shown, options)
-    if options.min_width:
-        drawing = _without_thin(drawing, options.min_width * len(drawing.blends) / shown.size[0])
+    drawing = _without_thin(_drawing(shown, options), shown, options)
     palette, labels, scale = drawing.palette, drawing.labels, drawing.scale
     runs = pieces.without_specks(labels, drawing.speck * scale**2, palette.colors)
     borders = trace_borders(picture.name, runs)
@@ -229,11 +246,7 @@ def trace_picture(picture: Picture, options: Options) -> Traced:
     svg = encode_layers(
         borders, fitted, labels, palette, order, scale, shown.size, shown.dpi, 2 if is_fine else 1
     )
-    sheet = None
-    if options.sheet:
-        from imgcluster.vector.sheet import encode_sheet
-
-        sheet = encode_sheet(picture.name, labels, drawing.blends, drawing.precision, palette)
+    sheet = _sheet(shown, drawing, options) if options.sheet else None
     return _result(shown, drawing, order, areas, svg, sheet)
 
 

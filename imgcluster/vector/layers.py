@@ -36,6 +36,7 @@ def subpaths(
     chains: NDArray[np.int32],
     is_closed: bool,
     decimals: int,
+    first_hidden: int,
 ) -> tuple[str, NDArray[np.int64]]:
     """Return the path data of chains of borders, and where each chain's starts; see the kernel."""
     rows = int(np.diff(curves.starts)[np.maximum(uses, ~uses)].sum())
@@ -44,7 +45,7 @@ def subpaths(
         np.zeros(len(chains) + 1, np.int64),
     )
     arrays = curves.segments, curves.starts, uses, use_starts, chains
-    kernel.write(*arrays, is_closed, 10**decimals, text, offsets[1:])
+    kernel.write(*arrays, first_hidden, is_closed, 10**decimals, text, offsets[1:])
     return text[: offsets[-1]].tobytes().decode(), offsets
 
 
@@ -138,7 +139,9 @@ def encode_layers(
     curves, uses = _with_underlaps(borders, curves, labels, scale, ring_layers, covers)
     rings = np.argsort(ring_layers, kind="stable").astype(np.int32)
     firsts = np.searchsorted(ring_layers[rings], np.arange(len(order) + 1))
-    text, offsets = subpaths(curves, uses, borders.ring_starts, rings[firsts[0] :], True, decimals)
+    text, offsets = subpaths(
+        curves, uses, borders.ring_starts, rings[firsts[0] :], True, decimals, len(borders.sides)
+    )
     paths = [text[start:stop] for start, stop in pairwise(offsets[firsts - firsts[0]].tolist())]
     height, width = labels.shape[0] // scale, labels.shape[1] // scale
     if has_ground:

@@ -1,6 +1,6 @@
 """Removing the parts of a label image that are too small or too thin."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,9 @@ from imgcluster.runs import Runs, encode_runs, find_pieces, sums_by
 from imgcluster.vector.borders import ranges
 
 Labels = NDArray[np.uint8]
+
+_NO_LABEL = 255
+_NECK_ROUNDS = 4  # Closing one passage seldom makes another.
 
 
 def _places(runs: Runs) -> NDArray[np.intp]:
@@ -82,42 +85,80 @@ def squared_depths(labels: Labels) -> NDArray[np.int32]:
     return _nearest(labels.copy(), is_rim)
 
 
+def _is_center(depths: NDArray[np.int32], width: float) -> NDArray[np.bool_]:
+    return depths >= max(width / 2 - 0.5, 0) ** 2
+
+
 def remove_thin(labels: Labels, width: float) -> None:
     """Leave only what discs of this width cover; the rest goes to the nearest disc. In place."""
-    least = max(width / 2 - 0.5, 0) ** 2
-    depths = squared_depths(labels)
-    is_center = depths >= least
+    is_center = _is_center(squared_depths(labels), width)
     if is_center.any():
         _nearest(labels, is_center)
     else:
         labels[:] = np.bincount(labels.reshape(-1)).argmax()
 
 
-def make_room(
-    labels: Labels, radii: NDArray[np.float64], colors: NDArray[np.uint8]
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """Join pieces to their neighbours, in place, until each holds a disc of its label's radius.
+class _Rooms(NamedTuple):
+    """The pieces of a label image, and the largest disc in each."""
 
-    Returns, for each piece, its deepest place in the flattened image and the radius there.
-    """
+    runs: Runs
+    pieces: NDArray[np.int32]  # of each run
+    labels: NDArray[np.int32]
+    radii: NDArray[np.float64]
+    centers: NDArray[np.intp]  # in the flattened image
+
+
+def _rooms(labels: Labels, squares: NDArray[np.int32]) -> _Rooms:
+    runs, depths = encode_runs(labels), squares.reshape(-1)
+    pieces, last_runs = find_pieces(runs)
+    real = np.flatnonzero(pieces >= 0)
+    places = _places(runs)[real]
+    run_depths = np.maximum.reduceat(depths, places)
+    by_depth = np.argsort(run_depths, kind="stable")
+    deepest = np.empty(len(last_runs), np.intp)
+    deepest[pieces[real[by_depth]]] = by_depth
+    # Of equally deep places along the run, the middle one.
+    lengths = runs.lengths[real[deepest]]
+    spots = ranges(places[deepest], lengths)
+    is_top = depths[spots] == np.repeat(run_depths[deepest], lengths)
+    tops = np.add.reduceat(is_top, np.cumsum(lengths) - lengths, dtype=np.intp)
+    centers = spots[is_top][np.cumsum(tops) - (tops + 1) // 2]
+    return _Rooms(runs, pieces, runs.labels[last_runs], np.sqrt(run_depths[deepest]) + 0.5, centers)
+
+
+def _join_tight(labels: Labels, radii: NDArray[np.float64], colors: NDArray[np.uint8]) -> None:
     while True:
-        runs = encode_runs(labels)
-        pieces, last_runs = find_pieces(runs)
-        depths, real = squared_depths(labels).reshape(-1), np.flatnonzero(pieces >= 0)
-        places = _places(runs)[real]
-        run_depths = np.maximum.reduceat(depths, places)
-        by_depth = np.argsort(run_depths, kind="stable")
-        deepest = np.empty(len(last_runs), np.intp)
-        deepest[pieces[real[by_depth]]] = by_depth
-        room = np.sqrt(run_depths[deepest]) + 0.5
-        is_small = room < radii[runs.labels[last_runs]]
+        rooms = _rooms(labels, squared_depths(labels))
+        is_small = rooms.radii < radii[rooms.labels]
         # The tightest go first: what they join may then have room enough.
-        is_tight = is_small & (room < 1.5 * room[is_small].min(initial=np.inf))
-        ranks = np.where(is_tight, room, room + depths.size)
-        if is_tight.any() and _join(labels, runs, pieces, ranks, is_tight, colors):
-            continue
-        lengths = runs.lengths[real[deepest]]
-        spots = ranges(places[deepest], lengths)
-        is_top = depths[spots] == np.repeat(run_depths[deepest], lengths)
-        tops = np.add.reduceat(is_top, np.cumsum(lengths) - lengths, dtype=np.intp)
-        return spots[is_top][np.cumsum(tops) - (tops + 1) // 2], room
+        is_tight = is_small & (rooms.radii < 1.5 * rooms.radii[is_small].min(initial=np.inf))
+        ranks = np.where(is_tight, rooms.radii, rooms.radii + labels.size)
+        if not (
+            is_tight.any() and _join(labels, rooms.runs, rooms.pieces, ranks, is_tight, colors)
+        ):
+            return
+
+
+def make_room(
+    labels: Labels, radii: NDArray[np.float64], neck: float, colors: NDArray[np.uint8]
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Join areas to their neighbours, in place, until each holds a disc of its label's radius.
+
+    What lies beyond a passage narrower than ``neck`` looks like another area, and counts as one.
+    Returns each area's deepest place in the flattened image, and the radius there.
+    """
+    for rounds_left in reversed(range(_NECK_ROUNDS)):
+        _join_tight(labels, radii, colors)
+        squares = squared_depths(labels)
+        is_center = _is_center(squares, neck)
+        rooms = _rooms(np.where(is_center, labels, np.uint8(_NO_LABEL)), squares)
+        is_roomy = rooms.radii >= radii.take(rooms.labels, mode="clip")
+        is_roomy &= rooms.labels != _NO_LABEL
+        if not is_roomy.any():  # The whole picture is one narrow strip.
+            rooms = _rooms(labels, squares)
+            return rooms.centers, rooms.radii
+        if not rounds_left or (is_roomy | (rooms.labels == _NO_LABEL)).all():
+            break
+        is_kept = np.repeat(is_roomy[rooms.pieces], rooms.runs.lengths)
+        _nearest(labels, is_kept.reshape(labels.shape))
+    return rooms.centers[is_roomy], rooms.radii[is_roomy]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from imgcluster.color import to_hex
 from imgcluster.types import Palette
 from imgcluster.vector.borders import OUTSIDE, trace_borders
-from imgcluster.vector.curves import Precision, fit_curves
+from imgcluster.vector.curves import Precision, fit_curves, forgetting_changes
 from imgcluster.vector.layers import as_xml, subpaths
 from imgcluster.vector.pieces import make_room, remove_thin
 
@@ -23,7 +23,6 @@ _CLEARANCE = 0.3  # between a number and an outline
 _FINEST_BRUSH = 0.8
 _LINE_WIDTH = 0.2
 _KEY_ROW, _KEY_COLUMNS, _KEY_NAME = 7.5, 5, 14  # its height, and the letters of a name
-_GRID = 6  # labels to the millimetre, for a picture that has to be simplified
 
 
 def _text_radius(numbers: NDArray[np.integer]) -> NDArray[np.float64]:
@@ -64,11 +63,12 @@ def encode_sheet(
     key_height = -(-len(colors) // columns) * _KEY_ROW * _KEY_COLUMNS / columns + 4
     room = np.array([_PAGE_HEIGHT - key_height, _PAGE_WIDTH]) - 2 * _MARGIN
     pitch = float((room / labels.shape).min())  # of the labels, on the page
-    labels = labels.copy()
+    before, labels = labels, labels.copy()
     remove_thin(labels, _FINEST_BRUSH / pitch)
     is_paint = colors[:, 3] > 0
     radii = _text_radius(np.cumsum(is_paint, dtype=int)) * _SMALLEST_NUMBER + _CLEARANCE
-    spots, depths = make_room(labels, np.where(is_paint, radii, _FINEST_BRUSH / 2) / pitch, colors)
+    radii = np.where(is_paint, radii, _FINEST_BRUSH / 2) / pitch
+    spots, depths = make_room(labels, radii, _FINEST_BRUSH / pitch, colors)
     spot_labels = labels.reshape(-1)[spots]
     is_used = is_paint & np.isin(np.arange(len(colors)), spot_labels)
     numbers = np.cumsum(is_used, dtype=int)[spot_labels]
@@ -76,7 +76,7 @@ def encode_sheet(
     sizes = np.floor(np.clip(sizes, _SMALLEST_NUMBER, _LARGEST_NUMBER) * 10) / 10
 
     borders = trace_borders(name, labels)
-    curves = fit_curves(borders, labels, blends, precision)
+    curves = fit_curves(borders, labels, forgetting_changes(blends, before, labels), precision)
     on_page = curves.segments * (pitch * len(labels) / len(blends))
     left = (_PAGE_WIDTH - pitch * labels.shape[1]) / 2
     curves.segments[:] = on_page + complex(left, _MARGIN)
@@ -84,7 +84,7 @@ def encode_sheet(
         borders.piece_labels[borders.sides[:, 0]]
     ]
     every = np.arange(len(borders.sides) + 1, dtype=np.int32)
-    outlines, _ = subpaths(curves, every[:-1], every, every[:-1][is_drawn], False, 2)
+    outlines, _ = subpaths(curves, every[:-1], every, every[:-1][is_drawn], False, 2, len(every))
 
     rows, places = np.divmod(spots, labels.shape[1])
     xs, ys = (
