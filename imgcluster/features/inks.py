@@ -33,6 +33,7 @@ Colors = NDArray[np.uint8]  # (n, 4)
 EXACT = Tolerances(smooth=8, radius=2, blend=14, chroma=1, reach=2)
 _NOISY_WIGGLES = 0.04  # for each pixel at an edge
 _MOST_GRAIN = 24
+_MOST_ROUGH, _SPRITE_PIXELS = 0.8, 1 << 16  # Only pixel art this small may be nearly all edges.
 _LEAST_MODE_SHARE = 0.3  # of a smooth area; in a gradient no colour has as much
 _FAINT_EDGE = 56  # levels; a blurred edge of this contrast may pass for smooth
 _MOST_UNEXPLAINED, _MOST_SHADING, _MOST_DRAWN_EDGES = 0.12, 12, 0.4  # see `_Shares`
@@ -95,6 +96,8 @@ def find_artwork(picture: NDArray[np.uint8]) -> Artwork | None:
     rough, counts = np.zeros(pixels.shape[:2], np.uint8), np.zeros(256, np.int64)
     wiggles = kernel.roughness(pixels, rough, counts)
     rough_count = int(counts[EXACT.smooth + 1 :].sum())
+    if counts[_MOST_GRAIN:].sum() > max(_MOST_ROUGH * rough.size, _SPRITE_PIXELS):
+        return None
     if wiggles <= _NOISY_WIGGLES * rough_count:
         level, level_counts = rough.copy(), counts.copy()
         level_counts[EXACT.smooth] += kernel.level_slopes(pixels, EXACT.smooth, level)

@@ -178,7 +178,8 @@ def _photo_drawing(picture: Picture, options: Options, palette: Palette | None =
     pixels = coverage.blurred(picture.pixels[:], _PHOTO_BLUR * coarseness)
     labels = _nearest_labels(pixels, palette, options)
     speck = max(_PHOTO_SPECK * coarseness, _PHOTO_SPECK_SHARE * labels.size)
-    absorb_specks(labels, int(speck), palette.colors, palette.colors[:, 3])
+    premultiplied = coverage.premultiplied(palette.colors)
+    absorb_specks(labels, int(speck), premultiplied)
     blends = np.full((*labels.shape, 3), NO_INK, np.uint8)
     return _Drawing(palette, blends, labels, curves.PAINTERLY, 0)
 
