@@ -41,8 +41,8 @@ def windows(
 ) -> Iterator[Window]:
     """Regroup consecutive strips, of ``length`` rows in all, into windows of ``step`` rows.
 
-    Each strip is read once. A volume's slabs are regrouped in the same way, by slices. They are
-    so large that ``overwrites`` lets each window take the memory of the one before.
+    Each strip is read once. A volume's slabs are regrouped in the same way, by slices. To save
+    memory, ``overwrites`` lets each window take the memory of the one before.
     """
     source = iter(strips)
     strip = pixels = next(source)

@@ -1,7 +1,7 @@
 """What patches show of the classes: their levels away from borders, and how sharp borders are.
 
-A pixel on a border mixes two classes, and belongs to neither. Levels are therefore read in two
-kinds of place: flat patches, and the crests of lines and dots that are too thin to hold one.
+A pixel on a border mixes two classes, and belongs to neither. Levels are therefore read in flat
+patches.
 """
 
 from dataclasses import dataclass
@@ -16,15 +16,14 @@ from imgcluster.features.neighborhoods import PATCH_RADIUS, PATCH_SIDE, Patches
 Floats = NDArray[np.float32]
 
 MIDDLE = PATCH_SIDE**2 // 2
-_Y, _X = np.indices((PATCH_SIDE, PATCH_SIDE)).reshape(2, -1) - PATCH_RADIUS
+# Each pixel's place in its patch, from the middle.
+Y, X = np.indices((PATCH_SIDE, PATCH_SIDE)).reshape(2, -1) - PATCH_RADIUS
 
 # Tuned with benchmarks/classes.py.
 _FLAT_ENERGY = 2.0  # slope and curvature, as a multiple of what noise alone gives them
 _LEAST_FLAT_SHARE = 0.3
 _RESOLUTION = 0.004  # Steps below this share of a band's range are never told from noise.
 _ROUNDING_NOISE = 0.3
-_CREST_SIGNIFICANCE = 5.0  # in standard deviations
-_LINE_DIRECTIONS = 8
 _EDGE_SIGNIFICANCE = 2.0
 _MOST_BLUR = 2.5
 _USUAL_BLUR = 0.5  # where a picture has no edge to measure
@@ -48,11 +47,11 @@ class Surroundings:
         return np.asarray(values * self.unit + self.offset)
 
 
-def _box(radius: int, rows: int | None = None) -> NDArray[np.bool_]:
-    return np.asarray((np.abs(_X) <= radius) & (np.abs(_Y) <= (rows or radius)))
+def box(radius: int, rows: int | None = None) -> NDArray[np.bool_]:
+    return np.asarray((np.abs(X) <= radius) & (np.abs(Y) <= (rows or radius)))
 
 
-def _averaging(*shapes: NDArray[np.generic]) -> Floats:
+def averaging(*shapes: NDArray[np.generic]) -> Floats:
     """Return (side * side, shapes) weights that average over each shape."""
     weights = np.array(shapes, np.float32).T
     return np.ascontiguousarray(weights / weights.sum(0))
@@ -60,7 +59,7 @@ def _averaging(*shapes: NDArray[np.generic]) -> Floats:
 
 def _local_noise(values: Floats) -> Floats:
     """Return each patch's noise, from the median of mixed 2x2 differences, which edges spare."""
-    corners = np.flatnonzero((_Y % 2 == 0) & (_X % 2 == 0) & (np.maximum(_X, _Y) < PATCH_RADIUS))
+    corners = np.flatnonzero((Y % 2 == 0) & (X % 2 == 0) & (np.maximum(X, Y) < PATCH_RADIUS))
     mixing = np.zeros((PATCH_SIDE**2, len(corners)), np.float32)
     for shift, sign in ((0, 1), (1, -1), (PATCH_SIDE, -1), (PATCH_SIDE + 1, 1)):
         mixing[corners + shift, range(len(corners))] = sign / 2
@@ -86,7 +85,7 @@ def surroundings(patches: Patches) -> Surroundings:
     if patches.known is not None:
         known = patches.known[:, None]
         values = np.where(known, values, np.float32(0))
-        near = _box(2).astype(np.float32)
+        near = box(2).astype(np.float32)
         values = np.where(known, values, ((values @ near) / (known @ near))[..., None])
     noise = _local_noise(values[0])
     typical = np.sqrt(np.square(noise, dtype=np.float64).mean(1))
@@ -110,9 +109,9 @@ def surroundings(patches: Patches) -> Surroundings:
 @cache
 def _shape_terms(radius: int, is_across_slices: bool) -> Floats:
     """Return orthonormal slopes and curvatures over a box, (side * side, terms)."""
-    box = _box(radius, 1 if is_across_slices else None)
-    terms = [_Y, _Y * _Y] if is_across_slices else [_X, _Y, _X * _X, _X * _Y, _Y * _Y]
-    basis = np.linalg.qr(np.column_stack([np.ones(len(box)), *terms]) * box[:, None])[0]
+    inside = box(radius, 1 if is_across_slices else None)
+    terms = [Y, Y * Y] if is_across_slices else [X, Y, X * X, X * Y, Y * Y]
+    basis = np.linalg.qr(np.column_stack([np.ones(len(X)), *terms]) * inside[:, None])[0]
     return np.ascontiguousarray(basis[:, 1:], np.float32)
 
 
@@ -129,102 +128,32 @@ def flat_patches(around: Surroundings, radius: int) -> tuple[NDArray[np.bool_], 
     # More bands give noise more chances to average out.
     limit = 1 + (_FLAT_ENERGY - 1) / np.sqrt(len(terms))
     limit = max(limit, quantile(energy, _LEAST_FLAT_SHARE))
-    return energy <= limit, (around.values[0] @ _averaging(_box(radius)))[..., 0].T
+    return energy <= limit, (around.values[0] @ averaging(box(radius)))[..., 0].T
 
 
 def middles(around: Surroundings) -> Floats:
     """Return the (n, bands) middle pixels; the mean of 3 by 3 where only noise sets them apart."""
-    single, means = around.values[0, ..., MIDDLE], (around.values[0] @ _averaging(_box(1)))[..., 0]
+    single, means = around.values[0, ..., MIDDLE], (around.values[0] @ averaging(box(1)))[..., 0]
     return np.where(np.square(single - means).mean(0) < 9 * around.noise, means, single).T
+
+
+def variances(around: Surroundings, rows: NDArray[np.intp], radius: int) -> Floats:
+    """Return the variance of patches within ``radius``, summed over the bands."""
+    return np.asarray(around.values[0][:, rows][..., box(radius)].var(2).sum(0))
 
 
 def bulges(around: Surroundings, rows: NDArray[np.intp], radius: int) -> Floats:
     """Return by how much the (n, bands) middles of patches exceed their means within ``radius``."""
-    weights = _averaging(_box(1)) - _averaging(_box(radius))
+    weights = averaging(box(1)) - averaging(box(radius))
     return np.asarray(around.values[0][:, rows] @ weights)[..., 0].T
-
-
-@dataclass(frozen=True, eq=False)
-class Crests:
-    """Patches centred on a line, a dot, or a layer between two other classes."""
-
-    rows: NDArray[np.intp]
-    levels: Floats  # (n, bands), as blurred
-    bulges: Floats  # (n, bands): by how much they exceed the pixels beside them
-    contrasts: Floats  # (n,)
-    is_layer: NDArray[np.bool_]
-
-
-@cache
-def _crest_shapes() -> list[Floats]:
-    """Return weights for each line and dot: its core, the sides of that, and those farther out."""
-    distance, shapes = np.hypot(_X, _Y), []
-    for angle in np.arange(_LINE_DIRECTIONS) * np.pi / _LINE_DIRECTIONS:
-        across = _X * np.sin(angle) + _Y * np.cos(angle)
-        is_near = np.abs(_X * np.cos(angle) - _Y * np.sin(angle)) < 3.5
-        shifts = (0, -1, 1, -3.5, 3.5)
-        shapes.append(_averaging(*(is_near & (np.abs(across - at) <= 0.5) for at in shifts)))
-    quarters = [np.abs(other) <= axis for axis, other in ((_X, _Y), (-_X, _Y), (_Y, _X), (-_Y, _X))]
-    for size in (0.5, 1.5):
-        rings = ((distance > size) & (distance < size + 1), distance > 3.5)
-        shapes.append(_averaging(distance < size, *(ring & q for ring in rings for q in quarters)))
-    return shapes
-
-
-def crests(around: Surroundings, rows: NDArray[np.intp]) -> Crests:
-    """Fit each shape to these patches, and keep those whose best shape holds one level."""
-    values, noise, shapes = around.values[0][:, rows], around.noise[rows], _crest_shapes()
-    gaps = values - values[..., MIDDLE, None]
-    heights = gaps[0].T
-    if len(values) > 1:  # Follow the colour in which the middle differs most from its surroundings.
-        ways = gaps @ (shapes[-1][:, :1] - shapes[-1][:, -4:])
-        way = np.take_along_axis(ways, np.square(ways).sum(0).argmax(1)[None, :, None], 2)[..., 0]
-        way /= np.maximum(np.linalg.norm(way, axis=0), 1e-20)
-        heights = np.einsum("bn,bnp->np", way, gaps).T
-    all_means = np.hstack(shapes).T @ heights
-    squares = np.column_stack([shape[:, 0] for shape in shapes]).T @ np.square(heights)
-    best, chosen = _CREST_SIGNIFICANCE * np.sqrt(noise), np.full(len(rows), -1)
-    contrasts, is_layer = np.zeros(len(rows), np.float32), np.zeros(len(rows), bool)
-    for index, shape in enumerate(shapes):
-        means, all_means = np.split(all_means, [shape.shape[1]])
-        near, far = np.split(means[0] - means[1:], 2)
-        sign = np.sign(far[0])
-        near, far = near * sign, far * sign
-        least, most, contrast = far.min(0), far.max(0), np.abs(far).min(0)
-        fits = (near.min(0) > -0.1 * least) & (least > 0.6 * most)
-        lies_between = least < 0
-        if len(far) == 2:  # A layer levels off between its two sides, and a mere edge does not.
-            fits |= (
-                (np.abs(near).sum(0) < 0.2 * (most - least))
-                & (-least > 0.25 * most)
-                & (most > -0.25 * least)
-            )
-            significance = contrast / np.sqrt(shape[:, 0].max())
-        else:
-            significance = least / np.sqrt(shape[:, 0].max())
-        fits &= squares[index] - np.square(means[0]) < 2 * noise + np.square(0.2 * contrast)
-        is_best = significance > best
-        best = np.maximum(best, significance)
-        chosen = np.where(is_best, np.where(fits, index, -1), chosen)
-        contrasts = np.where(is_best, contrast, contrasts)
-        is_layer = np.where(is_best, lies_between, is_layer)
-    found = np.flatnonzero(chosen >= 0)
-    cores = np.array([shape[:, 0] for shape in shapes])
-    bulges = cores - [shape[:, 1 : shape.shape[1] // 2 + 1].mean(1) for shape in shapes]
-    bulges[-1] /= 4  # The pixels beside a square core lie twice as far from its middle.
-    levels, heights = (
-        np.einsum("bnp,np->nb", values[:, found], weights[chosen[found]])
-        for weights in (cores, bulges)
-    )
-    return Crests(rows[found], levels, heights, contrasts[found], is_layer[found])
 
 
 def edge_blur(around: Surroundings) -> tuple[float, float]:
     """Return the standard deviation of the blur between slices, and within them, in pixels."""
-    within = _blur_across([(around.values[0], _X, _Y), (around.values[0], _Y, _X)], around.noise)
+    within = _blur_across([(around.values[0], X, Y), (around.values[0], Y, X)], around.noise)
     if len(around.values) == 1:
         return 0.0, within
-    return _blur_across([(around.values[1], _Y, _X)], around.noise), within
+    return _blur_across([(around.values[1], Y, X)], around.noise), within
 
 
 def _blur_across(
@@ -241,7 +170,7 @@ def _blur_across(
         is_choosing, is_measured = np.isin(np.abs(along), (2, 3)), np.abs(along) <= 1
         is_inner, ends = np.abs(across) <= 2, (across <= -3, across >= 3)
         flanks = (is_inner & (along < 0), is_inner & (along > 0))
-        means = values @ _averaging(*(part & is_choosing for part in (*ends, *flanks)))
+        means = values @ averaging(*(part & is_choosing for part in (*ends, *flanks)))
         first, last, before, after = np.moveaxis(means, -1, 0)
         steps = np.square(last - first).sum(0)
         # An edge must stand out from the noise, and be among the picture's stronger ones.

@@ -18,7 +18,7 @@ FIT_SAMPLES = 5000
 _PAIR_LAGS = (1, 1, 5, 5, 23, 23)  # along a space-filling curve: near pairs first, then far ones
 _OUTLIER = 3.5  # times the typical error
 _ODD_SHAPE = 0.04  # the share of a gain's variance that a quadratic may miss
-_CELLS, _MINGLED_SHARE = 8, 0.85
+_CELLS, _COVERED_SHARE = 8, 0.85
 _STIFFNESS = 1e-7
 EXPOSURES = (0.55, 1.8)  # the least and the most that files of one model may differ by
 LONE_EXPOSURES = (0.75, 1.33)  # the same, on the evidence of one level alone
@@ -134,7 +134,8 @@ def fine_shading(
 def is_plausible(places: Array, gains: Array, labels: NDArray[np.int32]) -> bool:
     """Say whether a gain can be told from gradients that belong to single classes.
 
-    It can if it has the simple shape of a lamp or a lens, or if classes mingle all over the image.
+    It can if it has the simple shape of a lamp or a lens, or if all over the image the first
+    class is found, or classes mingle.
     """
     rows = slice(None, None, len(gains) // FIT_SAMPLES + 1)
     logs, terms = (
@@ -147,7 +148,8 @@ def is_plausible(places: Array, gains: Array, labels: NDArray[np.int32]) -> bool
     k = labels.max() + 1
     counts = np.bincount(cells * k + labels, minlength=_CELLS**2 * k).reshape(-1, k)
     counts = counts[counts.any(1)]
-    return bool((counts.max(1) < counts.sum(1)).mean() >= _MINGLED_SHARE)
+    covered = max((counts[:, 0] > 0).mean(), (counts.max(1) < counts.sum(1)).mean())
+    return bool(covered >= _COVERED_SHARE)
 
 
 def exposure(own: Summary, levels: Array) -> float | None:

@@ -46,7 +46,7 @@ def picture_windows(picture: Picture, step: int, halo: int) -> Iterator[Window]:
     """Yield (planes, h, w, channels) windows, in order, reading each row once.
 
     A volume comes in slabs of ``step`` slices, and any other plane in strips of ``step`` rows. No
-    halo reaches into another frame. Origins count planes from the first of the file. A slab's
+    halo reaches into another frame. Origins count planes from the first of the file. A window's
     pixels last only until the next is asked for.
     """
     (planes, height, width), depth = grid_shape(picture), slice_count(picture)
@@ -62,7 +62,7 @@ def picture_windows(picture: Picture, step: int, halo: int) -> Iterator[Window]:
             for slab in windows(slabs, depth, step, halo, overwrites=True):
                 yield Window(slab.pixels, (first + slab.origin[0], 0, 0), slab.core)
         else:
-            for rows in windows(strips, height, step, halo):
+            for rows in windows(strips, height, step, halo, overwrites=True):
                 yield Window(rows.pixels[None], (first, *rows.origin), (slice(0, 1), *rows.core))
 
 

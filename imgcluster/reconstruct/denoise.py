@@ -21,8 +21,9 @@ _MOST_MIXED_CLASSES = 64  # the bits of a word
 # Tuned with benchmarks/classes.py.
 _UNRESOLVED_GAP = 0.5  # Centres closer than this many times the noise cut up one class.
 _RING_STEEPNESS = 0.7  # as a share of a bare edge's
-_SPECK_SIGNIFICANCE = 5.8
-_LINE_SIGNIFICANCE = 5.0
+_SLIVER = 2  # pixels
+_SPECK_SIGNIFICANCE = 6.2
+_LINE_SIGNIFICANCE = 5.5
 _LINE_NOISE = 0.33  # of the weighted mean along a line, as a share of one pixel's
 _FAINTEST_CREST = (2.0, 0.25)  # times the filtered noise, and as a share of the gap
 
@@ -59,7 +60,7 @@ class Denoiser:
     """Labels the tiles of one file. ``halos`` says how far a label looks along z, y and x."""
 
     def __init__(self, centers: Array, degradation: Degradation, is_distinct: bool) -> None:
-        """Unless the classes are distinct, they are bands of a gradient, which has no lines."""
+        """Unless the classes are distinct, they are bands of a gradient, with no rings or lines."""
         self._centers, self._degradation = np.ascontiguousarray(centers, np.float32), degradation
         gaps = np.linalg.norm(centers[:, None] - centers, axis=2)
         gaps[gaps == 0] = np.inf
@@ -75,7 +76,7 @@ class Denoiser:
         self._slopes = np.array(slopes, np.float32)
         self._edge_width = int(np.clip(np.rint(1 / slopes[2]), 2, 7))
         self._may_be_mixed = np.zeros(len(centers), bool)
-        if len(centers) <= _MOST_MIXED_CLASSES:
+        if is_distinct and len(centers) <= _MOST_MIXED_CLASSES:
             self._may_be_mixed = lies_between(centers, centers)
         self._draws_lines = is_distinct and not degradation.slice_step
         self._speck_sides = (4 + 2 * np.array(restorer.smooth)).astype(np.int32)
@@ -110,6 +111,13 @@ class Denoiser:
         mixtures.rate(restored, labels, places, self._centers, *edges, noise, steepness, better)
         mixtures.judge(steepness, labels, places, _RING_STEEPNESS, better)
         labels.reshape(-1)[places] = better
+        # The frame may cut an edge off before its far class shows, and leave a sliver of ring.
+        for axis in self._degradation.axes:
+            along = np.moveaxis(labels, axis, 0)
+            for side in (along, along[::-1]) if len(along) > 4 * _SLIVER else ():
+                rim, inner = side[:_SLIVER], side[_SLIVER]
+                is_cut = self._may_be_mixed[rim] & (side[_SLIVER + 1] == inner)
+                np.copyto(rim, inner, where=is_cut)
 
     def _with_lines(
         self, planes: Planes, restored: Planes, labels: Labels

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.cluster.quantiles import quantile
 from imgcluster.filters import Planes, gaussian, radius, taps
 from imgcluster.kernels import mixtures
 
@@ -21,6 +22,7 @@ SHARP = 0.2  # A smaller blur mixes no pixel enough to change its class.
 _SMOOTHINGS = (0, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.15, 1.3, 1.5, 1.8, 2.2, 2.7, 3.3)
 _MARGIN = 3.5  # from a centre to its borders, in standard deviations of the filtered noise
 _SHARPENING = 1.3  # Above 1, as higher moments also shrink the smallest particles.
+_SENSOR_CORRELATION = 0.4
 _MOST_STEADYING = 1.2  # times the blur
 
 
@@ -41,6 +43,13 @@ class Degradation:
     def correlations(self, axis: int, lags: NDArray[np.intp]) -> Array:
         step = 1.0 if axis else max(self.slice_step or 1.0, 1.0)
         return np.asarray(self.correlation ** np.square(lags * step))
+
+    def of_scene(self) -> "Degradation":
+        """Return the part that counts where classes cut gradients, and texture is data."""
+        correlation = min(self.correlation, _SENSOR_CORRELATION)
+        noises = self.noises * np.sqrt((1 - self.correlation) / (1 - correlation))
+        noises = np.minimum(noises, quantile(noises, 0.25))
+        return Degradation(noises, correlation, (0, 0, 0), self.slice_step)
 
     @property
     def grain(self) -> float:

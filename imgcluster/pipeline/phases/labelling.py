@@ -117,7 +117,10 @@ class LevelLabeller:
         self._axes = np.ascontiguousarray(axes, np.float32)
         self._black = self._projected(np.zeros((1, picture.bands)))
         centers = model.phases @ axes.T
-        self._denoiser = Denoiser(centers, self._degradation(survey, centers), model.is_distinct)
+        degradation = self._degradation(survey, centers)
+        if not model.is_distinct:
+            degradation = degradation.of_scene()
+        self._denoiser = Denoiser(centers, degradation, model.is_distinct)
         is_volume = slice_count(picture) > 1
         self._filling = (_FILLING / 2 if is_volume else 0, _FILLING, _FILLING)
         z, y, x = (

@@ -18,7 +18,8 @@ SIZE_POWER = 2 / 3  # A small class counts for more than its size.
 _DISTINCT = 1.9  # the separation of modes that are more than ripples on a gradient
 _EVEN_SPREAD = 2.0  # times the noise
 _SHARP_LEVEL = 0.06  # the most spread, as a share of the brightest level
-_MOST_LEVELS = 24
+_LOOSE_SPREAD = 0.1  # the most, as a share of the range of the levels
+_FEW_LEVELS, _MOST_LEVELS = 4, 24
 _MINOR_SHARE = 0.01
 _NEW_LEVEL = 0.25  # as a share of the gaps between those that are known
 _SPLIT_GAIN = 2 / np.pi  # the share of a normal variance that two centres remove
@@ -52,17 +53,24 @@ class Sample:
         is_narrow = self._spread <= _EVEN_SPREAD * np.sqrt(len(self.noise))
         return bool(is_narrow and len(self.modes) <= _MOST_LEVELS)
 
+    @property
+    def is_major(self) -> NDArray[np.bool_]:
+        weights = self.modes.weights
+        return np.asarray(weights >= min(_MINOR_SHARE * weights.sum(), weights[0]))
+
     @cached_property
     def is_sure(self) -> NDArray[np.bool_]:
         """Flag the modes that are classes. A small one may be dust, or a patch of two others."""
         modes = self.modes
         shares, gaps = modes.weights / modes.weights.sum(), modes.gaps()
-        is_major = shares >= min(_MINOR_SHARE, shares.max())
+        is_major = self.is_major
         spreads, gap = np.linalg.norm(modes.spreads, axis=1), gaps[:, is_major].min(1)
         # A real specimen has many small modes, which matter less than the variety of a large one.
         variety = np.maximum(np.square(spreads) - len(self.noise), 0) * shares**SIZE_POWER
         matters = shares**SIZE_POWER * np.square(gap) > _SPLIT_GAIN * variety[is_major].max()
-        around = np.vstack([modes.centers, self.thin.points / self.noise])
+        thin = self.thin.points / self.noise
+        is_new = np.linalg.norm(thin[:, None] - modes.centers, axis=2) > _NEW_LEVEL * gaps[0].min()
+        around = np.vstack([modes.centers, thin[is_new.all(1)]])
         is_tight = self.is_even & (spreads < np.maximum(_EVEN_SPREAD, 0.08 * gap))
         return np.asarray(is_major | (matters & (is_tight | ~lies_between(modes.centers, around))))
 
@@ -76,11 +84,15 @@ class Sample:
 
     @property
     def has_classes(self) -> bool:
-        """Whether the modes are classes, and not ripples on a gradient."""
+        """Whether the modes are classes, and not ripples on a gradient or a scene."""
         if self.is_even:
             return True
-        is_apart = self.modes.separations()[0] >= _DISTINCT
-        return bool(is_apart and 1 < len(self.levels) <= _MOST_LEVELS)
+        centers, weights = self.modes.centers[self.is_sure], self.modes.weights
+        is_apart = weights @ (self.modes.separations() >= _DISTINCT) >= 0.8 * weights.sum()
+        # Enough modes fit any scene, so many must fit it closely.
+        most = _LOOSE_SPREAD if len(centers) <= _FEW_LEVELS else _LOOSE_SPREAD / 4
+        is_narrow = self._spread <= most * np.linalg.norm(np.ptp(centers, axis=0))
+        return bool(is_apart and is_narrow and len(centers) <= _MOST_LEVELS)
 
     @property
     def has_levels(self) -> bool:

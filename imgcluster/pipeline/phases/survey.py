@@ -11,6 +11,7 @@ from imgcluster.cluster.modes import Modes, find_modes, lies_between
 from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.search import nearest
 from imgcluster.features import interiors
+from imgcluster.features.crests import Crests, find_crests
 from imgcluster.features.lighting import (
     FIT_SAMPLES,
     Shading,
@@ -31,9 +32,15 @@ _NOISY = 1.3  # Where levels vary less than this many times the noise, wider pat
 _LEAST_SHADING = 0.02
 _MOST_SHADING = 0.8
 _EVENING = 0.7  # A gain must leave at most this share of the variance within the classes.
+_SUSPECT_SHARE = 0.03
+_UNEVEN = 0.05  # as a share of the squared gap to the heaviest mode
+_LEAST_CONTRAST = 0.06  # between classes under a gain, as a share of the brighter
+_NEW_CREST = 1.6  # its least distance from a flat level, in units of one pixel's noise
+_FEWEST_CRESTS = 5
 _THIN_SHARE = 0.0005
 _CREST_LOSS = 1.5  # of its bulge, to a blur of one pixel
 _SHARP_EDGES = 0.3
+_LAYER_SHARE = 0.0015  # Noise makes a few patches of any edge look like a layer.
 _LAYERED_BLUR = 0.7
 _RESOLVED = 0.2  # A crest that had to be raised by more than this share may be any brighter class.
 
@@ -70,56 +77,67 @@ def unit_places(picture: Picture, planes: Any, rows: Any, columns: Any) -> tuple
     return tuple((2 * places + 1) / length - 1 for places, length in axes)
 
 
-def _thin_levels(
-    survey: Survey, modes: Modes, crests: interiors.Crests, gains: Array
-) -> tuple[Summary, Summary]:
-    """Return the levels of thin features that no flat patch shows: the sure, and the doubtful."""
-    sample, unit, contrasts = survey.sample, survey.around.unit, crests.contrasts
-    lost = min(_CREST_LOSS * survey.blur[1] ** 2, _CREST_LOSS) * crests.bulges
-    raised = np.linalg.norm(lost, axis=1) / contrasts
+def _with_thin_levels(sample: Sample, survey: Survey, crests: Crests, gains: Array) -> Sample:
+    """Add the levels of the crests that no large class explains."""
+    unit, contrasts = survey.around.unit, crests.contrasts
+    lost = _CREST_LOSS * min(survey.blur[1] ** 2, 1) * crests.bulges
     points = survey.around.stored(crests.levels + lost) / gains[crests.rows, None] / unit
-    flat_levels = modes.centers * sample.noise / unit
-    distances = np.min([np.linalg.norm(points - level, axis=1) for level in flat_levels], axis=0)
-    new = np.flatnonzero(distances > np.maximum(0.3 * contrasts, 2))
+    known = sample.modes.centers[sample.is_major] * sample.noise / unit
+    distances = np.sqrt(nearest(points, known)[1]) if len(points) else contrasts
+    new = np.flatnonzero(distances > np.maximum(0.3 * contrasts, _NEW_CREST))
     width = max(0.6, 0.06 * float(quantile(contrasts[new]))) if len(new) else 1.0
     found = find_modes(Summary(points[new] / width, np.ones(len(new))), 1)
-    counts = np.maximum(found.weights, 1)
-    contrast = np.bincount(found.labels, contrasts[new]) / counts
-    is_resolved = np.bincount(found.labels, raised[new]) / counts < _RESOLVED
-    is_sure = found.weights >= max(_THIN_SHARE * len(gains), 8)
-    is_sure &= np.linalg.norm(found.spreads, axis=1) * width < 0.15 * contrast + np.sqrt(len(unit))
-    is_sure &= (is_resolved & sample.is_even) | ~lies_between(found.centers * width, flat_levels)
-    both = Summary(found.centers * width * unit, found.weights * sample.weight)
-    return both.take(np.flatnonzero(is_sure)), both.take(
-        np.flatnonzero(~is_sure & (found.weights >= 5))
+    contrast, raised = (
+        np.bincount(found.labels, values[new]) / found.weights
+        for values in (contrasts, np.linalg.norm(lost, axis=1) / contrasts)
     )
+    is_tight = np.linalg.norm(found.spreads, axis=1) * width < 0.2 * contrast + np.sqrt(len(unit))
+    is_between = lies_between(found.centers * width, known)
+    if sample.is_even:
+        is_sure = ~is_between | (
+            is_tight & (raised < _RESOLVED) & (found.weights >= _LAYER_SHARE * len(gains))
+        )
+    else:
+        is_sure = ~is_between & is_tight
+    is_sure &= found.weights >= max(_THIN_SHARE * len(gains), 8)
+    levels = Summary(found.centers * width * unit, found.weights * sample.weight)
+    faint = np.flatnonzero(~is_sure & (found.weights >= _FEWEST_CRESTS))
+    return replace(sample, thin=levels.take(np.flatnonzero(is_sure)), faint=levels.take(faint))
 
 
 def _flat_sample(
-    patches: Patches, around: interiors.Surroundings, radius: int
+    around: interiors.Surroundings, weight: float, radius: int
 ) -> tuple[Sample, NDArray[np.bool_]]:
+    """Return a sample without thin levels, and which patches are flat within ``radius``."""
     is_flat, means = interiors.flat_patches(around, radius)
-    side, weights = 2 * radius + 1, np.full(len(patches), float(patches.weight))
-    noise, overlap = np.maximum(around.unit / side, around.floor), max(1, side**2 / patches.weight)
-    for is_last in (False, True):
-        flats, rows = (
-            Summary(around.stored(means[is_flat]), weights[is_flat]),
-            np.flatnonzero(is_flat),
-        )
-        modes = find_modes(Summary(flats.points / noise, flats.weights), patches.weight, overlap)
-        # Noise lets a few patches of a thin line pass for flat. Together, they still bulge.
-        is_false = np.zeros(len(modes), bool)
-        for label in np.flatnonzero(modes.weights < 0.02 * modes.weights.sum()):
-            bulge = interiors.bulges(around, rows[modes.labels == label], radius).mean(0)
-            is_false[label] = (
-                np.linalg.norm(bulge * around.unit / noise) > 0.12 * modes.gaps()[label, 0]
-            )
-        if is_last or not is_false.any():
-            break
-        is_flat[rows[is_false[modes.labels]]] = False
-    nothing = flats.take([])
-    others = Summary(around.stored(interiors.middles(around)[~is_flat]), weights[~is_flat])
-    return Sample(flats, others, noise, patches.weight, overlap, modes, nothing, nothing), is_flat
+    side = 2 * radius + 1
+    noise, overlap = np.maximum(around.unit / side, around.floor), max(1, side**2 / weight)
+
+    def weighted(values: interiors.Floats) -> Summary:
+        return Summary(around.stored(values), np.full(len(values), weight, np.float64))
+
+    def with_modes() -> tuple[Summary, Modes]:
+        flats = weighted(means[is_flat])
+        return flats, find_modes(Summary(flats.points / noise, flats.weights), weight, overlap)
+
+    flats, modes = with_modes()
+    # Noise lets patches of small features pass for flat, but together they show their shape:
+    # those of lines are uneven, and those of particles bulge.
+    rows, is_suspect = np.flatnonzero(is_flat), modes.weights < _SUSPECT_SHARE * modes.weights[0]
+    if is_suspect.any():
+        usual = rows[modes.labels == 0][:1000]
+        per_noise = interiors.variances(around, usual, radius).sum() / around.noise[usual].sum()
+        for label in np.flatnonzero(is_suspect):
+            own = rows[modes.labels == label]
+            excess = (
+                interiors.variances(around, own, radius) - per_noise * around.noise[own]
+            ).mean()
+            gap = (modes.centers[label] - modes.centers[0]) * noise / around.unit
+            is_flat[own] = excess < _UNEVEN * gap @ gap
+            means[own] += interiors.bulges(around, own, radius).mean(0)
+        flats, modes = with_modes()
+    others, nothing = weighted(interiors.middles(around)[~is_flat]), flats.take([])
+    return Sample(flats, others, noise, weight, overlap, modes, nothing, nothing), is_flat
 
 
 def _evened(
@@ -147,47 +165,63 @@ def _follows_gain(before: Array, after: Array, labels: NDArray[Any], contrast: f
     return bool(counts @ new <= _EVENING * (counts @ old) and not is_disturbed.any())
 
 
-def _with_shading(survey: Survey, crests: interiors.Crests) -> Survey:
-    """Divide out a smooth gain, if the file shows classes under one."""
-    sample, is_flat = survey.sample, survey.is_flat
-    places, brightness = survey.places[is_flat], sample.flats.points.mean(1)
-    noise = float(np.linalg.norm(sample.noise)) / len(sample.noise)
-    shading = rough_shading(places, brightness, noise)
-    if shading is None or not _LEAST_SHADING < 1 - shading.lowest < _MOST_SHADING:
-        return survey
+def _fitted_shading(sample: Sample, places: Array) -> Shading | None:
+    """Fit a gain to the flats at these places; None if it is too slight, or too deep for light."""
     some = slice(None, None, len(places) // FIT_SAMPLES + 1)
     flats = Summary(sample.flats.points[some], sample.flats.weights[some] * some.step)
-    rough = replace(sample, flats=flats, others=flats.take([]), weight=sample.weight * some.step)
-    labels = _evened(rough, shading.gain(*places[some].T), np.ones(0), shading).modes.labels
-    shading = fine_shading(places[some], brightness[some], noise, labels, shading)
-    gains = shading.gain(*survey.places.T).astype(float)
-    evened = _evened(sample, gains[is_flat], gains[~is_flat], shading)
-    thin, faint = _thin_levels(replace(survey, sample=evened), evened.modes, crests, gains)
-    evened = replace(evened, thin=thin, faint=faint)
-
-    labels, rows = evened.modes.labels, np.flatnonzero(is_flat)
-    has_classes = (
-        evened.modes.separations()[evened.is_sure].max() >= CRISP and len(evened.levels) > 1
+    brightness, noise = (
+        flats.points.mean(1),
+        float(np.linalg.norm(sample.noise)) / len(sample.noise),
     )
-    contrast = float(np.ptp(evened.levels.points.mean(1)))
-    if len(evened.levels) == 1 and len(crests.rows) >= _THIN_SHARE * len(gains) + 8:
-        # Ink on paper: the second class has crests, but no flats.
-        ink = survey.around.stored(crests.levels).mean(1)
-        has_classes, contrast = True, abs(float(ink.mean() - brightness.mean()))
-        labels, rows = (
-            np.append(labels, np.full(len(ink), len(evened.modes))),
-            np.append(rows, crests.rows),
-        )
-        brightness = np.append(brightness, ink)
-    if not (
-        evened.has_levels and _follows_gain(brightness, brightness / gains[rows], labels, contrast)
-    ):
+    rough = rough_shading(places[some], brightness, noise)
+    if rough is None or not _LEAST_SHADING < 1 - rough.lowest < _MOST_SHADING:
+        return None
+    fewer = replace(sample, flats=flats, others=flats.take([]), weight=sample.weight * some.step)
+    labels = _evened(fewer, rough.gain(*places[some].T), np.ones(0), rough).modes.labels
+    return fine_shading(places[some], brightness, noise, labels, rough)
+
+
+def _with_shading(survey: Survey, crests: Crests) -> Survey:
+    """Divide out a smooth gain, if the file shows classes under one."""
+    sample, rows = survey.sample, np.flatnonzero(survey.is_flat)
+    if not (shading := _fitted_shading(sample, survey.places[rows])):
         return survey
-    if not is_plausible(survey.places[rows], gains[rows], labels):
+    gains = shading.gain(*survey.places.T).astype(float)
+    evened = _evened(sample, gains[rows], gains[~survey.is_flat], shading)
+    evened = _with_thin_levels(evened, survey, crests, gains)
+    brightness, labels = sample.flats.points.mean(1), evened.modes.labels
+    levels = evened.levels.points.mean(1)
+    least_step = _LEAST_CONTRAST * levels.max()
+    is_crisp = evened.modes.separations()[evened.is_sure].max() >= CRISP
+    has_classes, contrast = is_crisp and np.ptp(levels) > least_step, float(np.ptp(levels))
+    if len(levels) == 1:  # Ink on paper is a second class with crests, but no flats.
+        ink = survey.around.stored(crests.levels).mean(1)
+        steps = np.abs(ink / gains[crests.rows] - levels[0])
+        is_ink = steps > np.maximum(least_step, 0.5 * crests.contrasts * survey.around.unit.mean())
+        if has_classes := is_ink.sum() >= _FEWEST_CRESTS + _THIN_SHARE * len(gains) / 2:
+            labels = np.append(labels, np.full(is_ink.sum(), len(evened.modes)))
+            rows, contrast = np.append(rows, crests.rows[is_ink]), float(steps[is_ink].mean())
+            brightness = np.append(brightness, ink[is_ink])
+    if not (
+        evened.has_levels
+        and _follows_gain(brightness, brightness / gains[rows], labels, contrast)
+        and is_plausible(survey.places[rows], gains[rows], labels)
+    ):
         return survey
     if has_classes:
         return replace(survey, sample=evened, shading=shading)
-    return replace(survey, lone_shading=shading) if len(evened.levels) == 1 else survey
+    return replace(survey, lone_shading=shading) if len(levels) == 1 else survey
+
+
+def _blur(around: interiors.Surroundings, sample: Sample, crests: Crests) -> tuple[float, float]:
+    between, within = interiors.edge_blur(around)
+    layers = around.stored(crests.levels[crests.is_layer]) / sample.noise
+    # A class that is only ever a layer passes for a wide edge.
+    if len(layers) >= max(_LAYER_SHARE * len(around.noise), 8):
+        offset = np.sqrt(quantile(nearest(layers, sample.modes.centers)[1]))
+        if offset > 0.25 * sample.modes.gaps()[0].min():
+            return min(between, _LAYERED_BLUR), min(within, _LAYERED_BLUR)
+    return between, within
 
 
 @single_threaded_blas()
@@ -197,29 +231,24 @@ def survey_patches(picture: Picture, patches: Patches) -> Survey:
         by_band = np.moveaxis(patches.values, 1, -1)
         check_magnitude(picture.name, by_band if patches.known is None else by_band[patches.known])
     around = interiors.surroundings(patches)
-    sample, is_flat = _flat_sample(patches, around, _FLAT_RADIUS)
+    sample, is_flat = _flat_sample(around, patches.weight, _FLAT_RADIUS)
     places = np.column_stack(unit_places(picture, *patches.places.T))
-    blur = interiors.edge_blur(around)
-    crests = interiors.crests(around, np.flatnonzero(~is_flat))
-    layers = around.stored(crests.levels[crests.is_layer]) / sample.noise
-    if len(layers) >= 8:  # A class that is only ever a layer passes for a wide edge.
-        offsets = nearest(layers, sample.modes.centers)[1] ** 0.5
-        if quantile(offsets) > 0.25 * sample.modes.gaps()[0].min():
-            blur = min(blur[0], _LAYERED_BLUR), min(blur[1], _LAYERED_BLUR)
-
+    crests = find_crests(around, np.flatnonzero(~is_flat))
+    blur = _blur(around, sample, crests)
     sample = replace(sample, is_clean=around.is_noiseless and blur[1] < _SHARP_EDGES)
 
     def completed(sample: Sample, is_flat: NDArray[np.bool_]) -> Survey:
         survey = Survey(sample, around, is_flat, places, blur)
         if takes_correction(picture) and (survey := _with_shading(survey, crests)).shading:
             return survey
-        thin, faint = _thin_levels(survey, sample.modes, crests, np.ones(len(patches)))
-        return replace(survey, sample=replace(sample, thin=thin, faint=faint))
+        return replace(
+            survey, sample=_with_thin_levels(sample, survey, crests, np.ones(len(places)))
+        )
 
     survey = completed(sample, is_flat)
     levels = survey.sample.flats.points / around.unit
     if np.linalg.norm(levels.std(0)) < _NOISY * np.sqrt(picture.bands):
-        wide = completed(*_flat_sample(patches, around, _WIDE_RADIUS))
+        wide = completed(*_flat_sample(around, patches.weight, _WIDE_RADIUS))
         if len(wide.sample.modes) > len(survey.sample.modes) and wide.sample.is_even:
             return wide
     return survey
