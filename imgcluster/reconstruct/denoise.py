@@ -23,7 +23,7 @@ _UNRESOLVED_GAP = 0.5  # Centres closer than this many times the noise cut up on
 _RING_STEEPNESS = 0.7  # as a share of a bare edge's
 _SLIVER = 2  # pixels
 _SPECK_SIGNIFICANCE = 6.2
-_LINE_SIGNIFICANCE = 5.5
+_LINE_SIGNIFICANCE = 5.0
 _LINE_NOISE = 0.33  # of the weighted mean along a line, as a share of one pixel's
 _FAINTEST_CREST = (2.0, 0.25)  # times the filtered noise, and as a share of the gap
 

@@ -118,8 +118,8 @@ class _LevelFitter:
         elif not k:
             k = choose(self.stored, self._options.max_k, self._options.fitting).k
             notes = _chosen(k, "the elbow of the error, as no classes stand apart")
-        elif count and sample.is_even and 1 < count < k and len(sample.known_levels(k)) == count:
-            notes = (f"only {count} classes stand apart, not {k}; -k {count} suits the data",)
+        elif count and sample.is_even and 1 < count < k:
+            notes = (f"only {count} classes stand clearly apart, not {k}; check with --overlay",)
         files = self._histogram.samples
         if files[1:] and len(sample.levels) > 1 and all(len(part.levels) == 1 for part in files):
             notes += (_ONLY_EXPOSURES,)
