@@ -296,3 +296,9 @@ def test_texture_includes_colour_and_the_texture_of_hue():
     image += ((truth == 2) * rng.normal(0, 25, truth.shape))[..., None] * [1, -1, 0]
 
     assert matched(imgcluster.segment(np.uint8(image), 3, features="texture").labels, truth) > 0.95
+
+
+def test_a_band_of_denormal_numbers_does_no_harm():
+    image, truth = specimen(dtype=np.float32)
+
+    assert right(classes(np.dstack([image, image * np.float32(1e-43)]), 3).labels, truth) > 0.99

@@ -14,9 +14,9 @@ from imgcluster.pipeline.assign.classes import ClassAssigner, with_bands
 from imgcluster.pipeline.fit.phases import fit_phases
 from imgcluster.pipeline.phases import textures
 from imgcluster.pipeline.phases.describe import describe_classes, describe_levels
+from imgcluster.pipeline.phases.inspection import Inspection, inspect_patches
 from imgcluster.pipeline.phases.labelling import LevelLabeller, lighting_of
 from imgcluster.pipeline.phases.strips import Strips, label_strips
-from imgcluster.pipeline.phases.survey import Survey, survey_patches
 from imgcluster.types import NO_LABEL, BandHistogram, Picture
 
 
@@ -31,9 +31,9 @@ class PhaseAssigner(ClassAssigner):
         model: ClassModel,
         options: Options,
         histogram: BandHistogram | None = None,
-        survey: Survey | None = None,
+        inspection: Inspection | None = None,
     ) -> None:
-        """``histogram`` and ``survey`` come from fitting the model to this picture alone."""
+        """``histogram`` and ``inspection`` come from fitting the model to this picture alone."""
         super().__init__(with_bands(picture, model, options), model, options, histogram)
         self.notes = model.notes if histogram else ()
         strips = partial(label_strips, self.picture, k=model.k, mask=self._mask, jobs=options.jobs)
@@ -42,13 +42,15 @@ class PhaseAssigner(ClassAssigner):
             self._strips: Strips = strips(label, textures.HALOS, tile=textures.TILE)
             return
         assert isinstance(model, LevelModel)
-        if not survey and len(patches := sample_patches(self.picture, self._mask, options.seed)):
-            survey = survey_patches(self.picture, patches)
-        if not survey:
+        if not inspection and len(
+            patches := sample_patches(self.picture, self._mask, options.seed)
+        ):
+            inspection = inspect_patches(self.picture, patches)
+        if not inspection:
             self._strips = strips(lambda tile, known: np.int8(NO_LABEL), (0, 0, 0))
             return
-        lighting = lighting_of(self.picture, survey, model)
-        labeller = LevelLabeller(self.picture, survey, lighting, model)
+        lighting = lighting_of(self.picture, inspection, model)
+        labeller = LevelLabeller(self.picture, inspection, lighting, model)
         self.notes += lighting.notes()
         self._strips = strips(labeller, labeller.halos)
 
@@ -70,11 +72,11 @@ def prepare_phases(picture: Picture, options: Options) -> PhaseAssigner:
     """Return the assigner of the options' model, or of one fitted to this picture."""
     if isinstance(options.model, ClassModel):
         return PhaseAssigner(picture, options.model, options)
-    survey = None
+    inspection = None
     if options.features == "texture":
         histogram = describe_classes(picture, options)
     else:
-        histogram, survey = describe_levels(picture, options)
+        histogram, inspection = describe_levels(picture, options)
     model = fit_phases(picture.name, histogram, options)
     assert isinstance(model, ClassModel)
-    return PhaseAssigner(picture, model, options, histogram, survey)
+    return PhaseAssigner(picture, model, options, histogram, inspection)

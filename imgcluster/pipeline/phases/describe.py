@@ -12,8 +12,12 @@ from imgcluster.features.interiors import MIDDLE
 from imgcluster.features.neighborhoods import sample_patches
 from imgcluster.options.table import Options
 from imgcluster.pipeline.phases import pooling, textures
+from imgcluster.pipeline.phases.inspection import (
+    Inspection,
+    inspect_patches,
+    may_differ_in_exposure,
+)
 from imgcluster.pipeline.phases.sample import Sample
-from imgcluster.pipeline.phases.survey import Survey, may_differ_in_exposure, survey_patches
 from imgcluster.types import BandHistogram, Picture, Summary
 
 _FEW_VALUES = 16
@@ -59,23 +63,23 @@ def _about(picture: Picture) -> dict[str, Any]:
     }
 
 
-def describe_levels(picture: Picture, options: Options) -> tuple[LevelHistogram, Survey | None]:
-    """Return a picture's histogram, and the survey that labels it; None if no pixel counts."""
+def describe_levels(picture: Picture, options: Options) -> tuple[LevelHistogram, Inspection | None]:
+    """Return a picture's histogram, and the inspection that labels it; None if no pixel counts."""
     mask = options.mask_for(picture)
     patches = sample_patches(picture, mask, options.seed)
     values = Summary(
         patches.values[0, :, :, MIDDLE].T, np.full(len(patches), float(patches.weight))
     )
-    survey = None
+    inspection = None
     if len(patches):
-        survey, values = survey_patches(picture, patches), distinct(values)
+        inspection, values = inspect_patches(picture, patches), distinct(values)
         k = max(options.k or 0, _FEW_VALUES)
         if patches.weight > 1 and len(values) <= k:  # A rare value may be a class.
             values = histograms.of_bands(picture, k, options.seed, mask, is_spatial=False)
-    samples = (survey.sample,) if survey else ()
+    samples = (inspection.sample,) if inspection else ()
     return LevelHistogram(
         values, **_about(picture), samples=samples, takes_exposure=may_differ_in_exposure(picture)
-    ), survey
+    ), inspection
 
 
 def describe_classes(picture: Picture, options: Options) -> BandHistogram:

@@ -17,7 +17,7 @@ from imgcluster.filters import Planes, filled, radius
 from imgcluster.kernels import mixtures
 from imgcluster.kernels import planes as plane_kernel
 from imgcluster.models import LevelModel
-from imgcluster.pipeline.phases.survey import Survey, may_differ_in_exposure, unit_places
+from imgcluster.pipeline.phases.inspection import Inspection, may_differ_in_exposure, unit_places
 from imgcluster.reconstruct.denoise import Denoiser
 from imgcluster.reconstruct.restoring import Degradation
 from imgcluster.tiles import Box, Window
@@ -54,15 +54,15 @@ class Lighting:
         return (f"corrected for {', and '.join(faults)}",) if faults else ()
 
 
-def lighting_of(picture: Picture, survey: Survey, model: LevelModel) -> Lighting:
+def lighting_of(picture: Picture, inspection: Inspection, model: LevelModel) -> Lighting:
     """Return a file's lighting, judged beside the files that the model was fitted on."""
-    sample, own, levels = survey.sample, survey.shading, model.levels
+    sample, own, levels = inspection.sample, inspection.shading, model.levels
     if len(levels) < 2 or not may_differ_in_exposure(picture):
         return Lighting(own)
     found, factor = sample.levels.points, None
-    if survey.lone_shading and 1 - survey.lone_shading.lowest <= 1.25 * model.shading:
-        own = survey.lone_shading
-        gains = own.gain(*survey.places[survey.is_flat].T)
+    if inspection.lone_shading and 1 - inspection.lone_shading.lowest <= 1.25 * model.shading:
+        own = inspection.lone_shading
+        gains = own.gain(*inspection.places[inspection.is_flat].T)
         found = quantile(sample.flats.points.T / gains)[None]
     elif not sample.has_levels:
         return Lighting(own)
@@ -105,7 +105,7 @@ class LevelLabeller:
     """Labels the tiles of one file by their bands, having measured its noise between classes."""
 
     def __init__(
-        self, picture: Picture, survey: Survey, lighting: Lighting, model: LevelModel
+        self, picture: Picture, inspection: Inspection, lighting: Lighting, model: LevelModel
     ) -> None:
         self._picture, self._lighting, self._encoding = picture, lighting, model.encoding
         is_identity = np.array_equal(model.phase_labels, range(len(model.phases)))
@@ -117,7 +117,7 @@ class LevelLabeller:
         self._axes = np.ascontiguousarray(axes, np.float32)
         self._black = self._projected(np.zeros((1, picture.bands)))
         centers = model.phases @ axes.T
-        degradation = self._degradation(survey, centers)
+        degradation = self._degradation(inspection, centers)
         if not model.is_distinct:
             degradation = degradation.of_scene()
         self._denoiser = Denoiser(centers, degradation, model.is_distinct)
@@ -152,24 +152,26 @@ class LevelLabeller:
                 plane += black
         return planes
 
-    def _is_exact(self, survey: Survey, centers: Array) -> bool:
+    def _is_exact(self, inspection: Inspection, centers: Array) -> bool:
         """Say whether every pixel is a centre, so that even the busiest pattern is no noise."""
         tolerance = 1e-8 * np.square(np.ptp(centers, axis=0)).sum()
         for rows in (slice(None, None, 64), slice(None)):  # A few nearly always tell.
-            values = survey.around.stored(survey.around.values[0, :, rows, interiors.MIDDLE].T)
-            points = self._planes(values, self._lighting.gain(*survey.places[rows].T)).T
+            values = inspection.around.stored(
+                inspection.around.values[0, :, rows, interiors.MIDDLE].T
+            )
+            points = self._planes(values, self._lighting.gain(*inspection.places[rows].T)).T
             if nearest(points, centers)[1].max() > tolerance:
                 return False
         return True
 
-    def _degradation(self, survey: Survey, centers: Array) -> Degradation:
+    def _degradation(self, inspection: Inspection, centers: Array) -> Degradation:
         step = slice_step(self._picture) if slice_count(self._picture) > 1 else None
-        if self._is_exact(survey, centers):
+        if self._is_exact(inspection, centers):
             return Degradation(np.zeros(len(centers)), 0, (0, 0, 0), step)
-        rows = np.flatnonzero(survey.is_flat)
+        rows = np.flatnonzero(inspection.is_flat)
         rows = rows[:: len(rows) * self._picture.bands // _NOISE_PATCHES + 1]
-        gains = self._lighting.gain(*survey.places[rows].T[..., None])
-        stored = survey.around.stored(np.moveaxis(survey.around.values[0][:, rows], 0, -1))
+        gains = self._lighting.gain(*inspection.places[rows].T[..., None])
+        stored = inspection.around.stored(np.moveaxis(inspection.around.values[0][:, rows], 0, -1))
         planes = self._planes(stored, gains)
         labels = nearest(planes.mean(2).T, centers)[0]
         # Noise matters in the direction of the nearest other class.
@@ -181,7 +183,7 @@ class LevelLabeller:
         noises, correlation = interiors.noise_within_classes(values, labels, len(centers))
         if gains is not None:  # The darkest corner is the noisiest.
             noises *= quantile(gains[:, 0]) / gains.min()
-        return Degradation(noises, correlation, (*survey.blur, survey.blur[1]), step)
+        return Degradation(noises, correlation, (*inspection.blur, inspection.blur[1]), step)
 
     def __call__(self, tile: Window, known: Mask) -> NDArray[np.int32]:
         planes = self._planes(tile.pixels[..., : self._picture.bands], self._gains(tile))

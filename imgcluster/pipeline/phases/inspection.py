@@ -1,4 +1,4 @@
-"""What one reading of a file shows: its levels, its noise and blur, and its lighting."""
+"""What one pass over a file shows: its levels, its noise and blur, and its lighting."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -46,7 +46,7 @@ _RESOLVED = 0.2  # A crest that had to be raised by more than this share may be 
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Inspection:
     """A file's sample, with what labelling that file needs besides."""
 
     sample: Sample
@@ -77,11 +77,13 @@ def unit_places(picture: Picture, planes: Any, rows: Any, columns: Any) -> tuple
     return tuple((2 * places + 1) / length - 1 for places, length in axes)
 
 
-def _with_thin_levels(sample: Sample, survey: Survey, crests: Crests, gains: Array) -> Sample:
+def _with_thin_levels(
+    sample: Sample, inspection: Inspection, crests: Crests, gains: Array
+) -> Sample:
     """Add the levels of the crests that no large class explains."""
-    unit, contrasts = survey.around.unit, crests.contrasts
-    lost = _CREST_LOSS * min(survey.blur[1] ** 2, 1) * crests.bulges
-    points = survey.around.stored(crests.levels + lost) / gains[crests.rows, None] / unit
+    unit, contrasts = inspection.around.unit, crests.contrasts
+    lost = _CREST_LOSS * min(inspection.blur[1] ** 2, 1) * crests.bulges
+    points = inspection.around.stored(crests.levels + lost) / gains[crests.rows, None] / unit
     known = sample.modes.centers[sample.is_major] * sample.noise / unit
     distances = np.sqrt(nearest(points, known)[1]) if len(points) else contrasts
     new = np.flatnonzero(distances > np.maximum(0.3 * contrasts, _NEW_CREST))
@@ -181,23 +183,25 @@ def _fitted_shading(sample: Sample, places: Array) -> Shading | None:
     return fine_shading(places[some], brightness, noise, labels, rough)
 
 
-def _with_shading(survey: Survey, crests: Crests) -> Survey:
+def _with_shading(inspection: Inspection, crests: Crests) -> Inspection:
     """Divide out a smooth gain, if the file shows classes under one."""
-    sample, rows = survey.sample, np.flatnonzero(survey.is_flat)
-    if not (shading := _fitted_shading(sample, survey.places[rows])):
-        return survey
-    gains = shading.gain(*survey.places.T).astype(float)
-    evened = _evened(sample, gains[rows], gains[~survey.is_flat], shading)
-    evened = _with_thin_levels(evened, survey, crests, gains)
+    sample, rows = inspection.sample, np.flatnonzero(inspection.is_flat)
+    if not (shading := _fitted_shading(sample, inspection.places[rows])):
+        return inspection
+    gains = shading.gain(*inspection.places.T).astype(float)
+    evened = _evened(sample, gains[rows], gains[~inspection.is_flat], shading)
+    evened = _with_thin_levels(evened, inspection, crests, gains)
     brightness, labels = sample.flats.points.mean(1), evened.modes.labels
     levels = evened.levels.points.mean(1)
     least_step = _LEAST_CONTRAST * levels.max()
     is_crisp = evened.modes.separations()[evened.is_sure].max() >= CRISP
     has_classes, contrast = is_crisp and np.ptp(levels) > least_step, float(np.ptp(levels))
     if len(levels) == 1:  # Ink on paper is a second class with crests, but no flats.
-        ink = survey.around.stored(crests.levels).mean(1)
+        ink = inspection.around.stored(crests.levels).mean(1)
         steps = np.abs(ink / gains[crests.rows] - levels[0])
-        is_ink = steps > np.maximum(least_step, 0.5 * crests.contrasts * survey.around.unit.mean())
+        is_ink = steps > np.maximum(
+            least_step, 0.5 * crests.contrasts * inspection.around.unit.mean()
+        )
         if has_classes := is_ink.sum() >= _FEWEST_CRESTS + _THIN_SHARE * len(gains) / 2:
             labels = np.append(labels, np.full(is_ink.sum(), len(evened.modes)))
             rows, contrast = np.append(rows, crests.rows[is_ink]), float(steps[is_ink].mean())
@@ -205,12 +209,12 @@ def _with_shading(survey: Survey, crests: Crests) -> Survey:
     if not (
         evened.has_levels
         and _follows_gain(brightness, brightness / gains[rows], labels, contrast)
-        and is_plausible(survey.places[rows], gains[rows], labels)
+        and is_plausible(inspection.places[rows], gains[rows], labels)
     ):
-        return survey
+        return inspection
     if has_classes:
-        return replace(survey, sample=evened, shading=shading)
-    return replace(survey, lone_shading=shading) if len(levels) == 1 else survey
+        return replace(inspection, sample=evened, shading=shading)
+    return replace(inspection, lone_shading=shading) if len(levels) == 1 else inspection
 
 
 def _blur(around: interiors.Surroundings, sample: Sample, crests: Crests) -> tuple[float, float]:
@@ -225,8 +229,8 @@ def _blur(around: interiors.Surroundings, sample: Sample, crests: Crests) -> tup
 
 
 @single_threaded_blas()
-def survey_patches(picture: Picture, patches: Patches) -> Survey:
-    """Survey a picture that has at least one patch."""
+def inspect_patches(picture: Picture, patches: Patches) -> Inspection:
+    """Inspect a picture that has at least one patch."""
     if patches.values.dtype.kind == "f":
         by_band = np.moveaxis(patches.values, 1, -1)
         check_magnitude(picture.name, by_band if patches.known is None else by_band[patches.known])
@@ -237,18 +241,18 @@ def survey_patches(picture: Picture, patches: Patches) -> Survey:
     blur = _blur(around, sample, crests)
     sample = replace(sample, is_clean=around.is_noiseless and blur[1] < _SHARP_EDGES)
 
-    def completed(sample: Sample, is_flat: NDArray[np.bool_]) -> Survey:
-        survey = Survey(sample, around, is_flat, places, blur)
-        if takes_correction(picture) and (survey := _with_shading(survey, crests)).shading:
-            return survey
+    def completed(sample: Sample, is_flat: NDArray[np.bool_]) -> Inspection:
+        inspection = Inspection(sample, around, is_flat, places, blur)
+        if takes_correction(picture) and (inspection := _with_shading(inspection, crests)).shading:
+            return inspection
         return replace(
-            survey, sample=_with_thin_levels(sample, survey, crests, np.ones(len(places)))
+            inspection, sample=_with_thin_levels(sample, inspection, crests, np.ones(len(places)))
         )
 
-    survey = completed(sample, is_flat)
-    levels = survey.sample.flats.points / around.unit
+    inspection = completed(sample, is_flat)
+    levels = inspection.sample.flats.points / around.unit
     if np.linalg.norm(levels.std(0)) < _NOISY * np.sqrt(picture.bands):
         wide = completed(*_flat_sample(around, patches.weight, _WIDE_RADIUS))
-        if len(wide.sample.modes) > len(survey.sample.modes) and wide.sample.is_even:
+        if len(wide.sample.modes) > len(inspection.sample.modes) and wide.sample.is_even:
             return wide
-    return survey
+    return inspection
