@@ -3,6 +3,7 @@
 import io
 from typing import Any
 
+import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC
 
@@ -19,8 +20,11 @@ _PLAIN = {PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, PHOTOMET
 _LEVEL = 8
 
 
-def recompressed_tiff(data: bytes, jobs: int | None) -> bytes | None:
-    """Return a TIFF's one page, without metadata; None if it has more, or an unusual layout."""
+def recompressed_tiff(data: bytes, jobs: int | None, keeps_hidden: bool) -> bytes | None:
+    """Return a TIFF's one page, without metadata; None if it has more, or an unusual layout.
+
+    Unless it ``keeps_hidden``, colour under alpha 0 is erased.
+    """
     with tifffile.TiffFile(io.BytesIO(data)) as tiff:
         page = tiff.pages.first
         is_plain = page.compression in _LOSSLESS and page.photometric in _PLAIN
@@ -30,6 +34,9 @@ def recompressed_tiff(data: bytes, jobs: int | None) -> bytes | None:
         if page.bitspersample != 8 * page.dtype.itemsize or page.dtype.kind not in "uif":
             return None
         samples = page.asarray()
+        if not keeps_hidden and any(page.extrasamples[-1:]):  # 0 is a sample that is not alpha.
+            pixels = np.moveaxis(samples, page.axes.index("S"), -1)
+            pixels[pixels[..., -1] == 0] = 0
         layout: dict[str, Any] = {
             "photometric": page.photometric,
             "planarconfig": page.planarconfig if page.samplesperpixel > 1 else None,

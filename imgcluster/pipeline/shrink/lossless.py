@@ -59,8 +59,8 @@ def recompressed(
         return encode_picture(name, format, *arguments, is_thorough=True), False
     if not is_protected and is_as_stored and is_hopeless(picture.pixels[:], limit):
         return None
+    keeps_hidden = is_protected or options.quality == 100 or not picture.has_alpha
     if format == "png":
-        keeps_hidden = is_protected or options.quality == 100
         is_patient = is_protected or options.searches_k
         result = recompressed_png(data, is_protected, jobs, limit, keeps_hidden, is_patient)
     elif format == "gif" and is_as_stored and picture.color_table is not None:
@@ -68,13 +68,16 @@ def recompressed(
         if picture.indices.max() < len(picture.color_table):
             result = encode_picture(name, format, picture.indices, picture.color_table)
     elif format == "webp" and not (is_protected and picture.has_alpha):
-        from imgcluster.write.webp import compressed_webp  # It erases colour under alpha 0.
+        from imgcluster.write.webp import compressed_webp
 
-        result = compressed_webp(imagecodecs.webp_decode(data), is_thorough=True)
+        samples = imagecodecs.webp_decode(data)
+        if not keeps_hidden:
+            samples[samples[..., -1] == 0] = 0
+        result = compressed_webp(samples, is_thorough=True)
     elif format == "tiff":
         from imgcluster.write.tiff_copy import recompressed_tiff
 
-        result = recompressed_tiff(data, jobs)
+        result = recompressed_tiff(data, jobs, keeps_hidden)
     return (result, True) if result else None
 
 
@@ -85,6 +88,10 @@ def reads_alike(data: bytes, picture: Picture, reading: Reading) -> bool:
         repr((each.has_alpha, each.value_range, each.nodata, each.calibration, each.stack))
         for each in (again, picture)
     ]
-    return meanings[0] == meanings[1] and np.array_equal(
-        again.pixels[:], picture.pixels[:], equal_nan=picture.pixels.dtype.kind == "f"
-    )
+    if meanings[0] != meanings[1] or again.pixels.shape != picture.pixels.shape:
+        return False
+    new, old = again.pixels[:], picture.pixels[:]
+    if picture.has_alpha:  # Colour under alpha 0 may have been erased.
+        is_shown = (new[..., -1] != 0) | (old[..., -1] != 0)
+        new, old = new[is_shown], old[is_shown]
+    return np.array_equal(new, old, equal_nan=old.dtype.kind == "f")
