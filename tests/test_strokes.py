@@ -1,5 +1,6 @@
 """Strokes are read as people make them."""
 
+import imagecodecs
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -74,6 +75,14 @@ def test_small_values_are_label_numbers(tmp_path, mode):
     (marks,), colors = marks_of(saved(image.convert(mode), tmp_path / "a.png"))
     assert_array_equal(marks, numbers())
     assert not len(colors)
+
+
+def test_a_grey_profile_does_not_change_numbers(tmp_path):
+    profile = imagecodecs.cms_profile("gray", gamma=2.2)
+    (marks,), _ = marks_of(
+        saved(Image.fromarray(numbers()), tmp_path / "a.png", icc_profile=profile)
+    )
+    assert_array_equal(marks, numbers())
 
 
 @pytest.mark.parametrize("ground", ["layer", "black", "copy"])

@@ -40,7 +40,7 @@ def load(image: Any, reading: Reading) -> Picture:
             image = pillow.unread_file(image, name) or image
         if isinstance(image, ImageFile):
             format = sniff(image)
-            decoded = _decode(image, format, reading)
+            decoded = decode(image, format, reading)
         elif is_pillow:
             reading.check_size(image.width, image.height)
             decoded = pillow.from_image(image)
@@ -89,7 +89,7 @@ def _file_at(path: Path) -> ImageFile:
         return ImageFile(str(path), None if path.is_file() else path.read_bytes())
 
 
-def _decode(file: ImageFile, format: str, reading: Reading) -> Decoded:
+def decode(file: ImageFile, format: str, reading: Reading) -> Decoded:
     decoder = import_module(f"imgcluster.load.{_DECODERS.get(format, format)}")
     decoded: Decoded = decoder.decode(file, reading)
     return decoded

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,10 @@ from numpy.typing import NDArray
 from imgcluster.color import LUMA, to_hex
 from imgcluster.errors import InputError
 from imgcluster.load.brushes import EXACT, LOSSY, find_brushes, packed
+from imgcluster.load.decoded import Reading
+from imgcluster.load.finishing import finished
+from imgcluster.load.formats import ImageFile
+from imgcluster.load.pipeline import decode
 from imgcluster.types import Picture
 
 Pixels = NDArray[np.uint8]
@@ -28,6 +33,18 @@ class Strokes:
     marks: Pixels  # (h, w): 0 is unmarked, and n is label n - 1, or else colour n - 1
     colors: Pixels | None = None  # (n, 3), where only the other files can say which labels they are
     radius: float = 0  # Colours this close are one.
+
+
+def with_stored_greys(drawn: Picture, source: Any, reading: Reading) -> Picture:
+    """Return a grey file without its profile, which would change values that are numbers."""
+    if not (
+        isinstance(source, str) and drawn.format and drawn.bands == 1 and Path(source).is_file()
+    ):
+        return drawn
+    decoded = decode(ImageFile(source), drawn.format, reading)
+    return finished(
+        drawn.name, drawn.format, replace(decoded, profile=None, color_space=None), reading
+    )
 
 
 def read_strokes(

@@ -13,7 +13,14 @@ from imgcluster.color import to_hex
 from imgcluster.errors import InputError
 from imgcluster.features.display import displayed, preview
 from imgcluster.load import Reading, load
-from imgcluster.load.strokes import MAX_CLASSES, Strokes, class_colors, numbered, read_strokes
+from imgcluster.load.strokes import (
+    MAX_CLASSES,
+    Strokes,
+    class_colors,
+    numbered,
+    read_strokes,
+    with_stored_greys,
+)
 from imgcluster.models import TaughtModel
 from imgcluster.options.examples import matched
 from imgcluster.options.table import Options
@@ -54,7 +61,8 @@ def strokes_on(picture: Picture, source: Any, options: Options) -> Strokes:
     ours = label_colors(drawn.name, MAX_CLASSES, has_gaps=False)
     assert ours is not None
     view = replace(options, mask=None)
-    return read_strokes(drawn, shown, lambda: viewable(picture, view).pixels[:], ours)
+    stored = with_stored_greys(drawn, source, reading)
+    return read_strokes(stored, shown, lambda: viewable(picture, view).pixels[:], ours)
 
 
 def brush_colors(all_strokes: Iterable[Strokes]) -> Marks:
