@@ -113,6 +113,8 @@ class SegmentKeywords(ClassKeywords, DensityKeywords, ExampleKeywords, MapKeywor
 
 
 class ShrinkKeywords(TypedDict, total=False):
+    resize: str | tuple[int, int] | None
+    crop: bool
     quality: float | None
     max_bytes: int | str | None
     max_pixels: int | None

@@ -24,6 +24,7 @@ _FINE_CHROMA_WEIGHT = 0.03
 # The mean of each of `_terms` is raised to its power, and then weighted. The last is banding.
 _POWERS = np.array([1, 1 / 4, 1, 1 / 4, 1, 1 / 4, 1 / 4])
 _WEIGHTS = np.array([1.58, 0.34, 46.4, 1.71, 2.31, 2.97])
+_LEAST_LOSS = 1e-9  # Any change costs more.
 _LOSS_SCALE, _LOSS_POWER = 0.116, 0.427
 _BAND_LOSS, _SPOT_LOSS = 0.9, 1 / 32  # for each unit of lightness
 
@@ -50,7 +51,7 @@ class Loss(NamedTuple):
 
 def loss_at(score: float) -> float:
     """Return the greatest loss that has this score."""
-    return -math.log(score / 100) if score else math.inf
+    return max(-math.log(score / 100), _LEAST_LOSS) if score else math.inf
 
 
 def _steps(errors: NDArray[np.float32], masks: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -12,10 +12,10 @@ from imgcluster.batch.record.outcome import NOT_A_PICTURE, Record
 from imgcluster.batch.run.pictures import thumbnails_of
 from imgcluster.batch.run.staging import Staging
 from imgcluster.errors import InputError, MissingExtraError
-from imgcluster.load import ImageFile
+from imgcluster.load import ImageFile, load
 from imgcluster.load.pipeline import read_file
 from imgcluster.options.kinds import STANDARD_STREAM
-from imgcluster.pipeline.load import read
+from imgcluster.pipeline.selection import at_size
 from imgcluster.pipeline.shrink.file import ALREADY_SHRUNK, shrink_file
 from imgcluster.pipeline.shrink.image import check_name
 from imgcluster.results import Shrunk
@@ -77,6 +77,8 @@ def _thumbnails(job: Job, file: ImageFile, result: Shrunk) -> tuple[str, ...]:
     if job.thumbnail_side:
         with suppress(InputError, MissingExtraError):  # A file is passed on though it is damaged.
             files = file, ImageFile(file.name, result.data)
-            before, after = (read(each, job.options, may_stream=False) for each in files)
+            before, after = (load(each, job.options.reading) for each in files)
+            if before.size != after.size:
+                before = at_size(before, job.options, enlarges=False)
             return thumbnails_of(job, before, after)
     return ()

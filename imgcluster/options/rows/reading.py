@@ -55,21 +55,16 @@ class ReadingRows:
         kinds.SIZE,
         MAIN,
         "First fit the picture inside this size.",
-        (
-            "quantize",
-            "trace",
-        ),
+        ("quantize", "shrink", "trace"),
         conflicts=(_WITH_ORIGINAL,),
         word="",
+        variants={"shrink": {"help": "First scale down to fit inside this size."}},
     )
     crop: bool = option(
         kinds.FLAG,
         MAIN,
         "Fill the --resize size instead, and trim what is left over evenly.",
-        (
-            "quantize",
-            "trace",
-        ),
+        ("quantize", "shrink", "trace"),
         conflicts=(no_effect("without --resize", lambda request: not request.has("resize")),),
         word="crop",
     )

@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from imgcluster.errors import InputError, MissingExtraError, OutputError
 from imgcluster.features.display import displayed
 from imgcluster.load import ImageFile, load
@@ -14,10 +16,13 @@ from imgcluster.load.formats import sniff
 from imgcluster.load.refusals import UnsupportedError
 from imgcluster.options.digest import OF_RESULT, options_digest
 from imgcluster.options.table import Options
+from imgcluster.pipeline.nearest_entry import HALF_ALPHA
 from imgcluster.pipeline.shrink import lossless
+from imgcluster.reconstruct.compressible import without_hidden
 from imgcluster.results import Shrunk
 from imgcluster.types import Picture
 from imgcluster.write import metadata
+from imgcluster.write.lossless import smallest_png
 from imgcluster.write.metadata.stamp import Stamp, is_stamped, stamped
 
 if TYPE_CHECKING:
@@ -25,6 +30,8 @@ if TYPE_CHECKING:
 
 ALREADY_SHRUNK = "already shrunk"
 _NOTHING_SMALLER = "nothing smaller looks as good"
+_LOSSY_ALREADY = "lossy already, so encoding again would harm it"
+_GROWS = "it would grow if it were resized"
 _REWRITTEN = ("png", "gif", "webp", "tiff", "bmp", "jpeg")
 # Only a lower limit should take effect, so limits are compared apart from the other options.
 _RECIPE = OF_RESULT - {"k", "quality", "max_bytes"}
@@ -46,7 +53,7 @@ def shrink_file(file: ImageFile, options: Options, is_replaced: bool = False) ->
     result = attempt.best()
     if options.max_bytes and len(result.data) > options.max_bytes:
         remedy = "lower --quality" if options.quality is not None else "scale it down"
-        if result.kept and result.kept != _NOTHING_SMALLER:
+        if result.kept and result.kept not in (_NOTHING_SMALLER, _GROWS):
             remedy = f"leave it out ({result.kept})"
         raise OutputError(
             f"{file.name}: is over {options.max_bytes:,} bytes; raise --max-bytes, or {remedy}"
@@ -95,8 +102,9 @@ class _Attempt:
         if format not in _REWRITTEN:
             return self._kept(f"{format.upper()} is only copied")
         is_lossy_codec = _is_lossy_codec(format, self._data)
-        if is_lossy_codec and self._fits and options.quality in (None, 100):
-            return self._kept("lossy already, so encoding again would harm it")
+        is_left = is_lossy_codec and self._fits and options.quality in (None, 100)
+        if is_left and not options.resize:
+            return self._kept(_LOSSY_ALREADY)
         try:
             picture = load(self._file, self._reading)
         except (InputError, MissingExtraError) as error:
@@ -104,17 +112,58 @@ class _Attempt:
                 "cannot be decoded", (str(error).removeprefix(f"{self._file.name}: "),)
             )
         try:
+            if options.resize:
+                if smaller := self._scaled_down(picture):
+                    return self._smallest_resized(smaller, is_lossy_codec and not picture.animation)
+                # From here on it is a run without --resize, and shares that run's stamp.
+                recipe = options_digest(options, _RECIPE - {"resize", "crop"})
+                self._stamp = replace(self._stamp, recipe=recipe)
+                if self._fits and is_stamped(format, self._data, self._stamp):
+                    return self._kept(ALREADY_SHRUNK)
+                if is_left:
+                    return self._kept(_LOSSY_ALREADY)
             return self._smallest(picture, is_lossy_codec)
         except OutputError as error:
             cause = str(error).removeprefix(f"{picture.name}: ").partition(";")[0]
             return self._kept("cannot be written again whole", (cause,))
 
+    def _may_change(self, kind: str | None) -> bool:
+        """Asking for a quality or a size lifts every protection but that of measurement data."""
+        return kind is None or (self._options.searches_k and kind != lossless.MEASUREMENT)
+
+    def _scaled_down(self, picture: Picture) -> Picture | None:
+        """Return the picture at the size asked for; None if it fits, or must keep its values."""
+        from imgcluster.pipeline.selection import at_size
+
+        if not self._may_change(lossless.protection(picture)):
+            return None
+        smaller = at_size(picture, self._options, enlarges=False)
+        if smaller.size == picture.size:
+            return None
+        shown = displayed(smaller, self._options.jobs)
+        if self._format == "gif" and shown.has_alpha:  # Its alpha is only on or off.
+            alpha = shown.pixels[:][..., 3]
+            alpha[:] = np.where(alpha < HALF_ALPHA, 0, 255)
+        return shown
+
+    def _smallest_resized(self, picture: Picture, is_lossy_codec: bool) -> Shrunk:
+        options, results = self._options, []
+        is_still_png = self._format == "png" and not picture.animation
+        if is_still_png:
+            pixels = without_hidden(picture.pixels[:])
+            exact = smallest_png(pixels, None, picture.dpi, options.jobs, options.searches_k)
+            results.append(self._completed(exact, _NEARLY_EXACT))
+        is_best = options.max_bytes and options.quality is None
+        if not (results and is_best and len(results[0].data) <= (options.max_bytes or 0)):
+            results += filter(None, [self._lossy(picture, is_lossy_codec, not is_still_png)])
+        smaller = [result for result in results if len(result.data) < len(self._copy)]
+        return min(smaller, key=lambda result: len(result.data), default=self._kept(_GROWS))
+
     def _smallest(self, picture: Picture, is_lossy_codec: bool) -> Shrunk:
         options, limit = self._options, self._options.max_bytes
         kind = lossless.protection(picture)
-        is_asked = options.quality is not None or limit is not None
-        may_change = kind is None or (is_asked and kind != lossless.MEASUREMENT)
-        may_change &= options.quality != 100 and not (is_lossy_codec and picture.animation)
+        may_change = self._may_change(kind) and options.quality != 100
+        may_change &= not (is_lossy_codec and picture.animation)
         kept = self._kept(f"{kind}, with no smaller exact form" if kind else _NOTHING_SMALLER)
         most = limit or math.inf
 
@@ -147,7 +196,10 @@ class _Attempt:
                 return result
         return None
 
-    def _lossy(self, picture: Picture, is_lossy_codec: bool) -> Shrunk | None:
+    def _lossy(
+        self, picture: Picture, is_lossy_codec: bool, is_needed: bool = False
+    ) -> Shrunk | None:
+        """Return a lossy result. One that ``is_needed`` may miss a quality that none reaches."""
         from imgcluster.pipeline.shrink import lossy
 
         options = self._options
@@ -161,7 +213,8 @@ class _Attempt:
             return found and self._completed(found.data, min(found.score, most))
 
         if options.quality is not None or not options.max_bytes:
-            return completed(search.at_quality(options.quality))
+            found = search.at_quality(options.quality)
+            return completed(search.best() if is_needed and not found else found)
         found = search.within_bytes(options.max_bytes)
         result = completed(found)
         if found and result and len(result.data) > options.max_bytes:

@@ -166,6 +166,11 @@ class Search:
                 return trials.result(setting)
         return None
 
+    def best(self) -> Lossy:
+        """Return the best version of the last ladder, whatever its score."""
+        trials = self._trials(self._ladders[-1])
+        return trials.result(trials.ladder.highest)
+
     def within_bytes(self, limit: int) -> Lossy | None:
         """Return the best version found that fits; None if none does."""
         found = []
