@@ -72,7 +72,8 @@ class _LevelFitter:
         noise = sample.noise
         is_plain = options.space == "rgb" and not options.standardize
         if is_plain and sample.has_levels and noise.max() > _LIKE_NOISE * noise.min():
-            encoding = replace(encoding, scale=encoding.scale * (noise.max() / noise))
+            weights = noise.max() / np.maximum(noise, 1e-100 * noise.max())
+            encoding = replace(encoding, scale=encoding.scale * weights)
         self.sample, self.encoding = sample, encoding
         self._encode = partial(encode, encoding=encoding)
 
