@@ -153,7 +153,12 @@ def test_k_palette_and_lock_choose_the_inks():
     assert set(imgcluster.trace(logo, 4).palette.hex) == {WHITE, RED, BLUE, GOLD}
     assert set(imgcluster.trace(logo, palette="black,white").palette.hex) == {WHITE, "#000000"}
     assert len(imgcluster.trace(logo, 2, palette="black,white,red,blue").palette) == 2
-    assert "#ee0022" in imgcluster.trace(logo, 4, lock="#ee0022").palette.hex
+    assert set(imgcluster.trace(drawn(LOGO), lock="#ee0022").palette.hex) == {
+        WHITE,
+        "#ee0022",
+        BLUE,
+        GOLD,
+    }
     assert len(imgcluster.trace(photo()).palette) == 16
     assert "#808080" in imgcluster.trace(photo(), 5, lock="#808080").palette.hex
 

@@ -8,6 +8,7 @@ from imgcluster.features.inks import Inks
 from imgcluster.options.table import Options
 
 _ACCENT_POWER = 0.25  # of an ink's area, as its weight under --accents
+_LOCK_REACH = 24  # levels
 
 
 def chosen_inks(inks: Inks, k: int | None, options: Options) -> NDArray[np.uint8]:
@@ -21,6 +22,12 @@ def chosen_inks(inks: Inks, k: int | None, options: Options) -> NDArray[np.uint8
     doubts = np.append(np.zeros(len(locked)), inks.doubts[surest_first])
     areas = np.append(np.zeros(len(locked)), inks.areas[surest_first])
     levels, kept = colors.astype(np.int16), list(range(len(locked)))
+    for lock in range(len(locked) if len(inks.colors) else 0):
+        differences = np.abs(levels[len(locked) :] - levels[lock]).max(1)
+        nearest = len(locked) + differences.argmin()
+        # A trace has no use for an idle lock, which was meant for the ink that is nearly it.
+        if differences.min() <= _LOCK_REACH and (doubts[nearest] or options.command == "trace"):
+            levels[nearest] = levels[lock]
     for ink in range(len(locked), len(colors)):
         differences = np.abs(levels[kept] - levels[ink]).max(1)
         if kept and differences.min() <= doubts[ink]:
