@@ -83,7 +83,8 @@ def api_call(name, options, image):
 def timed(work):
     """Return the seconds of a function; NaN if there is none, or it rightly finds no result."""
     try:
-        return seconds(work, repeats=20, budget=0.3)[0] if work else np.nan
+        first = seconds(work, repeats=1)[0] if work else np.nan  # It may import modules.
+        return seconds(work, repeats=20, budget=0.3)[0] if first < 3 else first
     except imgcluster.QualityError:
         return np.nan
 
