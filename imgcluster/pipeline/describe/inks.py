@@ -13,8 +13,8 @@ from imgcluster.types import MAX_COLORS, ColorHistogram, Picture
 
 # Of a larger picture every nth pixel is looked at, which keeps colours exact and memory bounded.
 _MOST_PIXELS = 12_000_000
-_PATCH_SIDE, _PATCHES_A_SIDE = 32, 5
-_PROBE_PIXELS = (_PATCH_SIDE * _PATCHES_A_SIDE) ** 2
+# A picture must pass a probe of each of these sizes, in patches a side, that is well below its own.
+_PROBE_SIZES, _PATCH_SIDE = (5, 12), 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,23 +32,24 @@ class InkHistogram(ColorHistogram):
         return replace(self, inks=pooled if len(rows) <= MAX_COLORS else None)
 
 
-def _may_be_flat(pixels: NDArray[np.uint8]) -> bool:
-    """Judge two probes: scattered pixels, which show all of it, and patches, which show edges.
-
-    Finding inks takes thirty times as long as a palette, and a photograph fails both.
-    """
-    height, width = pixels.shape[:2]
-    if height * width < 4 * _PROBE_PIXELS or min(height, width) < _PATCH_SIDE:
+def _passes_probe(pixels: NDArray[np.uint8], patches: int) -> bool:
+    """Say whether scattered pixels, which show it all, or patches, which show edges, look flat."""
+    (height, width), probed = pixels.shape[:2], (patches * _PATCH_SIDE) ** 2
+    if height * width < 4 * probed or min(height, width) < _PATCH_SIDE:
         return True
-    step = isqrt(height * width // _PROBE_PIXELS)
+    step = isqrt(height * width // probed)
     rows, columns = (
-        np.linspace(0, length - _PATCH_SIDE, _PATCHES_A_SIDE, dtype=int)[:, None]
-        + np.arange(_PATCH_SIDE)
+        np.linspace(0, length - _PATCH_SIDE, patches, dtype=int)[:, None] + np.arange(_PATCH_SIDE)
         for length in (height, width)
     )
     probes = pixels[::step, ::step], pixels[np.ix_(rows.ravel(), columns.ravel())]
     found = (find_artwork(np.ascontiguousarray(probe)) for probe in probes)
     return any(artwork and artwork.is_flat for artwork in found)
+
+
+def _may_be_flat(pixels: NDArray[np.uint8]) -> bool:
+    """Rule out photographs, whose inks would take thirty times as long to find as a palette."""
+    return all(_passes_probe(pixels, patches) for patches in _PROBE_SIZES)
 
 
 def with_inks(histogram: ColorHistogram, shown: Picture) -> ColorHistogram:
