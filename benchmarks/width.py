@@ -5,6 +5,7 @@ jobs are listed in jobs.py. All of it takes hours; --only, --sizes, --kinds and 
 """
 
 import argparse
+import sys
 import tempfile
 import warnings
 from contextlib import chdir
@@ -81,12 +82,24 @@ def api_call(name, options, image):
 
 
 def timed(work):
-    """Return the seconds of a function; NaN if there is none, or it rightly finds no result."""
-    try:
-        first = seconds(work, repeats=1)[0] if work else np.nan  # It may import modules.
-        return seconds(work, repeats=20, budget=0.3)[0] if first < 3 else first
-    except imgcluster.QualityError:
-        return np.nan
+    """Return the seconds of a function; NaN if there is none."""
+    first = seconds(work, repeats=1)[0] if work else np.nan  # It may import modules.
+    return seconds(work, repeats=20, budget=0.3)[0] if first < 3 else first
+
+
+def times(job, options, kind, pixels, source, via):
+    """Return the seconds of the command, the function and the peer."""
+    cli = api = peer = np.nan
+    if "cli" in via:
+        output = [] if job.command in FUNCTIONS else ["-o", "out/"]
+        words = [*words_of(job.command, options), source, "--force", *output]
+        cli = command("imgcluster", *words, repeats=2, budget=1)[0]
+    if "api" in via:
+        needs_file = kind in ("cube", "volume") or job.command == "shrink"
+        api = timed(api_call(job.command, options, source if needs_file else pixels))
+        if job.peer and kind in job.peer_kinds and np.prod(pixels.shape[:2]) <= job.peer_pixels:
+            peer = timed(partial(job.peer, pixels))
+    return cli, api, peer
 
 
 def measure(kind, size, photo, jobs, via):
@@ -100,16 +113,11 @@ def measure(kind, size, photo, jobs, via):
         if options.get("max_bytes") == LIMIT:
             imgcluster.save(imgcluster.quantize(pixels, 16), "plain.png")
             options["max_bytes"] = Path("plain.png").stat().st_size * 3 // 2
-        cli = api = peer = np.nan
-        if "cli" in via:
-            output = [] if job.command in FUNCTIONS else ["-o", "out/"]
-            words = [*words_of(job.command, options), source, "--force", *output]
-            cli = command("imgcluster", *words, repeats=2, budget=1)[0]
-        if "api" in via:
-            needs_file = kind in ("cube", "volume") or job.command == "shrink"
-            api = timed(api_call(job.command, options, source if needs_file else pixels))
-            if job.peer and kind in job.peer_kinds and np.prod(SIZES[size]) <= job.peer_pixels:
-                peer = timed(partial(job.peer, pixels))
+        try:
+            cli, api, peer = times(job, options, kind, pixels, source, via)
+        except (imgcluster.ImgclusterError, RuntimeError) as error:  # such as a quality not met
+            print(f"{label}, on {kind} at {size}: {error}", file=sys.stderr)
+            cli = api = peer = np.nan
         plain = plain or (cli, api)
         yield label, kind, size, 1000 * cli, cli / plain[0], 1000 * api, api / plain[1], api / peer
 
