@@ -1,6 +1,7 @@
 """The option table is the one source of the command line, the checks and the default names."""
 
 import inspect
+import re
 from itertools import chain
 from typing import get_args
 
@@ -35,11 +36,19 @@ def test_a_functions_typed_keywords_are_its_rows(function, command):
 
 
 @pytest.mark.parametrize("command", commands.commands)
-def test_help_lists_a_commands_rows_and_ends_with_an_example(cli, command):
+def test_help_lists_a_commands_rows_after_its_examples(cli, command):
     text = cli(command, "--help").out
     rows = rows_of(command.replace("-", "_"), "cli").values()
     assert [row.flag for row in rows if f" {row.flag} " not in text] == []
-    assert text.splitlines()[-1].startswith(f"  imgcluster {command} ")
+    first_section = re.search(r"^\w[\w ]*:\n.*", text, re.MULTILINE)[0]
+    assert first_section.startswith(f"Examples:\n  imgcluster {command}")
+    assert [row.flag for row in rows if not row.help] == []
+
+
+def test_the_groups_help_starts_with_examples_and_cuts_no_summary_short(cli):
+    text = cli("--help").out
+    assert re.findall(r"^(\w+):$", text, re.MULTILINE) == ["Examples", "Commands", "Options"]
+    assert "..." not in text.partition("Commands:")[2]
 
 
 @pytest.mark.parametrize(

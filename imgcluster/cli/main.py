@@ -12,7 +12,7 @@ import click
 from imgcluster.batch.job import make_job
 from imgcluster.batch.runner import Run
 from imgcluster.cli import printing
-from imgcluster.cli.options import TableCommand
+from imgcluster.cli.options import Commands, TableCommand
 from imgcluster.errors import ImgclusterError, OptionError
 from imgcluster.load import ImageFile
 from imgcluster.options.kinds import STANDARD_STREAM
@@ -27,25 +27,25 @@ _inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, 
 
 @click.group(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="""\b
-Examples:
-  imgcluster quantize photo.jpg -k 8
-  imgcluster shrink site/ -o out/
-  imgcluster segment photos/ -o parts/
-  imgcluster palette photo.jpg -k 5
-  imgcluster ui photos/""",
+    cls=Commands,
+    examples="""
+imgcluster shrink site/ -o out/
+imgcluster quantize photo.jpg -k 8
+imgcluster palette photo.jpg -k 5
+imgcluster trace logo.png -o logo.svg
+imgcluster segment scans/ --shared --objects -o phases/
+imgcluster ui photos/
+""",
+    epilog="INPUT is a file, a folder, or - for standard input. Results go to outputs/ unless -o "
+    "says otherwise. For a command's options, run imgcluster COMMAND --help.",
 )
 @click.version_option(__version__)
 def cli() -> None:
-    """Fast colour quantization and image segmentation.
-
-    INPUT is a file, a folder, or - for standard input. Results go to outputs/ unless -o says
-    otherwise.
-    """
+    """Fast colour quantization and image segmentation."""
 
 
 def _command(name: str, examples: str) -> Callable[[Callable[..., int]], click.Command]:
-    return cli.command(name, cls=TableCommand, epilog=examples)
+    return cli.command(name, cls=TableCommand, examples=examples)
 
 
 def _source(name: str) -> str | ImageFile:
@@ -92,7 +92,7 @@ imgcluster shrink banner.png --max-bytes 50k -o small.png
 )
 @_inputs
 def shrink(**options: Any) -> int:
-    """Make a site's images smaller, without making them look different.
+    """Make a site's images smaller, and keep their look.
 
     Every file keeps its name and format, and none grows. Other files are copied.
     """
@@ -104,8 +104,9 @@ def shrink(**options: Any) -> int:
     """
 imgcluster segment photo.jpg --overlay
 imgcluster segment photo.jpg --mode superpixels -k 500
-imgcluster segment photo.jpg --mode color -k 6 --min-region 200 --svg
-imgcluster segment scans/ -k 3 --shared --save-model phases.json -o phases/
+imgcluster segment scans/ --shared --objects --pixel-size '0.25 um' -o phases/
+imgcluster segment scans/ --examples strokes/ --save-model taught.json
+imgcluster segment cat.jpg --mode regions --examples strokes.png --cutouts
 """,
 )
 @_inputs
@@ -127,7 +128,7 @@ imgcluster trace photo.jpg -k 12 --sheet paint.svg
 )
 @_inputs
 def trace(**options: Any) -> int:
-    """Redraw logos, scans and photos as SVG curves, with a layer for each ink."""
+    """Redraw logos, scans and photos as layers of SVG curves."""
     return _pictures("trace", **options)
 
 
@@ -165,7 +166,7 @@ imgcluster choose-k scan.tif --max-k 10 --plot curve.png
 )
 @_inputs
 def choose_k(inputs: Sequence[str], **keywords: Any) -> int:
-    """Recommend a number of classes, and print the command that uses it."""
+    """Recommend a number of classes, and the command to run next."""
     from imgcluster.batch.plan.claims import Claims
     from imgcluster.cli.next_command import segment_command
     from imgcluster.pipeline.choose_k import recommend_and_show, recommend_k

@@ -12,14 +12,14 @@ from imgcluster.options.table import rows_of
 def _help(row: Option) -> str:
     kind, parts = row.kind, [row.help]
     if kind.choices:
-        parts.insert(0, f"{', '.join(kind.choices)}.")
+        parts.append(f"One of {', '.join(kind.choices)}.")
     if kind.is_repeatable:
         parts.append("Repeatable.")
     if row.default_text:
         parts.append(f"[{row.default_text}]")
     elif kind.words and row.default not in (None, ()):
         parts.append(f"[{str(row.default).removesuffix('.0')}]")
-    return " ".join(filter(None, parts))
+    return " ".join(parts)
 
 
 def _click_option(row: Option) -> click.Option:
@@ -44,10 +44,33 @@ def _click_option(row: Option) -> click.Option:
     )
 
 
+def _write_examples(examples: str, formatter: click.HelpFormatter) -> None:
+    with formatter.section("Examples"):
+        for line in examples.strip().splitlines():
+            formatter.write(f"  {line}\n")  # Unwrapped, so that each can be pasted.
+
+
+class Commands(click.Group):
+    """The group, whose help starts with examples and lists the commands as they are defined."""
+
+    def __init__(self, name: str, examples: str, **settings: Any) -> None:
+        self._examples = examples
+        super().__init__(name, **settings)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        _write_examples(self._examples, formatter)
+        self.format_commands(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
+
+
 class TableCommand(click.Command):
     """A command that takes the options that the table gives it."""
 
-    def __init__(self, name: str, **settings: Any) -> None:
+    def __init__(self, name: str, examples: str, **settings: Any) -> None:
+        self._examples = examples
         self._rows = rows_of(name.replace("-", "_"), "cli")
         settings["params"] += map(_click_option, self._rows.values())
         super().__init__(name, **settings)
@@ -57,6 +80,7 @@ class TableCommand(click.Command):
         return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        _write_examples(self._examples, formatter)
         for heading in HEADINGS:
             records = [
                 record
@@ -67,8 +91,3 @@ class TableCommand(click.Command):
             if records:
                 with formatter.section(heading):
                     formatter.write_dl(records)
-
-    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Examples"):
-            for line in (self.epilog or "").strip().splitlines():
-                formatter.write(f"  {line}\n")

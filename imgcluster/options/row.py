@@ -27,12 +27,13 @@ FITS_PALETTE = ("quantize", "palette", "fit")
 FITS_CLASSES = ("segment", "fit", "choose_k")
 
 # The headings of --help, in order.
-HEADINGS = MAIN, COLORS, SHRINKING, SEGMENTS, OUTPUT, MANY, CLUSTERING, READING = (
+HEADINGS = MAIN, COLORS, SHRINKING, SEGMENTS, OUTPUT, EXTRAS, MANY, CLUSTERING, READING = (
     "Main options",
     "Palette and dithering",
     "Shrinking",
     "Segments",
     "Output",
+    "Extra files",
     "Many images",
     "Clustering",
     "Reading",

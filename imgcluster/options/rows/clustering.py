@@ -32,17 +32,23 @@ class ClusteringRows:
     space: str = option(
         kinds.choice(SPACES),
         MAIN,
-        "Where distance is measured.",
+        "Where distance is measured; oklab looks closest to the original.",
         READS_IMAGES,
         default="rgb",
-        default_text="rgb; lab for regions and superpixels",
+        variants={
+            "segment": {
+                "help": "Where distance is measured.",
+                "default_text": "lab for regions and superpixels; otherwise rgb",
+            },
+            "choose_k": {"help": "Where distance is measured."},
+        },
         conflicts=(WITH_LINEAR_PALETTE, _STANDARDIZED_IN_A_SPACE),
         word="",
     )
     method: str = option(
         kinds.choice(METHODS),
         CLUSTERING,
-        "",
+        "The algorithm; those from gmm on need the sklearn extra.",
         FITS,
         default=Method.name,
         modes=METHOD_MODES,

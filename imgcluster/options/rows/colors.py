@@ -23,7 +23,7 @@ class ColorRows:
     dither: str | None = option(
         kinds.choice(("floyd-steinberg", "atkinson", "bayer", "blue-noise")),
         COLORS,
-        "",
+        "Mix entries to hide bands.",
         ("quantize",),
         default_text="none",
         conflicts=(WITH_STANDARDIZE,),
@@ -33,7 +33,7 @@ class ColorRows:
     dither_strength: float = option(
         kinds.number("0..1", 0, 1),
         COLORS,
-        "",
+        "How much of the error is spread.",
         ("quantize",),
         default=0.7,
         default_text="0.7; 1 with --palette",
@@ -69,7 +69,7 @@ class ColorRows:
     sort: str = option(
         kinds.choice(("share", "lightness", "hue")),
         MAIN,
-        "",
+        "The order of the colours.",
         ("palette",),
         default="share",
         word="",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from imgcluster.errors import OptionError
 from imgcluster.options import kinds
 from imgcluster.options.conflicts import WITH_MODEL, Conflict, Request
-from imgcluster.options.row import OUTPUT, SEGMENTS, option
+from imgcluster.options.row import EXTRAS, SEGMENTS, option
 
 if TYPE_CHECKING:
     from imgcluster.options.examples import Examples
@@ -66,5 +66,5 @@ class ExampleRows:
         word="names",
     )
     cutouts: bool = option(
-        kinds.FLAG, OUTPUT, "Also write each label's pixels on transparency.", ("segment",)
+        kinds.FLAG, EXTRAS, "Also write each label's pixels on transparency.", ("segment",)
     )

@@ -71,10 +71,10 @@ class GoalRows:
     mode: str = option(
         kinds.choice(SEGMENT_MODES),
         MAIN,
-        "",
+        "What a label stands for.",
         FITS_CLASSES,
         default=PALETTE,
-        default_text="regions; classes for measurement data, or with --shared",
+        default_text="regions; classes for calibrated or measurement data, --shared or --examples",
         word="",
         variants={"choose_k": {"kind": kinds.choice(_CLASS_MODES), "default_text": "classes"}},
     )
@@ -86,20 +86,32 @@ class GoalRows:
         default="color",
         default_text="color; texture for classes with --examples",
         conflicts=(*_OF_TEXTURE, *_OF_DEEP),
-        variants={"choose_k": {"kind": kinds.choice(("color", "texture"))}},
+        variants={
+            "choose_k": {
+                "kind": kinds.choice(("color", "texture")),
+                "help": "What describes a pixel; texture includes colour.",
+                "default_text": "",
+            }
+        },
         word="",
     )
     # None once resolved: automatic, or all of a palette or model.
     k: int | None = option(
         kinds.K,
         MAIN,
-        "Number of colours or segments.",
+        "The number of colours.",
         (*TAKES_K, "trace"),
-        default_text="8; regions, classes: auto; superpixels: 400",
+        default_text="8",
         conflicts=(METHOD_FINDS_K,),
         word="k",
         variants={
-            "trace": {"help": "The most inks to use.", "default_text": "artwork's own; photos: 16"}
+            "quantize": {"default_text": "8; up to 256 with --quality or --max-bytes"},
+            "palette": {"help": "The most colours to give; flat artwork may have fewer."},
+            "segment": {
+                "help": "The number of labels.",
+                "default_text": "auto; superpixels: 400; color, spatial: 8",
+            },
+            "trace": {"help": "The most inks to use.", "default_text": "artwork's own; photos: 16"},
         },
     )
     max_k: int = option(
@@ -124,7 +136,7 @@ class GoalRows:
     quality: float | None = option(
         kinds.number("0..100", 0, 100),
         SHRINKING,
-        "Use the fewest colours that reach this; else keep the original.",
+        "Use the fewest colours that reach this score, or else keep the original.",
         ("quantize", "shrink"),
         conflicts=_AS_LIMIT,
         word="q",

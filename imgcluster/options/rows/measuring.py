@@ -7,7 +7,7 @@ from typing import Any
 from imgcluster.calibration import Calibration, parse_pixel_size
 from imgcluster.options import kinds
 from imgcluster.options.conflicts import no_effect
-from imgcluster.options.row import FITS_CLASSES, OUTPUT, READING, option
+from imgcluster.options.row import EXTRAS, FITS_CLASSES, READING, option
 
 
 def _pixel_size(flag: str, value: Any, _: Mapping[str, Any]) -> Calibration:
@@ -32,7 +32,7 @@ class MeasuringRows:
     )
     objects: bool = option(
         kinds.FLAG,
-        OUTPUT,
+        EXTRAS,
         "Also write a table with a row for each connected piece.",
         ("segment",),
         conflicts=(_WITHOUT_TABLES,),
@@ -40,7 +40,7 @@ class MeasuringRows:
     )
     polygons: str | None = option(
         kinds.output_path("FILE.geojson", ".geojson"),
-        OUTPUT,
+        EXTRAS,
         "Also write the pieces as GeoJSON; a bare suffix writes one beside each picture.",
         ("segment",),
         caller="run",

@@ -7,6 +7,7 @@ from imgcluster.options.conflicts import WITH_PALETTE, WITHOUT_FUZZY, Conflict, 
 from imgcluster.options.modes import METHOD_MODES
 from imgcluster.options.row import (
     BATCH_COMMANDS,
+    EXTRAS,
     OUTPUT,
     PICTURE_COMMANDS,
     RUN_COMMANDS,
@@ -66,7 +67,7 @@ class OutputRows:
     format: str | None = option(
         kinds.choice((*FORMATS, "same")),
         OUTPUT,
-        "",
+        "The pictures' format, unless -o names a file.",
         PICTURE_COMMANDS,
         default_text="png",
         variants={"function": _FORMAT_TO_MEASURE},
@@ -76,6 +77,7 @@ class OutputRows:
         OUTPUT,
         "Replace files that exist and differ.",
         (*_ALL_COMMANDS, "ui"),
+        variants={"ui": {"help": "Start with Overwrite ticked."}},
         caller="run",
         is_operational=True,
     )
@@ -98,39 +100,39 @@ class OutputRows:
     )
     export_palette: tuple[str, ...] = option(
         kinds.palette_paths(allows_stream=False),
-        OUTPUT,
+        EXTRAS,
         "Also write the palette; a bare suffix writes one beside each picture.",
         (*PICTURE_COMMANDS, "trace"),
         default=(),
         caller="run",
     )
     overlay: bool = option(
-        kinds.FLAG, OUTPUT, "Also write the borders over the image.", ("segment",)
+        kinds.FLAG, EXTRAS, "Also write the borders over the image.", ("segment",)
     )
     masks: bool = option(
         kinds.FLAG,
-        OUTPUT,
+        EXTRAS,
         "Also write a black and white mask for each label.",
         PICTURE_COMMANDS,
         caller="run",
     )
     svg: bool = option(
         kinds.FLAG,
-        OUTPUT,
+        EXTRAS,
         "Also write an SVG with a layer for each label.",
         PICTURE_COMMANDS,
         caller="run",
     )
     distance_map: bool = option(
         kinds.FLAG,
-        OUTPUT,
+        EXTRAS,
         "Also write each pixel's distance from its centre.",
         PICTURE_COMMANDS,
         modes=METHOD_MODES,
     )
     outliers: float | None = option(
         kinds.number("D", 0),
-        OUTPUT,
+        EXTRAS,
         "Also write a mask of the pixels farther than this.",
         PICTURE_COMMANDS,
         modes=METHOD_MODES,
@@ -138,7 +140,7 @@ class OutputRows:
     )
     memberships: bool = option(
         kinds.FLAG,
-        OUTPUT,
+        EXTRAS,
         "Also write the fuzzy membership maps.",
         (*PICTURE_COMMANDS, "cluster_points"),
         modes=METHOD_MODES,
@@ -149,12 +151,13 @@ class OutputRows:
         OUTPUT,
         "Draw the result as a PNG, SVG or PDF figure.",
         (*BATCH_COMMANDS, "choose_k"),
+        variants={"choose_k": {"help": "Draw the curves and the likeliest k as PNG, SVG or PDF."}},
         caller="run",
     )
     report: str | None = option(
         kinds.output_path("FILE.html", ".html", ".htm"),
         OUTPUT,
-        "Write one page with every image before and after.",
+        "Write one HTML page with every image and its result.",
         RUN_COMMANDS,
         caller="run",
     )

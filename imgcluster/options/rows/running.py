@@ -43,6 +43,10 @@ class RunningRows:
         BATCH_COMMANDS,
         caller="run",
         conflicts=(WITH_MODEL, _WITH_LIMIT),
+        variants={
+            "quantize": {"help": "Fit one palette to all inputs."},
+            "palette": {"help": "Fit one palette to all inputs, as is done without --each."},
+        },
         word="shared",
     )
     each: bool = option(

@@ -40,7 +40,7 @@ class SegmentRows:
     compactness: float = option(
         kinds.number("C", 0, 1000),
         SEGMENTS,
-        "How regular superpixels are.",
+        "How regular superpixels are; 50 is nearly a grid.",
         ("segment",),
         default=10.0,
         modes=("superpixels",),

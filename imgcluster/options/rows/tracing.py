@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from imgcluster.options import kinds
-from imgcluster.options.row import MAIN, OUTPUT, option
+from imgcluster.options.row import EXTRAS, MAIN, option
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -18,7 +18,7 @@ class TracingRows:
     # A function writes no file, so there it only says whether to make one.
     sheet: str | bool | None = option(
         kinds.output_path("FILE.svg", ".svg"),
-        OUTPUT,
+        EXTRAS,
         "Also write a paint-by-numbers page; a bare .svg writes one beside each picture.",
         ("trace",),
         variants={"function": {"kind": kinds.FLAG}},
