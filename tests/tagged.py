@@ -4,6 +4,8 @@ import io
 import struct
 
 import numpy as np
+import PIL
+import pytest
 import tifffile
 from pictures import small_photo
 from PIL import Image, ImageCms, ImageSequence, PngImagePlugin
@@ -124,6 +126,8 @@ def tagged(format, orientation=1, animated=False):
         pillow_heif.from_pillow(Image.fromarray(small_photo()[:64, :64])).save(stream, **settings)
         return stream.getvalue()
     if format == "avif":
+        if animated and orientation != 1 and int(PIL.__version__.split(".")[0]) < 13:
+            pytest.skip("Pillow 12 crashes while it writes a turned AVIF animation")
         return encoded("AVIF", speed=10, icc_profile=PROFILE, **settings)
     return encoded("WEBP", icc_profile=PROFILE, **settings)
 
