@@ -1,9 +1,9 @@
 """What strokes teach: the part of a model that labels pixels by their neighbourhoods."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
+
+from imgcluster.frozen import frozen
 
 Floats = NDArray[np.float32]
 
@@ -17,7 +17,7 @@ def local_feature_count(channels: int) -> int:
     return 8 * channels + 36
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Channels:
     """How a picture's bands become lightness and colour, on the scale that features expect."""
 
@@ -27,7 +27,7 @@ class Channels:
     follows_exposure: bool  # whether each picture's own mean and spread replace those
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Perceptron:
     """One layer of rectified units, and a score for each class."""
 
@@ -40,7 +40,7 @@ class Perceptron:
         return np.asarray(np.maximum(points @ self.hidden.T + self.hidden_bias, 0) @ self.output.T)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class DeepHead:
     """A linear score for each class, on the tokens of a pretrained network."""
 
@@ -49,7 +49,7 @@ class DeepHead:
     coefficients: Floats  # (k, d)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Classifier:
     """A pixel takes the class with the highest sum of ``local``, ``deep`` and ``bias``."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from imgcluster.errors import OptionError
+from imgcluster.frozen import frozen
 from imgcluster.kernels import rows, spaces
 
 SPACES = ("rgb", "oklab", "lab")
@@ -19,7 +19,7 @@ OPAQUE = np.array([0, 0, 0, 255], np.uint8)  # Or this into RGBA to make it opaq
 Color = str | Sequence[int]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class _RootSpace:
     """``outer @ cbrt(inner @ linear_rgb)``, with affine (3, 4) matrices."""
 

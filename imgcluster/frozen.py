@@ -28,7 +28,7 @@ def _init(self: Any, *args: Any, **keywords: Any) -> None:
 
 
 def _values(self: Any) -> tuple[Any, ...]:
-    return tuple(getattr(self, part.name) for part in fields(self))
+    return tuple(getattr(self, part.name) for part in fields(self) if part.compare)
 
 
 def _repr(self: Any) -> str:

@@ -1,17 +1,16 @@
 """What a fit gives: a rule that labels any number of images alike."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.classifier import Classifier
+from imgcluster.frozen import frozen
 from imgcluster.types import Clustering, Encoding, Layout, Palette
 
 TEXTURE_FEATURES = 35  # of a `TextureModel`, before the means of the bands
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class Model:
     """Fitted classes: a `PaletteModel` or a `ClassModel`."""
 
@@ -38,12 +37,12 @@ class Model:
         return "color"
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class PaletteModel(Model):
     """Classes that are exactly the palette's 8-bit colours."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class ClassModel(Model):
     """Classes of bands at their full depth, and perhaps of place. The palette only shows them."""
 
@@ -63,7 +62,7 @@ class ClassModel(Model):
         return is_plain and not self.is_preview and self.clustering.samples is None
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class LevelModel(ClassModel):
     """Classes that are levels of the bands, seen through each file's noise, blur and lighting."""
 
@@ -79,7 +78,7 @@ class LevelModel(ClassModel):
         return "classes"
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class TextureModel(ClassModel):
     """Classes of texture and colour. ``centers`` holds only their mean colours."""
 
@@ -100,7 +99,7 @@ class TextureModel(ClassModel):
         return False
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class TaughtModel(ClassModel):
     """Classes that strokes taught. ``centers`` holds only the mean colours under the strokes."""
 

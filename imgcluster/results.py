@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from imgcluster.adjacency import Adjacency, find_adjacency
 from imgcluster.calibration import Calibration, Stack
 from imgcluster.color import take_rows, with_alpha
 from imgcluster.errors import InputError, OutputError
+from imgcluster.frozen import frozen
 from imgcluster.models import Model
 from imgcluster.types import NO_LABEL, Animation, Palette, index_type
 
@@ -33,7 +34,7 @@ def indexed_image(indices: NDArray[Any], colors: NDArray[np.uint8]) -> "Image.Im
     return image
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class _Rendered:
     """What quantized and segmented images share."""
 
@@ -93,7 +94,7 @@ class _Rendered:
         return stream.getvalue()
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class Quantized(_Rendered):
     """An image reduced to a palette."""
 
@@ -107,7 +108,7 @@ class Quantized(_Rendered):
         return self.indices, self.palette.colors
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class Segment:
     """One row of the table. Places are in pixels from the top left; None if it has no pixels."""
 
@@ -138,7 +139,7 @@ def as_indexed(
     return indices, np.vstack([with_alpha(colors), np.zeros(4, np.uint8)])
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class Segmented(_Rendered):
     """An image divided into labelled parts."""
 
@@ -175,7 +176,7 @@ class Segmented(_Rendered):
         return self._lowest(self.labels, NO_LABEL) == NO_LABEL
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Streamed:
     """What is known of a picture that went to disk a strip at a time."""
 
@@ -191,7 +192,7 @@ class Streamed:
     runs: "Runs | None" = None  # the labels, kept only for a run's polygons
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(kw_only=True)
 class Traced:
     """An image redrawn as curves."""
 
@@ -210,7 +211,7 @@ class Traced:
         return self.svg
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Shrunk:
     """An image's file, as small as `shrink` could make it."""
 
@@ -239,7 +240,7 @@ class Shrunk:
         return pixels if len(pixels) > 1 else pixels[0, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Clusters:
     """Clustered points."""
 
@@ -250,7 +251,7 @@ class Clusters:
     memberships: NDArray[np.float32] | None = None  # with memberships: (n, k)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class KChoice:
     """A recommended k, and the curves behind it."""
 

@@ -1,16 +1,16 @@
 """Label images as runs along their rows: small enough to keep when the image is not."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.frozen import frozen
 from imgcluster.kernels import runs as kernel
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Runs:
     """Stretches of one label. After each row's last comes an end mark, so ``starts[i + 1]`` is
     where run i stops. An end mark starts at the width, and has the label -1.

@@ -1,7 +1,6 @@
 """Turning counts of pixels into real areas, volumes and lengths."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from imgcluster.calibration import PIXEL, Calibration, Georeference
 from imgcluster.errors import MissingExtraError
+from imgcluster.frozen import frozen
 from imgcluster.runs import Runs
 
 Floats = NDArray[np.float64]
@@ -24,7 +24,7 @@ def _cells(places: NDArray[Any], length: int, cells: int) -> tuple[NDArray[np.in
     return cell, scaled - cell
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Ground:
     """A map's pixels on the ground, at knots that run evenly from its first pixel to its last."""
 
@@ -83,7 +83,7 @@ def _ground(place: Georeference, size: tuple[int, int]) -> Ground:
         cells *= 2
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Scale:
     """The size of a picture's pixels, or of a volume's voxels."""
 

@@ -4,19 +4,19 @@ If a result depends only on the pixels within the halo, it is the same however t
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from imgcluster.frozen import frozen
 from imgcluster.parallel import spans, thread_map
 
 Box = tuple[slice, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Window:
     """Part of an image or volume, with as much of its halo as lies inside the whole."""
 

@@ -1,7 +1,7 @@
 """What the stages hand to each other."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from imgcluster.calibration import Calibration, Stack
 from imgcluster.color import to_hex
+from imgcluster.frozen import frozen
 from imgcluster.methods import METHODS, MethodTraits
 from imgcluster.parallel import chunks, spans, thread_map
 
@@ -37,7 +38,7 @@ class Rows(Protocol):
     def __getitem__(self, rows: slice, /) -> NDArray[Any]: ...
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class LazyRows:
     """Rows that are produced when asked for."""
 
@@ -49,7 +50,7 @@ class LazyRows:
         return self.read(slice(*rows.indices(self.shape[0])[:2]))
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class Animation:
     """The timing of an animation."""
 
@@ -57,7 +58,7 @@ class Animation:
     plays: int  # times shown in all; 0 is for ever
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Picture:
     """A decoded image: upright, in sRGB, at its full depth.
 
@@ -147,7 +148,7 @@ def full_alpha(dtype: np.dtype[Any]) -> float:
     return 1.0 if dtype.kind == "f" else float(np.iinfo(dtype).max)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Palette:
     """Ordered colours, each with a share and a name."""
 
@@ -179,7 +180,7 @@ class Palette:
         return "".join(map(swatch.format, self.hex))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Summary:
     """Weighted points standing in for many more."""
 
@@ -200,7 +201,7 @@ class Summary:
         return np.asarray(np.searchsorted(totals[:-1], marks))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Clustering:
     """Fitted centres, and the rule that labels a new point."""
 
@@ -212,7 +213,7 @@ class Clustering:
     sample_labels: NDArray[np.int32] | None = None  # NO_LABEL for noise
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Method:
     """How to cluster. None leaves a choice to the method."""
 
@@ -237,7 +238,7 @@ class Method:
         return self.fuzziness if self.traits.is_fuzzy else None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Encoding:
     """How a pixel's bands, and perhaps its place, become a point to cluster."""
 
@@ -253,7 +254,7 @@ class Encoding:
         return len(self.offset) - 2 * bool(self.spatial_weight)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Histogram:
     """A summary of pixels, with what is known of the images that they came from."""
 
@@ -273,7 +274,7 @@ class ColorHistogram(Histogram):
         return not self.summary.points[:, 3].all()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class BandHistogram(Histogram):
     """Its points are bands in the file's units, then x and y if place counts."""
 

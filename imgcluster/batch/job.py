@@ -1,11 +1,12 @@
 """A job: a command's options, and what follows from them for its files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from imgcluster.errors import OptionError
+from imgcluster.frozen import frozen
 from imgcluster.options.kinds import STANDARD_STREAM, is_folder_name
 from imgcluster.options.resolve import resolve
 from imgcluster.options.row import RUN_COMMANDS, Caller
@@ -15,7 +16,7 @@ DEFAULT_FOLDER = Path("outputs")
 _USUAL_PALETTE = ".gpl"  # for a folder that is given without a suffix
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Job:
     options: Options
     is_single: bool = False  # one input file, given by name

@@ -5,14 +5,13 @@ axes that vary least between neighbours (Switzer and Green's maximum autocorrela
 alternates between labelling and Fisher's discriminant.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.cluster.methods import cluster
 from imgcluster.cluster.search import nearest
 from imgcluster.cluster.summary import Curve
+from imgcluster.frozen import frozen
 from imgcluster.types import Method, Summary
 
 Array = NDArray[np.float64]
@@ -20,7 +19,7 @@ Array = NDArray[np.float64]
 _ROUNDS = 4
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Discriminant:
     """Centres in a space in which every class has a variance of about 1 on every axis."""
 

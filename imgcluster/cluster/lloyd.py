@@ -1,13 +1,13 @@
 """Lloyd's algorithm on weighted points, whole or in chunks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.cluster.search import Tiles
 from imgcluster.cluster.summary import label_sums
+from imgcluster.frozen import frozen
 from imgcluster.kernels import lloyd as kernel
 from imgcluster.types import Clustering, Method, Summary
 
@@ -18,7 +18,7 @@ _STEP, _MOMENTUM = 2.6, 0.7
 _STALLED = 1e-6  # A smaller change in the error is rounding.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Pass:
     """What one assignment of the points found."""
 

@@ -4,12 +4,11 @@ K-Means lowers the error most by halving a large class, and so misses a small on
 not depend on the sizes of the groups beside it.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.cluster.quantiles import quantile
+from imgcluster.frozen import frozen
 from imgcluster.types import Summary
 
 # Tuned with benchmarks/classes.py.
@@ -26,7 +25,7 @@ _AXES = 3
 _MEDIAN_POINTS = 4000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Modes:
     """Groups of points, from the heaviest to the lightest."""
 

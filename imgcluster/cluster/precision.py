@@ -4,13 +4,13 @@ Groups at 0, 1, 1e8 and 1e8 + 1 are such a case: no origin and unit let float32 
 No cluster spans so wide a gap, though, so narrowing the gaps changes nothing but the rounding.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.cluster.search import assign
+from imgcluster.frozen import frozen
 from imgcluster.types import Clustering, Summary
 
 _ROUNDING = 2.0**-24
@@ -37,7 +37,7 @@ def true_extents(values: NDArray[Any], labels: NDArray[np.int32], k: int) -> NDA
     return np.where(highs - lows > 4 * step * np.abs(highs), highs - lows, 0)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Narrowing:
     """Moves groups of values toward each other along each axis, keeping their shapes."""
 

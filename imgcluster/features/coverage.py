@@ -1,11 +1,11 @@
 """How much of each pixel each ink covers. Anti-aliasing says where an edge lies within a pixel."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.frozen import frozen
 from imgcluster.kernels import areas
 from imgcluster.kernels import unmixing as kernel
 
@@ -31,7 +31,7 @@ class Tolerances(NamedTuple):
         return self.chroma == 1
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Coverage:
     """Each pixel as a blend of two inks."""
 

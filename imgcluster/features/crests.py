@@ -3,13 +3,13 @@
 Constants are tuned with ``benchmarks/classes.py``.
 """
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.features.interiors import MIDDLE, Floats, Surroundings, X, Y, averaging, box
+from imgcluster.frozen import frozen
 
 _SIGNIFICANCE = 5.0  # in standard deviations
 _LINE_DIRECTIONS = 8
@@ -17,7 +17,7 @@ _LAYER_SLOPE = 0.14  # the most, for each pixel, as a share of the step from sid
 _MOUND_SLOPE = 0.3  # the same, as a share of the mound's rise
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Crests:
     """Patches whose middle holds one level, unlike their sides."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import product
 
 import numpy as np
@@ -13,6 +13,7 @@ from imgcluster.blas import single_threaded_blas
 from imgcluster.classifier import LEAST_PATCH_SIDE, TOKEN_SIZE, Floats
 from imgcluster.features.dinov2 import PATCH, WIDTH, forward
 from imgcluster.features.grids import interpolated
+from imgcluster.frozen import frozen
 from imgcluster.types import Rows
 
 LAYERS = (6, 9, 12)  # Earlier ones know textures, and later ones things.
@@ -44,7 +45,7 @@ def _feathered(length: int, side: int) -> list[tuple[slice, Floats]]:
     return [(span, bump / total[span]) for span in spans]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class DeepFeatures:
     """A grid of tokens of about unit length, which covers a picture evenly.
 

@@ -7,7 +7,6 @@ registers of Darcet et al., "Vision Transformers Need Registers" (2023).
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from imgcluster.features.weights import read_weights
+from imgcluster.frozen import frozen
 from imgcluster.parallel import spans, thread_map
 
 Floats = NDArray[np.float32]
@@ -31,7 +31,7 @@ _SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 _BLOCKS = 4
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Linear:
     weights: Floats  # (outputs, inputs)
     bias: Floats
@@ -42,7 +42,7 @@ class Linear:
         return out
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Block:
     """One layer. Each norm is a row of gains and a row of offsets."""
 
@@ -56,7 +56,7 @@ class Block:
     mlp_scale: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Transformer:
     embed: Linear
     leading_tokens: Floats  # the class token, then the registers

@@ -7,7 +7,6 @@ be reveal inks too thin to have an area; if many remain, the picture is not flat
 The constants are tuned on benchmarks/tracing.py.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +25,7 @@ from imgcluster.features.coverage import (
     premultiplied,
     unmix,
 )
+from imgcluster.frozen import frozen
 from imgcluster.kernels import areas as kernel
 
 Colors = NDArray[np.uint8]  # (n, 4)
@@ -47,7 +47,7 @@ _AREA_COLORS = 1 << 15  # that are counted in one area
 _PROBED_PIXELS, _PROBED_BINS, _LEAST_PROBED_SHARE = 1024, 24, 0.55
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Inks:
     """The visible colours of flat artwork."""
 
@@ -59,7 +59,7 @@ class Inks:
         return Inks(self.colors[rows], self.areas[rows], self.doubts[rows])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Artwork:
     """A picture's flat colours, the commonest first, and where they lie."""
 

@@ -4,7 +4,6 @@ A pixel on a border mixes two classes, and belongs to neither. Levels are theref
 patches.
 """
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from imgcluster.cluster.quantiles import quantile
 from imgcluster.features.neighborhoods import PATCH_RADIUS, PATCH_SIDE, Patches
+from imgcluster.frozen import frozen
 
 Floats = NDArray[np.float32]
 
@@ -31,7 +31,7 @@ _MOST_CORRELATION = 0.9  # Beyond this it is a gradient, which smoothing does no
 _MEDIAN_DEVIATION = 0.6745  # of a standard normal variable
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Surroundings:
     """Patches as floats, in units of each band's noise, with their gaps filled."""
 

@@ -1,6 +1,5 @@
 """Uneven lighting within a file, and exposure between files, as gains to divide by."""
 
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import NDArray
 
 from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.summary import Curve
+from imgcluster.frozen import frozen
 from imgcluster.types import Summary
 
 Array = NDArray[np.float64]
@@ -40,7 +40,7 @@ def _terms(places: Array, degree: int) -> Array:
     return np.array([z[a] * y[b] * x[c] for a, b, c in powers])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Shading:
     """A smooth gain over a file, which is 1 where the light is strongest."""
 

@@ -1,7 +1,6 @@
 """A picture or stack as windows in which neighbours are true neighbours, and patches of them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from imgcluster.features.display import visible
 from imgcluster.features.sampling import Mask, sampled_places
+from imgcluster.frozen import frozen
 from imgcluster.parallel import spans
 from imgcluster.tiles import Window, windows
 from imgcluster.types import Picture
@@ -96,7 +96,7 @@ def known_pixels(picture: Picture, pixels: NDArray[Any], inside: Mask) -> Mask:
     return None if known is None or known.all() else known
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Patches:
     """The surroundings of pixels spread evenly over a picture."""
 

@@ -1,6 +1,5 @@
 """What every decoder is asked, and what it answers."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.calibration import Calibration, Stack
+from imgcluster.frozen import frozen
 from imgcluster.load.refusals import TooLargeToShareError, UnsupportedError
 from imgcluster.types import Animation, Rows
 
@@ -22,7 +22,7 @@ SLAB_SAMPLES = 4_000_000  # Fewer for a stack, since a volume's halo is dozens o
 UNITS_PER_INCH = {2: 1.0, 3: 2.54}  # by the resolution unit of TIFF and EXIF
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class Reading:
     """How to read an image; the public options of the same names are in docs/commands.md."""
 
@@ -83,7 +83,7 @@ class LastChannel(Enum):
         return cls.ALPHA if channels in (2, 4) else cls.BAND
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen()
 class Decoded:
     """Pixels as they are stored, with what the file declares about them."""
 

@@ -2,10 +2,10 @@
 
 import io
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from imgcluster.frozen import frozen
 from imgcluster.load.refusals import UnsupportedError
 
 # Plain prefixes are tried first, since compiling a pattern adds to the start-up time.
@@ -31,7 +31,7 @@ IMAGE_SUFFIXES = frozenset(
 )
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class ImageFile:
     """A file on disk, or its bytes under a name."""
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from imgcluster.color import LUMA, to_hex
 from imgcluster.errors import InputError
+from imgcluster.frozen import frozen
 from imgcluster.load.brushes import EXACT, LOSSY, find_brushes, packed
 from imgcluster.load.decoded import Reading
 from imgcluster.load.finishing import finished
@@ -27,7 +28,7 @@ _LABELS_NAME = re.compile(r"-labels\.(png|tiff?)$", re.IGNORECASE)
 _LOSSY_FORMATS = {"jpeg", "webp", "avif", "heic"}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Strokes:
     name: str
     marks: Pixels  # (h, w): 0 is unmarked, and n is label n - 1, or else colour n - 1

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.errors import InputError, OptionError
+from imgcluster.frozen import frozen
 from imgcluster.load import find_images
 
 _MARKED_NAME = re.compile(r"(.+)-(labels|strokes)", re.IGNORECASE)
@@ -21,7 +22,7 @@ _OTHER_PART = re.compile(
 )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Examples:
     sources: tuple[Any, ...]  # paths, arrays or Pillow images; None for an input without strokes
     folder: str | None = None  # that the paths were found in; they then go by name, not by order

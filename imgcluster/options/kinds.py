@@ -168,6 +168,13 @@ def _size(flag: str, value: Any, _: object) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
+def _address(flag: str, value: Any, _: object) -> str:
+    # Dask would take any bare word for a host, and wait for it.
+    if not re.search(r"://|:\d+$", str(value)):
+        raise OptionError(f"{flag} is {value!r}; give its address, like tcp://HOST:8786")
+    return str(value)
+
+
 def _opaque_color(flag: str, value: Any, _: object) -> tuple[int, int, int]:
     red, green, blue, alpha = parse_color(value)
     if alpha < 255:
@@ -207,7 +214,7 @@ def _mask(flag: str, value: Any, given: Mapping[str, Any]) -> NDArray[np.bool_]:
 
 FLAG = Kind(_is_on, words=0)
 SWITCH = Kind(_is_on, words=0, has_negation=True)
-ADDRESS = Kind(_as_given, "ADDRESS")
+ADDRESS = Kind(_address, "ADDRESS")
 K = Kind(_as_given, "N|auto", _k_from_text)  # Its bounds depend on the mode.
 ANY_NUMBER = Kind(_any_number, "VALUE", float)
 VALUE_RANGE = Kind(_value_range, "BLACK WHITE", float, words=2)

@@ -1,7 +1,7 @@
 """The table of all options, and `Options`, which holds a value for each of its rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.errors import InputError, OptionError
+from imgcluster.frozen import frozen
 from imgcluster.load import Reading
 from imgcluster.options.modes import MODES, ModeTraits
 from imgcluster.options.row import CALLERS, FITS_CLASSES, Caller, Option
@@ -27,7 +28,7 @@ from imgcluster.types import Method, Picture
 
 
 # A dataclass lists the fields of its last base first.
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@frozen(kw_only=True)
 class Options(
     ServingRows,
     MeasuringRows,

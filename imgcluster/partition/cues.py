@@ -1,11 +1,11 @@
 """What region merging knows of each superpixel, and of each border between two."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.frozen import frozen
 from imgcluster.kernels import regions, superpixels
 from imgcluster.partition.graph import BorderSums, Labels
 from imgcluster.partition.levels import moments
@@ -33,7 +33,7 @@ _CONTRASTS = ("color_histogram_contrast", "texture_histogram_contrast", "mean_co
 NETWORK_INPUTS = (*regions.NODE_INPUT_NAMES, *_EDGE_MAPS, *_CONTRASTS)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Graph:
     """Laid out as ``kernels/regions.py`` describes."""
 

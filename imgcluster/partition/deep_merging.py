@@ -6,7 +6,6 @@ comparisons of the regions' tokens. ``benchmarks/tune_deep_regions.py`` fits it.
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from imgcluster.blas import single_threaded_blas
 from imgcluster.classifier import Floats
+from imgcluster.frozen import frozen
 from imgcluster.partition import merging
 from imgcluster.partition.cues import Graph
 from imgcluster.partition.graph import Labels
@@ -27,7 +27,7 @@ _AFFINITY_WIDTHS = (0.1, 0.3)  # in cosine distance
 _PERIMETER = 10  # its column in a node
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class DeepNetwork:
     layers: tuple[Floats, ...]  # Each has a row for each input, and a last row of biases.
     size_power: float
@@ -41,7 +41,7 @@ class DeepNetwork:
         return np.asarray(losses[:, 0] + self.size_power * inputs[:, 0])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class DeepGraph:
     graph: Graph
     # (m, n, n): m likenesses of two pixels' tokens, each summed over the pixels of two regions.

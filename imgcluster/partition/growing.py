@@ -6,13 +6,13 @@ a weak shortcut to the strokes that look alike. Walks seldom cross the borders t
 longest.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.classifier import Floats
+from imgcluster.frozen import frozen
 from imgcluster.partition import merging
 from imgcluster.partition.cues import ColorClusterer, Graph
 from imgcluster.partition.deep_merging import TokenSource, piece_tokens
@@ -53,7 +53,7 @@ _PLAIN = Walk(0.1, 0.27, 0.33, 8.0, 0.0, 0.27, 2.8, 1.25, 0.0, 1.1, 0.0016, 0.00
 _DEEP = Walk(0.3, 0.4, 0.5, 7.5, 8.0, 0.5, 0.16, 0.0, 0.8, 0.033, 0.017, 0.00075, 0.15)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Terrain:
     """All that growing needs to know of a picture, whatever its strokes."""
 

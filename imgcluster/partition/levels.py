@@ -1,13 +1,13 @@
 """One picture at several sizes. Segments are found small, then sharpened at each larger size."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import to_space
+from imgcluster.frozen import frozen
 from imgcluster.kernels import borders, superpixels
 from imgcluster.parallel import chunks, thread_map
 from imgcluster.partition.graph import Labels
@@ -24,7 +24,7 @@ def _edges(length: int, parts: int) -> NDArray[np.int64]:
     return np.arange(parts + 1, dtype=np.int64) * length // parts
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Level:
     pixels: NDArray[np.uint8]  # (h, w, 3 or 4); alpha is not read
     valid: NDArray[np.bool_] | None  # None: all

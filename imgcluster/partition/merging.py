@@ -6,13 +6,13 @@ Images" (2013). ``benchmarks/tune_segments.py`` fits it, and the constants store
 """
 
 import json
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.frozen import frozen
 from imgcluster.kernels import regions as kernel
 from imgcluster.partition.cues import NETWORK_INPUTS, Graph
 from imgcluster.partition.graph import Labels
@@ -21,7 +21,7 @@ from imgcluster.partition.graph import Labels
 LAYERS_SHAPE = (1 + len(NETWORK_INPUTS) + 1 + kernel.HIDDEN_UNITS + 1, kernel.HIDDEN_UNITS)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Network:
     layers: NDArray[np.float32]
     size_power: float  # Adds cost with size, so that small pieces merge before large ones meet.

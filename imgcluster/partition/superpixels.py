@@ -1,11 +1,12 @@
 """Superpixels: local K-Means makes too many, merging leaves k, and their borders are refined."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.frozen import frozen
 from imgcluster.kernels import superpixels as kernel
 from imgcluster.partition.cues import ColorClusterer, describe
 from imgcluster.partition.graph import Labels, relabel, split_pieces, ward_owners
@@ -17,7 +18,7 @@ PIXELS_A_SUPERPIXEL = 380
 THUMBNAIL_PIXELS = 80 * 80  # Up to this size, fewer passes and rounds score as well.
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class Tuning:
     """Found by ``benchmarks/tune_segments.py constants``."""
 
@@ -33,7 +34,7 @@ class Tuning:
     smoothness: float = 0.35
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Draft:
     """Connected pieces of a level, before their borders are refined."""
 

@@ -1,6 +1,6 @@
 """From a picture to curves: its inks, their coverage, labels, borders and the SVG."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from imgcluster.features import coverage
 from imgcluster.features.coverage import MAX_INKS, NO_INK
 from imgcluster.features.display import displayed
 from imgcluster.features.inks import Artwork, Inks, find_artwork
+from imgcluster.frozen import frozen
 from imgcluster.options.table import Options
 from imgcluster.parallel import chunks, thread_map
 from imgcluster.pipeline.inks import chosen_inks
@@ -34,7 +35,7 @@ _SHADED_EDGES = coverage.Tolerances(smooth=0, radius=4, blend=30, chroma=1, reac
 _SHEET_SIDE = 750  # The pixels of a smaller photograph would show on the page.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class _Drawing:
     """Inks, and where they lie."""
 

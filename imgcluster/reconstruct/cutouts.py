@@ -7,12 +7,12 @@ Estimation" (2021).
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.frozen import frozen
 from imgcluster.kernels import matting as kernel
 from imgcluster.parallel import spans, thread_map
 
@@ -90,7 +90,7 @@ def _softened(
     return out
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Cutouts(Sequence[NDArray[np.uint8]]):
     """The `cutout` of each label, made when asked for, since all of them may not fit in memory."""
 

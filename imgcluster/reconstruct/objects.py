@@ -1,13 +1,13 @@
 """Connected pieces of a label image or volume, summed block by block and given up as they close."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.frozen import frozen
 from imgcluster.kernels import objects as kernel
 from imgcluster.runs import Runs, find_pieces, stacked, sums_by
 from imgcluster.scale import Ground
@@ -71,7 +71,7 @@ def add_runs(
         totals[:, GROUND_AREA] += sums_by(groups, ground.run_areas(runs, top % height), len(totals))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Pieces:
     """Whole pieces, in the order in which they end."""
 

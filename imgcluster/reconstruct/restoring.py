@@ -5,13 +5,12 @@ particles. The planes are therefore smoothed as far as the noise requires, then 
 smoothing and the instrument's own blur together have no such moment.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.cluster.quantiles import quantile
 from imgcluster.filters import Planes, gaussian, radius, taps
+from imgcluster.frozen import frozen
 from imgcluster.kernels import mixtures
 
 Array = NDArray[np.float64]
@@ -26,7 +25,7 @@ _SENSOR_CORRELATION = 0.4
 _MOST_STEADYING = 1.2  # times the blur
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Degradation:
     """What stands between a file's pixels and its classes."""
 
@@ -68,7 +67,7 @@ def _moment(sigma: float) -> float:
     return 2 * float(taps(sigma) @ np.square(np.arange(radius(sigma) + 1)))
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class Restorer:
     """``(1 + amount) * smooth - amount * wide``, where ``wide`` is ``smooth`` smoothed again."""
 

@@ -1,7 +1,6 @@
 """Where in a picture an error would show: its activity, and its flat colours."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from imgcluster.color import with_alpha
 from imgcluster.filters import halved
+from imgcluster.frozen import frozen
 from imgcluster.kernels import cells as kernel
 from imgcluster.parallel import CHUNK_PIXELS, spans, thread_map
 
@@ -29,7 +29,7 @@ _HELD_PIXELS = 1 << 20
 _TILE = (8, 32)  # in cells
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Scene:
     """An 8-bit picture, or a sample of it, with how much its texture hides."""
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from imgcluster.errors import InputError
+from imgcluster.frozen import frozen
 from imgcluster.report.pixels import shown_rows
 from imgcluster.types import Picture
 from imgcluster.ui.library import Entry, Group, Library, unused
@@ -36,7 +37,7 @@ class Stroke(NamedTuple):
     points: list[list[float]]  # x and y in pixels, from the top left corner of the picture
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Drawing:
     strokes: list[Stroke] = field(default_factory=list)
     base: Marks | None = None  # from a file, beneath the strokes

@@ -3,13 +3,14 @@
 import csv
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from imgcluster.batch.job import Job, make_job
 from imgcluster.errors import OptionError
+from imgcluster.frozen import frozen
 from imgcluster.options.command_line import command_line
 from imgcluster.options.effects import idle_options
 from imgcluster.options.modes import MODES
@@ -18,7 +19,7 @@ from imgcluster.ui.drawings import Drawings
 from imgcluster.ui.library import Entry, Library
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class Settings:
     """What the page sends."""
 
@@ -30,7 +31,7 @@ class Settings:
     force: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Order:
     """One command. The line that is shown and the job that is run are both made from it."""
 

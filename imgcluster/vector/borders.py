@@ -1,13 +1,13 @@
 """The border tracer: each border once, from junction to junction, and the rings of each piece."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.errors import OutputError
+from imgcluster.frozen import frozen
 from imgcluster.kernels import outlines as kernel
 from imgcluster.parallel import CHUNK_PIXELS
 from imgcluster.runs import Runs, encode_runs, find_pieces, stacked
@@ -27,7 +27,7 @@ def ranges(starts: Indices, counts: Indices, steps: Indices | int = 1) -> NDArra
     return np.asarray(np.repeat(starts, counts) + steps * places)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Borders:
     """The outlines of a label image, along pixel edges.
 

@@ -1,12 +1,12 @@
 """Borders as smooth curves, straight lines and sharp corners, placed within the pixel."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import take_rows
+from imgcluster.frozen import frozen
 from imgcluster.kernels import beziers, corners, subpixels
 from imgcluster.vector.borders import Borders
 
@@ -29,7 +29,7 @@ STEPPED = Precision(0.6, 1.0, 6, 0.8, 4)  # without anti-aliasing
 PAINTERLY = Precision(0.6, 1.0, 6, 1.3, 6)  # a photograph's contours
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Curves:
     """A course for each border. Points are complex numbers, x + iy."""
 

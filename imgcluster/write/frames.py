@@ -1,13 +1,13 @@
 """What the animated formats share."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import with_alpha
+from imgcluster.frozen import frozen
 from imgcluster.types import index_type
 
 # Browsers show a frame of 10 ms or less for 100 ms, in every format.
@@ -31,7 +31,7 @@ def whole_delays(durations: Sequence[float], tick: int) -> list[int]:
     return delays
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Patch:
     """The box of a frame that holds all its changes."""
 

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import imagecodecs
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from imgcluster.color import LUMA, with_alpha, without_needless_alpha
 from imgcluster.containers import PNG_SIGNATURE, png_chunk, png_chunks
+from imgcluster.frozen import frozen
 from imgcluster.parallel import chunks
 from imgcluster.write.filtering import (
     SIMPLE_FILTERS,
@@ -28,7 +29,7 @@ _ESTIMATE_EXCESS = 1.5
 _GLANCE_EXCESS = 2.5  # the same, with only the simplest filters, and for WebP too
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class _Form:
     """One way to store a picture."""
 

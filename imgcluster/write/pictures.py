@@ -1,7 +1,6 @@
 """Choosing a picture's format, and refusing one that cannot hold it."""
 
 import io
-from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
@@ -10,12 +9,13 @@ from numpy.typing import NDArray
 
 from imgcluster.calibration import Calibration
 from imgcluster.errors import OptionError, OutputError
+from imgcluster.frozen import frozen
 from imgcluster.types import Animation
 
 JPEG_NOTE = "JPEG is lossy and undoes the palette; PNG keeps it"
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class _Format:
     suffixes: tuple[str, ...]
     longest_side: int = (1 << 31) - 1

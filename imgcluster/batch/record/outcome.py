@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from imgcluster.color import parse_color
 from imgcluster.errors import OutputError
+from imgcluster.frozen import frozen
 from imgcluster.types import Palette
 from imgcluster.write.files import FileState, Staged, commit, file_state
 
@@ -20,7 +21,7 @@ _REPORTED = (
 )
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class Record:
     """One file's outcome. ``unchanged`` means that the very same outputs were there already."""
 

@@ -4,14 +4,13 @@ Features that vary slowly are kept at a half or a quarter of the size, which is 
 over a bank of filters at full size. ``benchmarks/examples.py classes`` set the constants.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.classifier import MOST_CHANNELS, Channels, Floats, Perceptron
 from imgcluster.features.grids import interpolated
 from imgcluster.filters import enlarged, gaussian, halved
+from imgcluster.frozen import frozen
 from imgcluster.kernels import classifying, teaching
 
 HALO = 448  # No feature reads further. It is a multiple of the coarsest level's pixel.
@@ -28,7 +27,7 @@ PROPORTIONAL, FINE_ENERGY, COARSE_ENERGY, UNCHANGED, STORED_LIGHTNESS, STORED_CO
 FINE_LEVELS = 2  # Those beyond see the layout of things, more than their own texture.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Neighborhoods:
     """The features of a picture or tile."""
 

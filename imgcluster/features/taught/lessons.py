@@ -1,6 +1,5 @@
 """What the strokes on one scene have to teach: a bounded sample of features, with their labels."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from imgcluster.classifier import Channels, Floats
 from imgcluster.cluster.supervised import balanced_draw
 from imgcluster.features.display import visible
 from imgcluster.features.taught.scene import Scene
+from imgcluster.frozen import frozen
 from imgcluster.runs import encode_runs, find_pieces
 
 _UNMARKED_POINTS = 2000
@@ -18,7 +18,7 @@ _CELLS_A_SIDE = 12
 _BORDERING_POINTS = 2500
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Lesson:
     points: Floats  # (n, d), of marked pixels
     labels: NDArray[np.int32]  # (n,)

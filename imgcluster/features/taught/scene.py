@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -15,6 +15,7 @@ from imgcluster.features.display import preview, visible
 from imgcluster.features.limits import check_filterable
 from imgcluster.features.taught.bank import HALO, Neighborhoods, describe, exposure
 from imgcluster.filters import filled
+from imgcluster.frozen import frozen
 from imgcluster.tiles import Box, Window, tiles, windows
 from imgcluster.types import Picture, Rows
 
@@ -33,7 +34,7 @@ HIDDEN_LEVEL = 128  # what the pretrained network is shown for a pixel that does
 _scenes: "WeakKeyDictionary[Picture, Scene]" = WeakKeyDictionary()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Scene:
     picture: Picture
     _kept: dict[str, tuple[Hashable, Any]] = field(default_factory=dict)

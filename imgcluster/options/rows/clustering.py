@@ -1,11 +1,10 @@
 """How points are clustered."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import SPACES
+from imgcluster.frozen import frozen
 from imgcluster.methods import METHODS, STARTS
 from imgcluster.options import kinds
 from imgcluster.options.conflicts import (
@@ -27,7 +26,7 @@ _STANDARDIZED_IN_A_SPACE = WITH_STANDARDIZE._replace(
 _OF_ITERATION = (*WITHOUT_FIT, METHOD_HAS_NO_START)
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
+@frozen()
 class ClusteringRows:
     space: str = option(
         kinds.choice(SPACES),

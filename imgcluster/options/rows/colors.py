@@ -1,10 +1,9 @@
 """Shaping a palette, and dithering to it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.frozen import frozen
 from imgcluster.options import kinds
 from imgcluster.options.conflicts import (
     METHOD_HOLDS_NO_CENTER,
@@ -18,7 +17,7 @@ from imgcluster.options.modes import PALETTE
 from imgcluster.options.row import COLORS, FITS_PALETTE, MAIN, option
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
+@frozen()
 class ColorRows:
     dither: str | None = option(
         kinds.choice(("floyd-steinberg", "atkinson", "bayer", "blue-noise")),

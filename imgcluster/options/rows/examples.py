@@ -2,10 +2,10 @@
 
 import csv
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from imgcluster.errors import OptionError
+from imgcluster.frozen import frozen
 from imgcluster.options import kinds
 from imgcluster.options.conflicts import WITH_MODEL, Conflict, Request
 from imgcluster.options.row import EXTRAS, SEGMENTS, option
@@ -46,7 +46,7 @@ _WITH_COLOR_OPTIONS = Conflict(
 )
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
+@frozen()
 class ExampleRows:
     examples: "Examples | None" = option(
         kinds.Kind(_examples, "PATH", is_path=True, is_read=True),

@@ -1,7 +1,6 @@
 """What the labels are, and how many."""
 
-from dataclasses import dataclass
-
+from imgcluster.frozen import frozen
 from imgcluster.models import Model
 from imgcluster.options import kinds
 from imgcluster.options.conflicts import (
@@ -66,7 +65,7 @@ _OF_DEEP = (
 _CLASS_MODES = [name for name in SEGMENT_MODES if not MODES[name].is_connected]
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
+@frozen()
 class GoalRows:
     mode: str = option(
         kinds.choice(SEGMENT_MODES),

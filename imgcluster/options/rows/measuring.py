@@ -1,10 +1,10 @@
 """What is measured, and in which units."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from imgcluster.calibration import Calibration, parse_pixel_size
+from imgcluster.frozen import frozen
 from imgcluster.options import kinds
 from imgcluster.options.conflicts import no_effect
 from imgcluster.options.row import EXTRAS, FITS_CLASSES, READING, option
@@ -20,7 +20,7 @@ _WITHOUT_TABLES = no_effect(
 )
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
+@frozen()
 class MeasuringRows:
     pixel_size: Calibration | None = option(
         kinds.Kind(_pixel_size, "'SIZE UNIT'"),

@@ -1,7 +1,6 @@
 """What is written and printed, and where."""
 
-from dataclasses import dataclass
-
+from imgcluster.frozen import frozen
 from imgcluster.options import kinds
 from imgcluster.options.conflicts import WITH_PALETTE, WITHOUT_FUZZY, Conflict, no_effect
 from imgcluster.options.modes import METHOD_MODES
@@ -52,7 +51,7 @@ _WITH_JSON = Conflict(
 )
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
+@frozen()
 class OutputRows:
     output: str | tuple[str, ...] | None = option(
         kinds.output_path("PATH"),

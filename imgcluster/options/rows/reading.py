@@ -1,7 +1,6 @@
 """How a file's values are to be understood."""
 
-from dataclasses import dataclass
-
+from imgcluster.frozen import frozen
 from imgcluster.load import DEFAULT_MAX_PIXELS
 from imgcluster.options import kinds
 from imgcluster.options.conflicts import Conflict, no_effect
@@ -13,7 +12,7 @@ _WITH_ORIGINAL = Conflict(
 )
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
+@frozen()
 class ReadingRows:
     background: tuple[int, int, int] | None = option(
         kinds.OPAQUE_COLOR,

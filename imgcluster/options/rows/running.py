@@ -1,7 +1,6 @@
 """How a run proceeds, over one image or many."""
 
-from dataclasses import dataclass
-
+from imgcluster.frozen import frozen
 from imgcluster.options import kinds
 from imgcluster.options.conflicts import WITH_MODEL, WITH_WHOLE_PALETTE, Conflict, no_effect
 from imgcluster.options.row import (
@@ -24,7 +23,7 @@ _WITH_SHARED = Conflict(
 )
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
+@frozen()
 class RunningRows:
     seed: int = option(
         kinds.whole(0, 2**32 - 1),

@@ -1,10 +1,9 @@
 """Which pixels are labelled, by what, and into what shapes."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.frozen import frozen
 from imgcluster.options import kinds
 from imgcluster.options.conflicts import WITH_MODEL, WITHOUT_FIT, Conflict
 from imgcluster.options.row import (
@@ -24,7 +23,7 @@ _WITH_QUALITY = Conflict(
 )
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
+@frozen()
 class SegmentRows:
     spatial_weight: float = option(
         kinds.number("W", 0, 1000),

@@ -1,12 +1,11 @@
 """What only `ui` takes."""
 
-from dataclasses import dataclass
-
+from imgcluster.frozen import frozen
 from imgcluster.options import kinds
 from imgcluster.options.row import MAIN, option
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
+@frozen()
 class ServingRows:
     port: int = option(
         kinds.whole(0, 65535),

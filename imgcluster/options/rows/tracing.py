@@ -1,12 +1,11 @@
 """What only `trace` takes."""
 
-from dataclasses import dataclass
-
+from imgcluster.frozen import frozen
 from imgcluster.options import kinds
 from imgcluster.options.row import EXTRAS, MAIN, option
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
+@frozen()
 class TracingRows:
     min_width: float | None = option(
         kinds.number("N", 0),

@@ -1,7 +1,7 @@
 """A histogram that also knows the inks of its pictures, for as long as all are flat artwork."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import isqrt
 from typing import Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.features.inks import Inks, find_artwork
+from imgcluster.frozen import frozen
 from imgcluster.types import MAX_COLORS, ColorHistogram, Picture
 
 # Of a larger picture every nth pixel is looked at, which keeps colours exact and memory bounded.
@@ -17,7 +18,7 @@ _MOST_PIXELS = 12_000_000
 _PROBE_SIZES, _PATCH_SIDE = (5, 12), 32
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class InkHistogram(ColorHistogram):
     inks: Inks | None
 

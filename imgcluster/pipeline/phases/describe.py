@@ -1,7 +1,7 @@
 """The histograms of the `classes` mode: of bands, with a sample of levels or of textures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from imgcluster.cluster.summary import distinct
 from imgcluster.features import histograms
 from imgcluster.features.interiors import MIDDLE
 from imgcluster.features.neighborhoods import sample_patches
+from imgcluster.frozen import frozen
 from imgcluster.options.table import Options
 from imgcluster.pipeline.phases import pooling, textures
 from imgcluster.pipeline.phases.inspection import (
@@ -24,7 +25,7 @@ _FEW_VALUES = 16
 _MOST_FILES = 24  # Past this many, their samples are pooled into one.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class LevelHistogram(BandHistogram):
     """Files keep samples of their own for as long as may be, to compare their exposures."""
 
@@ -47,7 +48,7 @@ class LevelHistogram(BandHistogram):
         return total
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class TextureHistogram(BandHistogram):
     sample: textures.TextureSample | None
 

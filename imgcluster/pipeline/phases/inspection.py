@@ -1,6 +1,6 @@
 """What one pass over a file shows: its levels, its noise and blur, and its lighting."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from imgcluster.features.lighting import (
 )
 from imgcluster.features.limits import check_magnitude
 from imgcluster.features.neighborhoods import Patches, grid_shape, slice_count
+from imgcluster.frozen import frozen
 from imgcluster.pipeline.phases.sample import CRISP, Sample
 from imgcluster.types import Picture, Summary
 
@@ -45,7 +46,7 @@ _LAYERED_BLUR = 0.7
 _RESOLVED = 0.2  # A crest that had to be raised by more than this share may be any brighter class.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Inspection:
     """A file's sample, with what labelling that file needs besides."""
 

@@ -1,6 +1,5 @@
 """Labelling the tiles of one file by their levels, under its own lighting and noise."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from imgcluster.features.lighting import Shading, exposure, lone_exposures
 from imgcluster.features.neighborhoods import grid_shape, slice_count, slice_step
 from imgcluster.features.sampling import Mask
 from imgcluster.filters import Planes, filled, radius
+from imgcluster.frozen import frozen
 from imgcluster.kernels import mixtures
 from imgcluster.kernels import planes as plane_kernel
 from imgcluster.models import LevelModel
@@ -31,7 +31,7 @@ _GAIN_BLOCKS = 200
 _SAME_EXPOSURE = 0.01
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Lighting:
     """The gains by which a file's values are divided."""
 

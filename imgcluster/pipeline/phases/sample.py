@@ -1,6 +1,5 @@
 """A sample of a file's values, and which of its modes are classes."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import NDArray
 
 from imgcluster.cluster.modes import Modes, lies_between
 from imgcluster.cluster.summary import joined
+from imgcluster.frozen import frozen
 from imgcluster.types import Summary
 
 Array = NDArray[np.float64]
@@ -25,7 +25,7 @@ _NEW_LEVEL = 0.25  # as a share of the gaps between those that are known
 _SPLIT_GAIN = 2 / np.pi  # the share of a normal variance that two centres remove
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class Sample:
     """The pixels of a file, or of several, in its units and with its lighting evened."""
 

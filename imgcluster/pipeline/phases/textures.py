@@ -1,7 +1,6 @@
 """Classes of texture: sampling a file's cells, finding the classes, and labelling tiles."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -25,6 +24,7 @@ from imgcluster.features.neighborhoods import (
 from imgcluster.features.sampling import Mask, sampled_places
 from imgcluster.features.texture import CELL, TEXTURES, cell_features
 from imgcluster.filters import Planes, enlarged, gaussian, radius
+from imgcluster.frozen import frozen
 from imgcluster.models import TextureModel
 from imgcluster.parallel import thread_map
 from imgcluster.tiles import Window, tiles
@@ -50,7 +50,7 @@ _LABELLING_HALO = texture.HALO + CELL * ((1 + _VOTES) * radius(_COARSE) + 2)
 HALOS = (0, _LABELLING_HALO, _LABELLING_HALO)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen()
 class TextureSample:
     cells: Summary  # features, averaged over a window
     neighbors: Array  # the same, a little way from each cell

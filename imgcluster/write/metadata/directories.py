@@ -3,9 +3,10 @@
 import struct
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import accumulate
 
+from imgcluster.frozen import frozen
 from imgcluster.write.metadata.policy import Span, gaps, is_padding
 
 BYTE, ASCII, LONG, UNDEFINED, LONG8 = 1, 2, 4, 7, 16
@@ -20,7 +21,7 @@ _TYPES = dict(enumerate(["B", "B", "H", "I", "II", "b", "B", "h", "i", "ii", "f"
 _TYPES |= {16: "Q", 17: "q", 18: "Q", 129: "B"}  # BigTIFF's, and UTF-8 from EXIF 3
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class Field:
     type: int
     value: bytes  # in the byte order of its structure
@@ -36,7 +37,7 @@ class Field:
         return Field(self.type, b"".join(self.value[at : at + size][::-1] for at in starts))
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class Directory:
     fields: dict[int, Field]
     children: dict[int, list["Directory"]]  # by the tag that points to them
@@ -58,7 +59,7 @@ class Directory:
         ]
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class Structure:
     order: str  # "<" or ">"
     is_big: bool

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+from imgcluster.frozen import frozen
 
 STAMP_BYTES = 8
 STAMP_NAME = b"imgc"
@@ -20,7 +21,7 @@ class CannotCarryError(Exception):
     """Names what an original holds that a new file would lose, such as "a second page"."""
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class Policy:
     """What is passed on from an original."""
 

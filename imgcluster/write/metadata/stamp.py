@@ -2,8 +2,8 @@
 
 import struct
 import zlib
-from dataclasses import dataclass
 
+from imgcluster.frozen import frozen
 from imgcluster.write.metadata.formats import container
 
 # A CRC-32 of the recipe and the coded pixels; the quality, in hundredths; the number of colours.
@@ -11,7 +11,7 @@ _LAYOUT = struct.Struct(">IHH")
 _NO_LIMIT = 0xFFFF
 
 
-@dataclass(frozen=True)
+@frozen(eq=True)
 class Stamp:
     """What a run does to a picture."""
 
