@@ -13,7 +13,7 @@ from pictures import ROOT, noisy_stripes, write
 
 from imgcluster.cli.main import cli as commands
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "samples" / "README.md"])
 WITH_EXAMPLES = [page for page in PAGES if re.search("```(sh|python)", page.read_text("utf-8"))]
 MODULES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
@@ -24,7 +24,8 @@ MODULES = [
 
 @pytest.fixture(autouse=True)
 def samples(scratch_folder):
-    shutil.copytree(ROOT / "images", "images")
+    for folder in ("images", "samples"):
+        shutil.copytree(ROOT / folder, folder)
     for seed, name in enumerate(["first", "second"]):
         write(f"scans/{name}.tif", noisy_stripes([400, 1500, 3000], 30, seed, np.uint16)[0])
 
@@ -40,7 +41,7 @@ def test_a_pages_examples_run(cli, page):
         for line in code.splitlines() if language == "sh" else ():
             outcome = cli(*shlex.split(line)[1:])
             assert outcome.status == 0, f"{line}\n{outcome.err}"
-    assert set(Path().iterdir()) > {Path("images"), Path("scans")}
+    assert set(Path().iterdir()) > {Path("images"), Path("samples"), Path("scans")}
 
 
 @pytest.mark.parametrize("module", MODULES)
@@ -60,7 +61,23 @@ def test_every_option_is_documented():
     assert [flag for flag in flags if flag.startswith("-") and f"`{flag}" not in text] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def anchors(page):
+    """Return the names that GitHub gives to a page's headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_to_a_file_and_a_heading(page):
+    broken = []
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{name}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
