@@ -16,6 +16,7 @@ from imgcluster.features.limits import check_filterable
 from imgcluster.features.taught.bank import HALO, Neighborhoods, describe, exposure
 from imgcluster.filters import filled
 from imgcluster.frozen import frozen
+from imgcluster.parallel import chunks
 from imgcluster.tiles import Box, Window, tiles, windows
 from imgcluster.types import Picture, Rows
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 Kept = TypeVar("Kept")
 
-_ONE_TILE_PIXELS = 4_500_000
+_ONE_TILE_PIXELS = 4_500_000  # of up to four bands
 _TILE_SIDE = 1024
 _SAMPLE_PIXELS = 40_000
 _FILL_SIGMA = 4.0
@@ -54,7 +55,7 @@ class Scene:
 
     @property
     def is_one_tile(self) -> bool:
-        return math.prod(self.picture.size) <= _ONE_TILE_PIXELS
+        return math.prod(self.picture.size) * max(1, self.picture.bands / 4) <= _ONE_TILE_PIXELS
 
     def values(self, pixels: NDArray[Any], bands: int) -> Floats:
         """Return (n, channels) pixels as (n, bands); colours span 0..255 at any depth."""
@@ -101,8 +102,12 @@ class Scene:
         shown = visible(self.picture, pixels)
         check_filterable(self.picture, pixels, shown)  # The sample may have missed a stray fill.
         mean, spread = exposure(channels, self.values(self.sample, bands))
+        mixing = channels.mixing / spread
+        planes = np.empty((len(mixing), len(pixels)), np.result_type(mixing, np.float32))
         with np.errstate(invalid="ignore", over="ignore"):  # Missing values are replaced below.
-            planes = (channels.mixing / spread @ self.values(pixels, bands).T).reshape(-1, *size)
+            for part in chunks(len(pixels), 1 + bands // 8):
+                planes[:, part] = mixing @ self.values(pixels[part], bands).T
+            planes = planes.reshape(-1, *size)
             planes[0] -= mean / spread
         if shown is not None:
             planes = filled(planes, shown.reshape(size), _FILL_SIGMA)
