@@ -82,11 +82,11 @@ def strokes(truth: np.ndarray) -> Image.Image:
 
 
 def write_textures() -> None:
-    for seed, name in [(1, "first"), (4, "second")]:
-        pixels, truth = micrographs.mosaic((384, 576), seed)
+    for seed, name in [(1, "first"), (4, "second"), (2, "third")]:
+        pixels, truth = micrographs.mosaic(SHAPE, seed, cells=5)
         Image.fromarray(pixels).save(place(f"textures/{name}.jpg"), quality=85)
-        if name == "first":
-            strokes(truth).save(place("strokes/first.png"))
+        if name != "third":
+            strokes(truth).save(place(f"strokes/{name}.png"))
 
 
 if __name__ == "__main__":

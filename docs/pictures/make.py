@@ -72,9 +72,9 @@ def figures() -> Iterator[tuple[str, list[str]]]:
         panel(found, "outputs/phases/first-labels.png"),
     ]  # fmt: skip
     yield "examples", [
-        panel("Strokes on one picture", "samples/strokes/first.png", texture),
-        panel("Another picture", "samples/textures/second.jpg"),
-        panel("Its classes", "outputs/taught/second-labels.png"),
+        panel("One of two pictures with strokes", "samples/strokes/first.png", texture),
+        panel("A picture without", "samples/textures/third.jpg"),
+        panel("Its classes", "outputs/taught/third-labels.png"),
     ]  # fmt: skip
     yield "colours", [
         panel("8 colours", "outputs/photo-k8.png"),
