@@ -12,7 +12,6 @@ import resource
 import shutil
 import sys
 import tempfile
-import time
 import traceback
 from pathlib import Path
 from typing import NamedTuple
@@ -191,6 +190,13 @@ def forked(work):
     return json.loads(text) if text else None
 
 
+def usage():
+    """Return the CPU seconds so far and the peak bytes, counting a folder's worker process."""
+    both = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    unit = 1 if sys.platform == "darwin" else 1024
+    return sum(u.ru_utime + u.ru_stime for u in both), unit * max(u.ru_maxrss for u in both)
+
+
 def run(line, source):
     """Return a command's CPU seconds, and the MiB that it held beyond what the promise allows."""
     os.chdir(Path(source.path).parent)
@@ -200,12 +206,10 @@ def run(line, source):
     words = line.removeprefix(STREAMED).split() + STREAMED.split() * line.startswith(STREAMED)
     if words[0] not in OTHERS:
         words += ["-o", "out/"]
-    start = time.process_time()
+    start, _ = usage()
     if execute([*words, source.path, "-j", "1", "--quiet"]):
         raise RuntimeError(f"{line} failed")
-    elapsed = time.process_time() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak *= 1 if sys.platform == "darwin" else 1024
+    end, peak = usage()
     if source.pixels:
         # For each pixel: its label or index, and whatever else the result or the input holds.
         sizes = {
@@ -218,7 +222,7 @@ def run(line, source):
         }
         peak -= source.decoded_bytes + source.pixels * sum(sizes.get(word, 0) for word in words)
         peak -= sum(path.stat().st_size for path in [Path(source.path), *Path("out").iterdir()])
-    return elapsed, peak / (1 << 20)
+    return end - start, peak / (1 << 20)
 
 
 def compared(line, warm_up, small, large):

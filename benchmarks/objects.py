@@ -9,6 +9,7 @@ import imagecodecs
 import micrographs
 import numpy as np
 import tifffile
+from inputs import dots
 from measure import command, seconds, table
 from scipy import ndimage
 from skimage.measure import label, regionprops_table
@@ -52,18 +53,9 @@ def accuracy(scratch):
         yield name, *(100 * np.abs(errors).max(0)).tolist()
 
 
-def dots(count, pitch=12):
-    """Return a grid of bright discs of random sizes."""
-    across, rng = int(np.ceil(count**0.5)), np.random.default_rng(0)
-    radii = rng.uniform(1.5, pitch / 2 - 1, (across, 1, across, 1))
-    offsets = np.arange(pitch) - (pitch - 1) / 2
-    is_inside = np.hypot(offsets[:, None, None], offsets) < radii
-    return np.where(is_inside, 200, 40).astype(np.uint8).reshape(across * pitch, -1)
-
-
 def speed(scratch):
     for count in (1000, 100_000):
-        pixels = dots(count)
+        pixels = dots((12 * int(np.ceil(count**0.5)),) * 2)
         tifffile.imwrite(source := scratch / "dots.tif", pixels)
         ours, result = seconds(
             lambda p=pixels: imgcluster.segment(p, 2, mode="color", objects=True)
