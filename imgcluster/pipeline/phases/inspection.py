@@ -82,6 +82,8 @@ def _with_thin_levels(
     sample: Sample, inspection: Inspection, crests: Crests, gains: Array
 ) -> Sample:
     """Add the levels of the crests that no large class explains."""
+    if not sample.has_classes:  # A scene has many, which are costly to find and never used.
+        return sample
     unit, contrasts = inspection.around.unit, crests.contrasts
     lost = _CREST_LOSS * min(inspection.blur[1] ** 2, 1) * crests.bulges
     points = inspection.around.stored(crests.levels + lost) / gains[crests.rows, None] / unit
