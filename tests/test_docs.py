@@ -7,9 +7,8 @@ import shutil
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
 import pytest
-from pictures import ROOT, noisy_stripes, write
+from pictures import ROOT
 
 from imgcluster.cli.main import cli as commands
 
@@ -26,8 +25,6 @@ MODULES = [
 def samples(scratch_folder):
     for folder in ("images", "samples"):
         shutil.copytree(ROOT / folder, folder)
-    for seed, name in enumerate(["first", "second"]):
-        write(f"scans/{name}.tif", noisy_stripes([400, 1500, 3000], 30, seed, np.uint16)[0])
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
@@ -41,7 +38,7 @@ def test_a_pages_examples_run(cli, page):
         for line in code.splitlines() if language == "sh" else ():
             outcome = cli(*shlex.split(line)[1:])
             assert outcome.status == 0, f"{line}\n{outcome.err}"
-    assert set(Path().iterdir()) > {Path("images"), Path("samples"), Path("scans")}
+    assert set(Path().iterdir()) > {Path("images"), Path("samples")}
 
 
 @pytest.mark.parametrize("module", MODULES)
@@ -59,6 +56,22 @@ def test_every_option_is_documented():
         for flag in option.opts
     }
     assert [flag for flag in flags if flag.startswith("-") and f"`{flag}" not in text] == []
+
+
+def test_the_reference_says_which_commands_take_each_option():
+    text = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    rows = re.findall(r"^\| `(-[\w-]+)[^|]*\| ([^|]*) \| [^|]* \|$", text, re.MULTILINE)
+    assert rows
+    for flag, listed in rows:
+        named = set(re.findall(r"[\w-]+", listed)) & commands.commands.keys()
+        if listed.startswith("all"):  # Then a named command is an exception.
+            named ^= commands.commands.keys() - {"ui"}
+        takers = {
+            name
+            for name, command in commands.commands.items()
+            if any(flag in option.opts for option in command.params)
+        }
+        assert named == takers, flag
 
 
 def anchors(page):
