@@ -29,7 +29,7 @@ def page(browser):
     tab.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
     yield tab
     context.close()
-    assert not errors
+    assert not errors, [getattr(error, "stack", error) for error in errors]
 
 
 def expect(locator):

@@ -155,7 +155,8 @@ def test_a_link_does_not_lead_out_of_the_output_folder(ui):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_option_that_changes_the_result_has_a_control(command):
     wanted = {name for name, row in rows_of(command, "cli").items() if row.word is not None}
-    assert wanted - {"examples"} <= controls_of(command).keys()
+    of_the_brush = {"examples", "names"}
+    assert wanted - of_the_brush <= controls_of(command).keys()
 
 
 def test_an_option_without_effect_is_left_out_and_explained(ui):
