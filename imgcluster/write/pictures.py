@@ -98,7 +98,7 @@ def encode_picture(
 def _with_plain_alpha(
     name: str, format: str, indices: NDArray[Any], colors: NDArray[np.uint8]
 ) -> tuple[NDArray[Any], NDArray[np.uint8]]:
-    """Return the picture with no alpha, or for GIF one clear entry, if nothing is lost by it."""
+    """Return the picture with no alpha, or for GIF one transparent entry, if that loses nothing."""
     alpha = colors[:, 3]
     used = {int(level) for level in alpha[np.unique(indices)]}
     if FORMATS[format].alpha_levels == 1 and used == {255}:

@@ -74,7 +74,7 @@ async function show(answer, number, isFinal) {
   listViews(answer, view);
   // The size is that of the file on show.
   describe(
-    view && view !== "result"
+    view !== "result" && answer.views.includes(view)
       ? { ...answer, bytes_after: answer.sizes[answer.views.indexOf(view)] }
       : answer,
   );
