@@ -29,7 +29,7 @@ FITS_CLASSES = ("segment", "fit", "choose_k")
 # The headings of --help, in order.
 HEADINGS = MAIN, COLORS, SHRINKING, SEGMENTS, OUTPUT, EXTRAS, MANY, CLUSTERING, READING = (
     "Main options",
-    "Palette and dithering",
+    "Colours",
     "Shrinking",
     "Segments",
     "Output",

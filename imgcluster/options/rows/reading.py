@@ -72,6 +72,6 @@ class ReadingRows:
         READING,
         "Refuse to hold larger images.",
         (*READS_IMAGES, "shrink"),
-        variants={"shrink": {"help": "Only copy larger images."}},
+        variants={"shrink": {"help": "Copy larger images without shrinking them."}},
         default=DEFAULT_MAX_PIXELS,
     )

@@ -71,6 +71,7 @@ class RunningRows:
         RUN_COMMANDS,
         caller="run",
         is_operational=True,
+        variants={"palette": {"help": "Finish an interrupted run of --each into a folder."}},
     )
     jobs: int | None = option(
         kinds.whole(1, 1024),
