@@ -1,5 +1,7 @@
 """Click's options, made from the rows of the option table and grouped for ``--help``."""
 
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import click
@@ -71,9 +73,18 @@ class TableCommand(click.Command):
 
     def __init__(self, name: str, examples: str, **settings: Any) -> None:
         self._examples = examples
-        self._rows = rows_of(name.replace("-", "_"), "cli")
-        settings["params"] += map(_click_option, self._rows.values())
+        self._command = name.replace("-", "_")
         super().__init__(name, **settings)
+        self._arguments = vars(self).pop("params")
+
+    @property
+    def _rows(self) -> Mapping[str, Option]:
+        return rows_of(self._command, "cli")
+
+    @cached_property
+    def params(self) -> list[click.Parameter]:  # type: ignore[override]
+        """Made on first use, so that a command does not pay for the options of the others."""
+        return [*self._arguments, *map(_click_option, self._rows.values())]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         refuse_repeats(self, ctx, args)
