@@ -48,7 +48,7 @@ def many(photos, scratch):
             top, left = rng.integers(448, size=2)
             crop = photos[number % len(photos)][top : top + 64, left : left + 64]
             Image.fromarray(crop).save(source / f"{number}.png", compress_level=1)
-        for words in (["quantize"], ["segment", "--shared"]):
+        for words in (["quantize"], ["segment", "--shared", "--mode", "color"]):
             output = ["--force", "-o", scratch / f"{words[0]}{count}"]
             elapsed, peak = command("imgcluster", *words, source, *output, repeats=1)
             yield " ".join(words), count, elapsed, 1000 * elapsed / count, peak

@@ -10,7 +10,7 @@ import { $ } from "./widgets.js";
 
 // In milliseconds; see benchmarks/ui.py. A preview is asked for once the result is this late, or
 // first of all if the last one was. A very long request no longer holds the next one back.
-const lateness = () => (state.command === "segment" ? 350 : 180);
+const lateness = () => (state.command === "segment" ? 280 : 120);
 const VERY_LONG = 1500;
 
 const main = document.querySelector("main");
