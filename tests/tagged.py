@@ -62,6 +62,8 @@ def exif_of(orientation=1, private=True):
 
 
 def encoded(format, pixels=None, **settings):
+    if format == "AVIF" and {"save_all", "exif"} <= {*settings} and PIL.__version__ < "13":
+        pytest.skip("Pillow 12 crashes while it writes an AVIF animation with an orientation")
     stream = io.BytesIO()
     Image.fromarray(small_photo() if pixels is None else pixels).save(stream, format, **settings)
     return stream.getvalue()
@@ -126,8 +128,6 @@ def tagged(format, orientation=1, animated=False):
         pillow_heif.from_pillow(Image.fromarray(small_photo()[:64, :64])).save(stream, **settings)
         return stream.getvalue()
     if format == "avif":
-        if animated and orientation != 1 and int(PIL.__version__.split(".")[0]) < 13:
-            pytest.skip("Pillow 12 crashes while it writes a turned AVIF animation")
         return encoded("AVIF", speed=10, icc_profile=PROFILE, **settings)
     return encoded("WEBP", icc_profile=PROFILE, **settings)
 
