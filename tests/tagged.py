@@ -62,7 +62,7 @@ def exif_of(orientation=1, private=True):
 
 
 def encoded(format, pixels=None, **settings):
-    if format == "AVIF" and {"save_all", "exif"} <= {*settings} and PIL.__version__ < "13":
+    if format.upper() == "AVIF" and {"save_all", "exif"} <= {*settings} and PIL.__version__ < "13":
         pytest.skip("Pillow 12 crashes while it writes an AVIF animation with an orientation")
     stream = io.BytesIO()
     Image.fromarray(small_photo() if pixels is None else pixels).save(stream, format, **settings)
