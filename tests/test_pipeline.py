@@ -112,7 +112,9 @@ SCANS = {
 
 @pytest.mark.parametrize("scan", SCANS)
 @pytest.mark.parametrize(
-    ("command", "options"), [("quantize", {}), ("segment", {"mode": "color"})], ids=["q", "s"]
+    ("command", "options"),
+    [("quantize", {}), ("segment", {"mode": "color"}), ("segment", {"mode": "classes"})],
+    ids=["palette", "color", "classes"],
 )
 def test_a_streamed_picture_is_read_once_to_fit_and_once_to_assign(scan, command, options):
     pixels = SCANS[scan]()
@@ -126,7 +128,8 @@ def test_a_streamed_picture_is_read_once_to_fit_and_once_to_assign(scan, command
     on_disk = replace(picture, pixels=lazy, strip_rows=STRIP_ROWS)
     streamed = getattr(imgcluster, f"{command}_to_tiff")(on_disk, "a.tif", 7, **options)
 
-    assert set(reads) == {2}
+    counts_rare_values = (scan, options.get("mode")) == ("graphic", "classes")
+    assert set(reads) == {3 if counts_rare_values else 2}
     held = getattr(imgcluster, command)(pixels, 7, **options)
     assert streamed.palette.hex == held.palette.hex[: len(streamed.palette)]
     assert_allclose(streamed.mse, held.mse)

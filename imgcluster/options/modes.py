@@ -6,6 +6,7 @@ from typing import NamedTuple
 from imgcluster.types import MAX_COLORS, Picture
 
 _MAX_CLASSES = 256
+SEARCHED_K = 256  # the most colours that a quality or byte limit tries, unless -k says
 _MAX_SEGMENTS = 65535  # so that a 16-bit label image has a value to spare
 
 

@@ -12,12 +12,11 @@ import numpy as np
 from imgcluster.errors import OptionError
 from imgcluster.options.conflicts import Request
 from imgcluster.options.kinds import check_number
-from imgcluster.options.modes import MODES, PALETTE, default_modes
+from imgcluster.options.modes import MODES, PALETTE, SEARCHED_K, default_modes
 from imgcluster.options.names import default_tag
 from imgcluster.options.row import Caller, Option
 from imgcluster.options.table import TABLE, Options, rows_of
 
-_SEARCHED_K = 256  # the most colours that a quality or byte limit tries, unless -k says
 _MOST_K = {"cluster_points": math.inf, "trace": 254}  # where the mode does not say
 
 
@@ -137,7 +136,7 @@ def _k(command: str, request: Request) -> int | None:
         check_number("The number of --lock colours", locks, Integral, 0, _MOST_K[command] // 2)
         return None
     elif request.searches_k:
-        k = _SEARCHED_K
+        k = SEARCHED_K
     elif request.has("model", "palette") or request.method.finds_k or starts or not mode.default_k:
         return None
     else:

@@ -9,12 +9,11 @@ from imgcluster.features import histograms
 from imgcluster.features.display import displayed
 from imgcluster.features.limits import check_magnitude
 from imgcluster.models import ClassModel
-from imgcluster.options.modes import PALETTE
+from imgcluster.options.modes import PALETTE, SEARCHED_K
 from imgcluster.options.table import Options
 from imgcluster.types import BandHistogram, ColorHistogram, Histogram, Method, Picture
 
 _UNKNOWN_K = 32
-_SEARCHED_K = 256
 
 
 def _has_colors(picture: Picture, options: Options) -> bool:
@@ -71,7 +70,7 @@ def describe(picture: Picture, options: Options, as_colors: bool) -> Histogram:
 def _largest_k(options: Options) -> int:
     k = options.k or _UNKNOWN_K
     # A search samples alike whatever its cap, so that lowering the cap changes nothing else.
-    return max(k, _SEARCHED_K) if options.searches_k else k
+    return max(k, SEARCHED_K) if options.searches_k else k
 
 
 def describe_colors(
