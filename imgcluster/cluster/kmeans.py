@@ -7,6 +7,7 @@ import numpy as np
 
 from imgcluster.cluster.lloyd import Centers, Pass, Sweep, descend, iterate, move, stopping
 from imgcluster.cluster.search import squared_distances
+from imgcluster.cluster.splitting import MANY_CENTERS
 from imgcluster.cluster.summary import Curve, label_sums
 from imgcluster.types import Clustering, Method, Summary
 
@@ -27,9 +28,11 @@ def kmeans(curve: Curve, centers: Centers, locked: int, method: Method) -> Clust
             Sweep(curve.summary), centers, 100, 0, partial(_move_or_trade, locked=locked)
         )
     k = len(centers)
-    passes = _FAST_PASSES if method.is_fast else _POLISH_PASSES if k > 32 else _FEW_CENTERS_PASSES
-    sweep = Sweep(curve.coarsened(5000 + 300 * k if method.is_fast else 20000 + 480 * k))
-    centers, found, history = descend(sweep, centers, locked, passes)
+    if method.is_fast:
+        passes, size = _FAST_PASSES, 5000 + 300 * k
+    else:
+        passes, size = _POLISH_PASSES if k > MANY_CENTERS else _FEW_CENTERS_PASSES, 20000 + 480 * k
+    centers, found, history = descend(Sweep(curve.coarsened(size)), centers, locked, passes)
     move(centers, found, locked)
     return Clustering(centers, history)
 

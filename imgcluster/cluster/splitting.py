@@ -18,7 +18,8 @@ _TRADES = ((0.2, 4), (0.1, 3), (0.15, 2), (0.1, 6), (0.04, 2))
 _MOST_SURPLUS = 256  # The time to merge grows with the square of the number of centres.
 _FAST_TRADES = 2
 # From this many centres on, the first splits are left to a grid, and trading gains little.
-_MANY_CENTERS, _MANY_CENTERS_TRADES = 32, 3
+MANY_CENTERS = 32
+_MANY_CENTERS_TRADES = 3
 _MOST_GRID_AXES = 4
 
 
@@ -63,7 +64,7 @@ def grow(sweep: Sweep, k: int, fixed: Centers) -> Centers:
     centers = fixed.copy() if locked else sweep.summary.points[:1].astype(np.float64)
     # Splitting too far and merging back finds better places than stopping at k.
     surplus = k + min(max(k // 2, 4), _MOST_SURPLUS) if k > max(locked, 1) else k
-    if k - locked >= _MANY_CENTERS and centers.shape[1] <= _MOST_GRID_AXES:
+    if k - locked >= MANY_CENTERS and centers.shape[1] <= _MOST_GRID_AXES:
         cells = Curve(sweep.summary).coarsened((surplus - locked) // 2)
         centers = np.concatenate([fixed, cells.points])
     else:
@@ -85,8 +86,10 @@ def trade(sweep: Sweep, centers: Centers, locked: int, is_fast: bool) -> Centers
     k = len(centers)
     if k <= max(locked, 1):
         return centers
-    passes = 2 if is_fast else 3
-    rounds = _FAST_TRADES if is_fast else _MANY_CENTERS_TRADES if k > _MANY_CENTERS else None
+    if is_fast:
+        passes, rounds = 2, _FAST_TRADES
+    else:
+        passes, rounds = 3, _MANY_CENTERS_TRADES if k > MANY_CENTERS else len(_TRADES)
     centers, found, _ = descend(sweep, centers, locked, passes + 1)
     for share, fewest in _TRADES[:rounds]:
         trial = _split(centers, found, locked, max(round(k * share), fewest))
