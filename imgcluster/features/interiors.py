@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.cluster.quantiles import quantile
+from imgcluster.features.limits import SMALLEST
 from imgcluster.features.neighborhoods import PATCH_RADIUS, PATCH_SIDE, Patches
 from imgcluster.frozen import frozen
 
@@ -74,7 +75,8 @@ def surroundings(patches: Patches) -> Surroundings:
     some = patches.values[0, :, :: len(patches) // 4000 + 1, MIDDLE].astype(np.float64)
     low, offset, high = (quantile(some, share) for share in (0.002, 0.5, 0.998))
     span = np.where(high > low, high - low, np.ptp(some, axis=1))
-    span = np.where(span > 0, span, span.max() or 1)
+    is_varied = span > SMALLEST * _RESOLUTION**2  # The noise of less would round to 0.
+    span = np.where(is_varied, span, span.max() if is_varied.any() else 1)
     working = np.result_type(patches.values.dtype, np.float32)
     with np.errstate(invalid="ignore", over="ignore"):  # Missing values are replaced below.
         gaps = np.subtract(patches.values, offset[:, None, None], dtype=working)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from imgcluster.errors import InputError
 from imgcluster.types import Picture
 
-_SMALLEST = 1e-280  # Scaling less than this up to 1 would overflow float64.
+SMALLEST = 1e-280  # Scaling less than this up to 1 would overflow float64.
 _LARGEST = 1e290  # So would summing more than this.
 _LARGEST_IN_PICTURE = 1e145  # A picture's table sums squares.
 _LARGEST_FILTERED = 1e17  # Filters square their values in float32.
@@ -28,7 +28,7 @@ def check_magnitude(name: str, values: NDArray[Any], is_picture: bool = True) ->
     if values.dtype.kind != "f" or not values.size:
         return
     top = max(float(values.max()), -float(values.min()))
-    if 0 < top < _SMALLEST:
+    if 0 < top < SMALLEST:
         raise InputError(f"{name}: no value is above {top:g}, too small to work with; rescale them")
     if top > (_LARGEST_IN_PICTURE if is_picture else _LARGEST):
         remedy = fill_remedy(values) if is_picture else "drop those rows, or rescale them"

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from imgcluster.containers.pnm import PNM_COMMENT, pnm_header, pnm_raster_bytes
 from imgcluster.load.decoded import Decoded, Reading
 from imgcluster.load.formats import ImageFile
-from imgcluster.load.refusals import stack_error
+from imgcluster.load.refusals import UnsupportedError, stack_error
 
 _BITMAPS, _TEXT, _FLOATS, _RGB = b"14", b"123", b"fF", b"36F"  # by the letter after the P
 _SPACE = re.compile(rb"\s*")
+_ZERO_PADDING = re.compile(rb"(?<!\d)0\d")
 
 
 def decode(file: ImageFile, reading: Reading) -> Decoded:
@@ -28,7 +29,7 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
         raise ValueError(f"its highest level is {white}")
     dtype = np.dtype(">u2" if white and white > 255 else np.uint8)
     if kind in _TEXT:
-        pixels = _from_text(data[header.end() :], kind, shape).astype(dtype)
+        pixels = _from_text(data[header.end() :], kind, shape, white or 1).astype(dtype)
     else:
         raster = _raster(data, header)
         if kind in _BITMAPS:
@@ -58,15 +59,36 @@ def _raster(data: bytes, header: re.Match[bytes]) -> NDArray[np.uint8]:
     return np.frombuffer(data, np.uint8, size, start)
 
 
-def _from_text(text: bytes, kind: bytes, shape: tuple[int, int, int]) -> NDArray[Any]:
-    text = PNM_COMMENT.sub(b" ", text).rstrip(b"\0\x1a")
+def _from_text(stored: bytes, kind: bytes, shape: tuple[int, int, int], white: int) -> NDArray[Any]:
+    text = PNM_COMMENT.sub(b" ", stored).rstrip(b"\0").replace(b"\x1a", b" ")  # DOS's end of file
     if b"P" in text:
         raise stack_error(text.count(b"P") + 1, "images")
     if kind in _BITMAPS:  # Its digits need no spaces between them.
         values = np.frombuffer(b"".join(text.split()), np.uint8) - ord("0")
     else:
-        values = np.fromstring(text, np.uint16, sep=" ")
+        values = np.fromstring(text, np.uint32, sep=" ")
     count = shape[0] * shape[1] * shape[2]
     if len(values) < count:
         raise EOFError("rows are missing")
+    if (highest := values[:count].max(initial=0)) > white:
+        raise ValueError(f"it holds {highest}, but its highest level is {white}")
+    if len(values) == count and kind not in _BITMAPS and _may_be_cut(text, white):
+        raise UnsupportedError(
+            f"may be cut off inside its last number, {values[-1]}, which no white space follows; "
+            "if it is whole, end it with a new line"
+        )
     return values[:count]
+
+
+def _may_be_cut(text: bytes, white: int) -> bool:
+    """Say whether the text ends in digits that a longer sample could begin with.
+
+    Netpbm's specification puts white space after every sample. Scripts leave out the last, which
+    does no harm if the number has no room for another digit.
+    """
+    if not text[-1:].isdigit():
+        return False
+    last = text.rsplit(None, 1)[-1]
+    if len(last) >= len(str(white)) or 10 * int(last) > white:
+        return False
+    return int(last) > 0 or bool(_ZERO_PADDING.search(text))

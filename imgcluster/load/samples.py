@@ -25,6 +25,8 @@ FLOAT_PICTURE = (-0.25, 1.5)
 _FLOAT_LIGHT = (-1.0, 64.0)
 # A 16-bit TIFF that stays below this holds counts from a sensor of at most 14 bits.
 SENSOR_TOP = 1 << 14
+_EXACT_INTEGERS = 1 << 53  # Beyond this, float64 rounds.
+_ENOUGH_LEVELS = 1 << 12  # Rounding that leaves a band this many does no harm.
 
 
 def cast(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -43,9 +45,32 @@ def in_native_type(picture: Picture, white: int | None, jobs: int | None) -> Pic
         dtype = np.dtype(np.uint16)
     if not picture.strip_rows:
         picture = replace(picture, pixels=np.ascontiguousarray(picture.pixels[:]))
+    if stored.kind in "iu" and stored.itemsize == 8:
+        _check_rounding(picture)
     if stored.kind == "b":
         return picture.mapped(lambda pixels: pixels * np.uint8(255), jobs)
     return picture if stored == dtype else picture.mapped(lambda pixels: pixels.astype(dtype), jobs)
+
+
+def _check_rounding(picture: Picture) -> None:
+    """Refuse 64-bit integers of which float64 would leave only a few levels, by merging others."""
+    dtype, channels = picture.pixels.dtype, picture.pixels.shape[2]
+    levels = [np.empty(0, dtype)] * channels  # one stored value for each float that was seen
+    merges = np.zeros(channels, bool)
+    for _, strip in picture.strips():
+        for part in chunks(*strip.shape[:2]):
+            is_large = (strip[part] >= _EXACT_INTEGERS) | (strip[part] <= -_EXACT_INTEGERS)
+            for band in np.flatnonzero(is_large.any((0, 1))) if is_large.any() else ():
+                if len(levels[band]) < _ENOUGH_LEVELS:
+                    seen = np.union1d(levels[band], strip[part, :, band][is_large[..., band]])
+                    levels[band] = seen[np.unique(seen.astype(np.float64), return_index=True)[1]]
+                    merges[band] |= len(levels[band]) < len(seen)
+    for band in np.flatnonzero(merges):
+        if len(levels[band]) < _ENOUGH_LEVELS:
+            raise UnsupportedError(
+                "its values lie too close together, for their size, to tell apart; subtract "
+                f"{levels[band][0]}"
+            )
 
 
 def stray_allowance(count: int) -> int:

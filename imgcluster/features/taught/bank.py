@@ -18,6 +18,7 @@ _MARGIN = 16  # kept around a core, to interpolate from
 _LEVELS = 7
 _STORED_LEVELS = 3
 ENERGY_FLOOR = 0.01  # in standard deviations of lightness
+_LEAST_SPREAD = 1e-36  # Standardising a band of less would overflow float32.
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
 # A picture of one class has little contrast, and its noise must not be stretched to make it up.
 _CONTRAST_RANGE = (0.8, 1.25)
@@ -86,7 +87,7 @@ def fit_channels(samples: list[Floats], is_color: bool, follows_exposure: bool) 
         mixing = np.ones((1, 1), np.float32)
     else:
         # Bands may have unlike units. Colour is the main ways in which they depart from their mean.
-        spreads = np.where(pooled.std(0) > 0, pooled.std(0), 1)
+        spreads = np.where(pooled.std(0) > _LEAST_SPREAD, pooled.std(0), 1)
         departures = np.eye(bands) - 1 / bands
         axes = np.linalg.eigh(np.cov((pooled / spreads @ departures).T, ddof=0))[1][:, ::-1]
         colors = axes[:, : min(bands, MOST_CHANNELS) - 1].T
