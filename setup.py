@@ -21,12 +21,14 @@ AVX2_KERNELS = {
     "mixtures",
     "nearest",
     "parsing",
+    "patches",
     "planes",
     "regions",
     "spaces",
     "superpixels",
     "teaching",
     "textures",
+    "valleys",
 }
 SHARED_RUNTIME = "imgcluster.kernels._runtime"
 DIRECTIVES = {
