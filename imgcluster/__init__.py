@@ -5,11 +5,10 @@
 8
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 from imgcluster.version import __version__ as __version__
 
+# Not imported from typing: while this file runs, the command cannot yet handle Ctrl-C.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from imgcluster import estimators as estimators
     from imgcluster import transforms as transforms
@@ -68,7 +67,9 @@ _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.s
 if not TYPE_CHECKING:
     __all__ = sorted(_HOMES)
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
         if name in ("estimators", "transforms"):
             return import_module(f"{__name__}.{name}")
         if name not in _HOMES:

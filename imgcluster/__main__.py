@@ -2,14 +2,28 @@
 
 import gc
 import os
-import signal
 import sys
-from contextlib import suppress
 
 _INTERRUPTED, _TERMINATED = 130, 143
 
 
 def main() -> None:
+    try:
+        status = _execute()
+    except KeyboardInterrupt:  # outside the command, or a second one while it cleans up
+        status = _INTERRUPTED
+    try:  # noqa: SIM105, as importing contextlib would put off the handling of Ctrl-C
+        sys.stdout.flush()
+    except OSError:
+        pass
+    if "distributed" in sys.modules or sys.gettrace() or sys.getprofile():
+        sys.exit(status)
+    os._exit(status)  # All is flushed; tearing down NumPy would only add time.
+
+
+def _execute() -> int:
+    import signal
+
     # An import that is interrupted may fail in any way, and there is nothing to clean up yet.
     usual = signal.getsignal(signal.SIGINT)
     if usual is signal.default_int_handler:
@@ -21,18 +35,11 @@ def main() -> None:
 
     gc.freeze()
     gc.enable()
-    try:
-        signal.signal(signal.SIGINT, usual)
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # removes partial files
-        status = execute(sys.argv[1:])
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-    except KeyboardInterrupt:  # outside the command, or a second one while it cleans up
-        status = _INTERRUPTED
-    with suppress(OSError):
-        sys.stdout.flush()
-    if "distributed" in sys.modules or sys.gettrace() or sys.getprofile():
-        sys.exit(status)
-    os._exit(status)  # All is flushed; tearing down NumPy would only add time.
+    signal.signal(signal.SIGINT, usual)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # removes partial files
+    status = execute(sys.argv[1:])
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    return status
 
 
 if __name__ == "__main__":
