@@ -115,8 +115,9 @@ def test_a_run_that_is_asked_to_stop_leaves_only_whole_results_and_its_record(cl
 def test_one_file_killed_in_place_leaves_nothing_after_a_rerun(cli):
     original = write("a.png", small_photo()).read_bytes()
     words = ["quantize", "a.png", "-k", "4", "--in-place"]
-    subprocess.run([sys.executable, "-c", KILLED_AT_A_STEP, "3", *words], start_new_session=True)
-    assert (len(hidden_files(".")), tree(".")["a.png"]) == (1, original)
+    subprocess.run([sys.executable, "-c", KILLED_AT_A_STEP, "4", *words], start_new_session=True)
+    assert any(name.endswith(".tmp") for name in hidden_files("."))
+    assert tree(".")["a.png"] == original
     assert cli(*words).status == 0
     assert list(tree(".")) == ["a.png"]
 

@@ -74,6 +74,8 @@ class Run:
         is_finished, may_leave_files = False, True
         try:
             self._complete_plan(run_record)
+            run_record.take_mark(self.plan)
+            self.job = replace(self.job, mark=run_record.mark)
             with closing(_executor(self.job, len(self.plan.tasks))) as executor:
                 for record in self._records(executor, run_record):
                     self.totals.add(record)
@@ -115,7 +117,6 @@ class Run:
         self.job = replace(
             job.with_options(force=job.options.force or run_record.was_forced),
             thumbnail_side=side if job.options.report else 0,
-            mark=run_record.mark,
         )
         self.totals = Totals(self.job, self.plan, run_record)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -96,5 +97,6 @@ class Outcome(NamedTuple):
 
 
 def failure(source: str, message: str) -> Outcome:
-    named = message if source in message else f"{source}: {message}"
+    is_named = source in message or message.startswith(f"{PurePath(source)}: ")
+    named = message if is_named else f"{source}: {message}"
     return Outcome(Record(source, "failed", error=" ".join(named.splitlines())))

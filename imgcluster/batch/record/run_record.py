@@ -2,6 +2,7 @@
 
 import os
 import sys
+import zlib
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +16,7 @@ from imgcluster.batch.record.outcome import Outcome, Record
 from imgcluster.errors import OptionError, OutputError
 from imgcluster.models import Model
 from imgcluster.version import __version__
-from imgcluster.write.files import explained, file_state
+from imgcluster.write.files import explained, file_state, remove_temporaries
 
 _PREFIX = ".imgcluster-run-"
 
@@ -41,6 +42,25 @@ class RunRecord:
         self.mark = os.urandom(6).hex()  # for this run's temporary files
         self.earlier_stems: dict[str, str] = {}
         self._records: list[Record] = []
+        self._lock: _LockedFile | None = None
+
+    def take_mark(self, plan: Plan) -> None:
+        """Take a mark that a repeat of this run will know, and remove what a killed one left.
+
+        An empty file tells of a kill, which spares every other run a search of its folders.
+        """
+        if self._lock or not plan.written_folders:
+            return
+        paths = [plan.tasks[0].source, plan.tasks[0].stem, *(file.path for file in plan.run_files)]
+        names = "/".join(Path(path).name for path in paths)
+        mark = f"{zlib.crc32(os.fsencode(names)):08x}"
+        # If the same run is under way, or the folder is not writable, the random mark stays.
+        with suppress(OutputError):
+            self._lock = _LockedFile(Path(min(plan.written_folders), _PREFIX + mark))
+            self.mark = mark
+            if self._lock.existed:
+                for suffix in (".tmp", ".rows"):
+                    remove_temporaries(plan.written_folders, mark, suffix)
 
     def add_model(self, model: Model) -> None:
         self.model = model
@@ -63,7 +83,9 @@ class RunRecord:
         return iter(self._records)
 
     def close(self, is_finished: bool) -> None:
-        """Let go of the record; a finished run's is removed."""
+        """Let go of the record; it is removed unless the run can be resumed from it."""
+        if self._lock:
+            self._lock.close(remove=is_finished or not self.is_resumable)
 
 
 class _StoredRecord(RunRecord):
@@ -105,6 +127,7 @@ class _StoredRecord(RunRecord):
     def close(self, is_finished: bool) -> None:
         with suppress(OSError):  # A full disk has been reported already.
             self._file.close()
+        super().close(is_finished)
 
 
 class _ResumableRecord(_StoredRecord):
@@ -133,11 +156,10 @@ class _ResumableRecord(_StoredRecord):
                 f"{folder}: the interrupted run of these inputs had other options; repeat them, "
                 "or leave out --resume to start anew"
             )
-        self._made = [parent for parent in path.parents if not parent.exists()]
+        lock = _LockedFile(path)
+        super().__init__(lock.file, path)
+        self.mark, self._lock = mark, lock
         with explained(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-            super().__init__(_opened_alone(path), path)
-            self.mark = mark
             self._earlier: dict[str, int] = {}  # the offset of each task's last entry
             # In place, starting anew would work on results as if they were the originals.
             end = self._read_earlier() if job.options.resume or job.options.in_place else 0
@@ -197,11 +219,23 @@ class _ResumableRecord(_StoredRecord):
         self.recalled_writes += 1
         return replace(record, status="unchanged")
 
-    def close(self, is_finished: bool) -> None:
-        super().close(is_finished)
-        if is_finished:
-            self._path.unlink(missing_ok=True)
+
+class _LockedFile:
+    """A file that one process has at a time, in a folder that is made for it if need be."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with explained(path.parent):
+            self.existed = path.exists()
+            self._made = [parent for parent in path.parents if not parent.exists()]
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self.file = _opened_alone(path)
+
+    def close(self, remove: bool) -> None:
+        self.file.close()
+        if remove:
             with suppress(OSError):  # Only a folder that gained no result goes.
+                self._path.unlink()
                 for folder in self._made:
                     folder.rmdir()
 
@@ -225,13 +259,7 @@ def _opened_alone(path: Path) -> BinaryIO:
 
 def open_record(job: Job, plan: Plan) -> RunRecord:
     if plan.is_single:
-        record = RunRecord()
-        if job.replaces_inputs:  # Nothing says whether a kill left a temporary file, so look.
-            import zlib
-
-            name = Path(plan.tasks[0].source).resolve().name
-            record.mark, record.was_interrupted = f"{zlib.crc32(os.fsencode(name)):08x}", True
-        return record
+        return RunRecord()
     if plan.folder:
         return _ResumableRecord(job, plan, plan.folder)
     import tempfile

@@ -74,7 +74,7 @@ class Totals:
                 continue
             try:
                 if content := contents[kind](path := Path(name)):
-                    with Outputs(self._job.options.force, self._job.mark) as outputs:
+                    with Outputs(self._job.options.force, self._run_record.mark) as outputs:
                         outputs.add(path, content)
                     self.written.append(path)
             except OutputError as problem:
