@@ -185,7 +185,8 @@ def choose_k(inputs: Sequence[str], **keywords: Any) -> int:
             outputs.add(Path(options.plot), figure_bytes(figure, options.plot))
     else:
         choice = recommend_k(images, options)
-    _console(options).choice(choice, segment_command(inputs, choice.k, options.mode, keywords))
+    command = segment_command(inputs, choice.k, options.mode, keywords)
+    _console(options).choice(choice, command, options.plot)
     return 0
 
 

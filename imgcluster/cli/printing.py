@@ -3,11 +3,13 @@
 import math
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, TextIO
 
+from imgcluster.batch.plan.claims import unnumbered
 from imgcluster.batch.record.outcome import NOT_A_PICTURE, Record
 from imgcluster.batch.runner import Run
 from imgcluster.results import KChoice
@@ -31,6 +33,15 @@ def address(url: str) -> None:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _listed(paths: Iterable[object]) -> str:
+    """List files, and of a long numbered series only the first and the last."""
+    shown = []
+    for _, group in groupby(map(str, paths), lambda path: unnumbered(path) or path):
+        series = list(group)
+        shown += [f"{series[0]} to {series[-1]}"] if len(series) > 2 else series
+    return printable(", ".join(shown))
 
 
 def _saving(before: int, after: int) -> str:
@@ -57,7 +68,7 @@ def _described(record: Record, command: str) -> str:
             "PSNR inf (exact)" if record.psnr == math.inf else f"PSNR {record.psnr:.1f} dB"
         )
     elif record.mse is not None:
-        facts.append(f"MSE {record.mse:.4g}")
+        facts.append(f"MSE {record.mse:.0f}" if record.mse >= 1000 else f"MSE {record.mse:.4g}")
     if record.quality is not None:
         facts.append(f"quality {math.floor(record.quality)}")
     if command in ("quantize", "trace"):
@@ -70,6 +81,7 @@ class Console:
     as_json: bool
     is_quiet: bool
     stream: TextIO  # standard error, when standard output carries data
+    _side_files: list[str] = field(default_factory=list)  # of the first input that has any
 
     def _say(self, line: str) -> None:
         if not self.is_quiet:
@@ -86,6 +98,13 @@ class Console:
             error(f"note: {about}{note}")
 
     def tracked(self, run: Run) -> Iterator[Record]:
+        """Do the run, and note which files come with a picture."""
+        for record in self._with_progress(run):
+            if not self._side_files:
+                self._side_files = [path for path in record.outputs if path != record.output]
+            yield record
+
+    def _with_progress(self, run: Run) -> Iterator[Record]:
         """Do the run, under a progress bar if there are several files and a terminal."""
         if run.plan.is_single or self.is_quiet or not sys.stderr.isatty():
             yield from run
@@ -135,10 +154,18 @@ class Console:
     def summary(self, run: Run) -> None:
         totals = run.totals
         self._notes(totals.notes)
-        if run.plan.is_single or self.as_json:
+        if self.as_json:
             return
-        counts = ", ".join(f"{count:,} {status}" for status, count in totals.statuses.items())
-        facts = [f"{_counted(totals.statuses.total(), 'file')}: {counts}"]
+        if run.plan.is_single:
+            self._name_files(run)
+            return
+        counts = ", ".join(
+            f"{count:,} {status}"
+            for status, count in totals.statuses.items()
+            # A palette that is only printed, or is a row of the table, has no file of its own.
+            if run.job.command != "palette" or self._side_files or status == "failed"
+        )
+        facts = [f"{_counted(totals.statuses.total(), 'file')}: {counts}".removesuffix(": ")]
         if run.job.command == "quantize":
             facts.append(f"{totals.bytes_before:,} -> {totals.bytes_after:,} bytes")
         elif run.job.command == "shrink":
@@ -146,6 +173,21 @@ class Console:
         self._say(printable("; ".join([*facts, *map(str, run.totals.written)])))
         for reason, count in totals.reasons_kept.most_common():
             self._say(f"  {count:,} kept: {reason}")
+        if self._side_files:
+            self._say(f"  each has files such as {_listed(self._side_files)}")
+
+    def _name_files(self, run: Run) -> None:
+        """Name the files that no line so far has named."""
+        paths = [*self._side_files, *run.totals.written]
+        if run.job.command == "palette":
+            self._wrote(paths)
+        elif paths:
+            self._say(f"  other files: {_listed(paths)}")
+
+    def _wrote(self, paths: Sequence[object]) -> None:
+        """Name files on standard error, where what is printed is itself the result."""
+        if paths and not self.is_quiet:
+            error(f"wrote {_listed(paths)}")
 
     def _swatches(self, palette: Palette) -> None:
         from imgcluster.palettes.json_format import color_records
@@ -190,11 +232,12 @@ class Console:
             )
         elif palette and not is_piped:
             self._swatches(palette)
+            self._name_files(run)
         self._notes(run.totals.notes)
         if failures and not run.plan.is_single:
             error(f"{len(failures):,} of {run.totals.statuses.total():,} files failed")
 
-    def choice(self, choice: KChoice, command: str) -> None:
+    def choice(self, choice: KChoice, command: str, plot: str | None) -> None:
         scores = [None if math.isnan(score) else score for score in choice.silhouette.tolist()]
         ks, sse = choice.ks.tolist(), choice.sse.tolist()
         if self.as_json:
@@ -216,3 +259,4 @@ class Console:
             f"Recommended: -k {choice.k} (the silhouette is highest at {choice.best_silhouette})"
         )
         self._say(f"Next: {command}")
+        self._wrote([plot] if plot else [])
