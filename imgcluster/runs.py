@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from imgcluster.frozen import frozen
 from imgcluster.kernels import runs as kernel
 
+_NO_FLAGS = np.empty(0, bool)
+
 
 @frozen()
 class Runs:
@@ -39,11 +41,17 @@ class Runs:
         return Runs(self.starts[part], self.labels[part], self.rows[top : stop + 1] - part.start)
 
 
+def row_starts(labels: NDArray[Any]) -> NDArray[np.int32]:
+    """Return the `Runs.rows` of (h, w) labels in C order, without encoding them."""
+    rows = np.empty(len(labels) + 1, np.int32)
+    kernel.count(labels, rows)
+    return rows
+
+
 def encode_runs(labels: NDArray[Any]) -> Runs:
     """Encode (h, w) labels of uint8, uint16 or int32."""
     labels = np.ascontiguousarray(labels)
-    rows = np.empty(len(labels) + 1, np.int32)
-    kernel.count(labels, rows)
+    rows = row_starts(labels)
     runs = Runs(np.empty(rows[-1], np.int32), np.empty(rows[-1], np.int32), rows)
     kernel.encode(labels, runs.starts, runs.labels)
     return runs
@@ -63,23 +71,27 @@ def stacked(strips: Sequence[Runs]) -> Runs:
 
 
 def find_pieces(
-    runs: Runs, slice_rows: int | None = None, known: NDArray[np.int32] | None = None
+    runs: Runs,
+    slice_rows: int | None = None,
+    known: NDArray[np.int32] | None = None,
+    is_beside_hole: NDArray[np.bool_] = _NO_FLAGS,
 ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """Return each run's 4-connected piece, -1 for an end mark; and each piece's last run.
 
     Pieces are numbered in the order in which they end. With ``slice_rows``, the rows are those of a
     volume's slices, and pieces are 6-connected. ``known`` covers some first rows whose pieces were
-    found earlier: it holds the last run of each run's piece.
+    found earlier: it holds the last run of each run's piece. For each hole of a flat piece that
+    closes in these rows, one run to its right is flagged in ``is_beside_hole``.
     """
     pieces = np.arange(len(runs), dtype=np.int32)
     rows = np.arange(runs.size[0], dtype=np.int32)
     if known is not None:
         pieces[: len(known)] = known
         rows = rows[runs.rows[:-1] >= len(known)]
-    arrays = runs.starts, runs.labels, runs.rows
-    kernel.join(*arrays, rows[rows % (slice_rows or runs.size[0]) > 0], 1, pieces)
+    arrays, closing = (runs.starts, runs.labels, runs.rows), is_beside_hole.view(np.uint8)
+    kernel.join(*arrays, rows[rows % (slice_rows or runs.size[0]) > 0], 1, pieces, closing)
     if slice_rows:
-        kernel.join(*arrays, rows[rows >= slice_rows], slice_rows, pieces)
+        kernel.join(*arrays, rows[rows >= slice_rows], slice_rows, pieces, closing)
     last_runs = np.empty(len(runs), np.int32)
     return pieces, last_runs[: kernel.number(runs.rows, pieces, last_runs)]
 

@@ -77,10 +77,12 @@ def join(
     lower_rows: cython.const[cython.int][::1],
     distance: cython.Py_ssize_t,
     parents: cython.int[::1],
+    closing: cython.uchar[::1],
 ) -> None:
     """Unite each run of ``lower_rows`` with those of its label that it meets ``distance`` rows up.
 
-    ``parents`` is a disjoint-set forest in which a piece's root is its last run.
+    ``parents`` is a disjoint-set forest in which a piece's root is its last run. Unless it is
+    empty, ``closing`` flags each upper run that was united already, and so closes a loop.
     """
     i: cython.Py_ssize_t
     upper: cython.int
@@ -97,6 +99,8 @@ def join(
                     first = _root(cython.address(parents[0]), upper)
                     second = _root(cython.address(parents[0]), lower)
                     parents[min(first, second)] = max(first, second)
+                    if first == second and closing.shape[0]:
+                        closing[upper] = True
                 first, second = starts[upper + 1], starts[lower + 1]
                 upper += first <= second
                 lower += second <= first

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from imgcluster.frozen import frozen
 from imgcluster.kernels import matting as kernel
-from imgcluster.parallel import spans, thread_map
+from imgcluster.parallel import chunks, spans, thread_map
 
 _EDGE_A_SIDE = 1 / 500  # Larger pictures have wider edges, counted in pixels.
 _EDGE_RANGE = (2, 6)  # pixels to each side of the border
@@ -22,7 +22,7 @@ _EDGE_WEIGHT = 0.002  # Mixed pixels only count for a part that is too thin to h
 _LEAST_CONTRAST = 24.0  # levels
 _FEATHER = 0.3  # of the edge's width
 _SNAP = 0.06  # Opacity this near 0 or 1 is noise.
-_CHUNK = 4096
+_CHUNK, _STRIP_CHUNKS = 4096, 8
 
 
 def _widened(flags: NDArray[np.bool_], steps: int) -> NDArray[np.bool_]:
@@ -45,18 +45,20 @@ def cutout(
     pixels: NDArray[np.uint8], labels: NDArray[np.int32], label: int, jobs: int | None
 ) -> NDArray[np.uint8]:
     """Return (h, w, 4) RGBA of a label, from (h, w, 3 or 4) pixels. The rest is all zeros."""
-    out, is_own = np.zeros((*labels.shape, 4), np.uint8), labels == label
-    if not is_own.any():
-        return out
+    out, (height, across) = np.zeros((*labels.shape, 4), np.uint8), labels.shape
     width = int(np.clip(round(math.sqrt(labels.size) * _EDGE_A_SIDE), *_EDGE_RANGE))
     reach = 2 * width + 2
-    box = tuple(
-        slice(max(used[0] - width - reach, 0), used[-1] + width + reach + 1)
-        for used in (np.flatnonzero(is_own.any(1)), np.flatnonzero(is_own.any(0)))
-    )
-    out[box] = _softened(
-        np.ascontiguousarray(pixels[box]), is_own[box], labels[box] >= 0, width, reach, jobs
-    )
+    halo = width + reach  # A pixel's window holds the sides, which follow the labels near them.
+    for rows in chunks(height, across, _STRIP_CHUNKS):
+        near = slice(max(rows.start - halo, 0), rows.stop + halo)
+        is_own = labels[near] == label
+        if not len(used := np.flatnonzero(is_own.any(0))):
+            continue
+        columns = slice(max(used[0] - halo, 0), used[-1] + halo + 1)
+        flags = is_own[:, columns], labels[near, columns] >= 0
+        inside = slice(rows.start - near.start, rows.stop - near.start)
+        strip = np.ascontiguousarray(pixels[near, columns])
+        out[rows, columns] = _softened(strip, *flags, inside, width, reach, jobs)[inside]
     return out
 
 
@@ -64,16 +66,19 @@ def _softened(
     pixels: NDArray[np.uint8],
     is_own: NDArray[np.bool_],
     is_labelled: NDArray[np.bool_],
+    inside: slice,
     width: int,
     reach: int,
     jobs: int | None,
 ) -> NDArray[np.uint8]:
+    """Return the cutout of a strip; only the rows ``inside`` it get their soft edge."""
     out = np.full((*is_own.shape, 4), 255, np.uint8)
     for channel in range(pixels.shape[2]):
         out[..., channel] = pixels[..., channel]
     is_edge = _widened(is_own, width) & _widened(is_labelled & ~is_own, width) & is_labelled
     sides = (np.where(is_edge, np.uint8(1), np.uint8(3)) + is_own) * is_labelled
-    rows, columns = np.divmod(np.flatnonzero(is_edge), is_edge.shape[1])
+    rows, columns = np.divmod(np.flatnonzero(is_edge[inside]), is_edge.shape[1])
+    rows += inside.start
     bell, feather = _bell(reach, width), _bell(reach, _FEATHER * width)
     weights, edge = np.stack([_EDGE_WEIGHT * bell, bell]), np.empty((len(rows), 4), np.float32)
 

@@ -3,8 +3,9 @@
 import json
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,22 +13,26 @@ from numpy.typing import NDArray
 from imgcluster.calibration import Calibration, Georeference
 from imgcluster.errors import InputError, MissingExtraError, import_extra
 from imgcluster.geography import Floats, Mapping, UnplacedError, is_in_degrees, to_degrees
-from imgcluster.runs import Runs, find_pieces, sums_by
+from imgcluster.parallel import spans
+from imgcluster.runs import sums_by
 from imgcluster.scale import Scale
 from imgcluster.text import printable
 from imgcluster.types import Palette
-from imgcluster.vector.borders import Borders, Indices, batches, ranges, trace_borders
+from imgcluster.vector.borders import ranges
+from imgcluster.vector.rings import Labels, Walks, simple_rings, strips, walks
 
 _PROBES = 33  # along each side, to see how the picture lies on the globe
 _SAG = 0.001  # how far, in pixels, a straight side in degrees may stray from the map's own
 _PIXEL_DIGITS = 4  # Coordinates resolve a ten-thousandth of a pixel.
+_TEXT_POINTS, _TEXT_PARTS = 1 << 14, 1 << 12  # how much is formatted, and written, at once
 
 
-def _subdivided(borders: Borders, spacing: int) -> Borders:
-    """Add a point wherever a border crosses a multiple of ``spacing``."""
-    points = borders.points
+def _subdivided(
+    points: NDArray[np.int32], stops: NDArray[np.intp], spacing: int
+) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+    """Add a point wherever one of the lines that end at ``stops`` crosses a multiple of spacing."""
     steps = np.diff(points, axis=0, append=points[-1:])
-    steps[borders.border_starts[1:] - 1] = 0
+    steps[stops - 1] = 0
     axis = (steps[:, 1] != 0).astype(np.intp)
     start, length = points[np.arange(len(points)), axis], steps.sum(1)
     way = np.sign(length)
@@ -36,8 +41,7 @@ def _subdivided(borders: Borders, spacing: int) -> Borders:
     sides = np.repeat(np.arange(len(points)), counts)
     added = points[sides]
     added[np.arange(len(sides)), axis[sides]] = ranges(way * first, counts, way * spacing)
-    starts = borders.border_starts + np.searchsorted(sides, borders.border_starts).astype(np.int32)
-    return replace(borders, points=np.insert(points, sides + 1, added, 0), border_starts=starts)
+    return np.insert(points, sides + 1, added, 0), stops + np.searchsorted(sides, stops)
 
 
 class Placement:
@@ -106,32 +110,107 @@ def _cut_at_antimeridian(name: str, text: str, digits: int) -> str:
     return str(shapely.to_geojson(shapely.orient_polygons(geometry)))
 
 
-def _geometries(borders: Borders, pieces: Indices, placement: Placement | None) -> Iterator[str]:
-    """Yield each piece's geometry as JSON."""
-    rows, counts = borders.ring_points(borders.rings_of(pieces))
-    stops = np.cumsum(counts)
-    rows, counts = np.insert(rows, stops, rows[stops - counts]), counts + 1
-    position = "[%d,%d],"
-    points: NDArray[np.generic] = borders.points[rows]
+def _ring_texts(batch: Walks, placement: Placement | None) -> tuple[list[str], NDArray[np.intp]]:
+    """Return the positions of each simple ring as JSON, and the walk that it is part of."""
+    points, stops, owners = simple_rings(batch)
+    points = np.insert(points, stops, points[np.append(0, stops[:-1])], 0)
+    stops, position = stops + np.arange(1, len(stops) + 1), "[%d,%d]"
     if placement:
+        position = f"[%.{placement.digits}f,%.{placement.digits}f]"
+        if placement.spacing:
+            points, stops = _subdivided(points, stops, placement.spacing)
         if placement.is_mirrored:  # An outer ring must run anticlockwise.
-            rows = rows[ranges(np.cumsum(counts) - 1, counts, -1)]
-        points = placement(borders.points[rows])
-        position = f"[%.{placement.digits}f,%.{placement.digits}f],"
-    template = "\n".join((position * count)[:-1] for count in counts.tolist())
-    rings = (template % tuple(points.ravel().tolist())).split("\n")
-    ring_counts = borders.piece_rings[pieces + 1] - borders.piece_rings[pieces]
-    for first, stop in pairwise([0, *np.cumsum(ring_counts).tolist()]):
-        polygon = f'{{"type":"Polygon","coordinates":[[{"],[".join(rings[first:stop])}]]}}'
-        if placement and placement.crosses_antimeridian:
-            polygon = _cut_at_antimeridian(placement.name, polygon, placement.digits)
-        yield polygon
+            points = points[ranges(stops - 1, np.diff(stops, prepend=0), -1)]
+    is_last = np.zeros(len(points), np.uint8)
+    is_last[stops - 1] = True
+    templates, parts = np.array([position + ",", position + "\n"], "S"), []
+    for part in spans(len(points), _TEXT_POINTS):
+        values = placement(points[part]) if placement else points[part]
+        parts.append(templates[is_last[part]].tobytes().decode() % tuple(values.ravel().tolist()))
+    return "".join(parts).split("\n")[:-1], owners
+
+
+class _Pieces(NamedTuple):
+    """The pieces that end in one strip, in that order."""
+
+    labels: NDArray[np.int32]
+    totals: Floats  # (2, n): the pixels, and the area
+    origins: NDArray[np.int32]  # of walks: for each piece but those of -1, its outside then holes
+    owners: NDArray[Any]  # the piece of each origin
+
+
+def _ended_pieces(name: str, labels: Labels, scale: Scale) -> Iterator[_Pieces]:
+    # What is known of the pieces that are still open, numbered from 0.
+    open_totals = np.empty((2, 0))
+    holes, hole_owners = np.empty((0, 2), np.int32), np.empty(0, np.int32)
+    for strip in strips(name, labels):
+        runs, ended, count = strip.runs, len(strip.ends), int(strip.pieces.max()) + 1
+        values = runs.lengths, scale.ground.run_areas(runs, strip.top) if scale.ground else None
+        new = slice(strip.repeated, None)
+        totals = np.zeros((2, count))
+        for total, each, earlier in zip(totals, values, open_totals, strict=True):
+            if each is not None:
+                total += sums_by(strip.pieces[new], each[new], count)
+                total += sums_by(strip.carried, earlier, count)
+        if not scale.ground:
+            totals[1] = totals[0] * scale.element
+        closing = strip.holes[runs.labels[strip.holes] >= 0]
+        holes = np.vstack([holes, strip.origins(closing)])
+        hole_owners = np.append(strip.carried[hole_owners], strip.pieces[closing])
+        piece_labels, is_due = runs.labels[strip.ends], hole_owners < ended
+        shown = np.flatnonzero(piece_labels >= 0)
+        owners = np.append(shown, hole_owners[is_due])
+        origins = np.vstack([strip.origins(strip.ends[shown]), holes[is_due]])
+        order = np.argsort(owners, kind="stable")
+        yield _Pieces(piece_labels, totals[:, :ended], origins[order], owners[order])
+        open_totals, holes, hole_owners = totals[:, ended:], holes[~is_due], hole_owners[~is_due]
+        hole_owners -= ended
+
+
+def _rings(
+    labels: Labels, pieces: _Pieces, placement: Placement | None
+) -> Iterator[tuple[int, str]]:
+    """Yield the piece and the text of each ring."""
+    for batch in walks(labels, pieces.origins, has_junctions=True):
+        texts, owners = _ring_texts(batch, placement)
+        yield from zip(pieces.owners[batch.origins][owners].tolist(), texts, strict=True)
+
+
+def _features(
+    name: str, labels: Labels, palette: Palette, scale: Scale, placement: Placement | None
+) -> Iterator[str]:
+    """Yield the text in parts of at most a ring, since a piece may have very many holes."""
+    classes = [
+        f'"label":{label},"name":{json.dumps(printable(text))},"color":"{color}"'
+        for label, (text, color) in enumerate(zip(palette.names, palette.hex, strict=True))
+    ]
+    unit, number = json.dumps(printable(scale.unit)), 0
+    opening, closing = '{"type":"Polygon","coordinates":[[', "]]}"
+    for pieces in _ended_pieces(name, labels, scale):
+        piece_labels, (sizes, areas) = pieces.labels.tolist(), pieces.totals.tolist()
+        for piece, rings in groupby(_rings(labels, pieces, placement), itemgetter(0)):
+            number += 1
+            area = f"{areas[piece]:.10g}" if scale.unit else "null"
+            yield (
+                f'{"," if number > 1 else ""}\n{{"type":"Feature","properties":'
+                f'{{{classes[piece_labels[piece]]},"object":{number},"pixels":{int(sizes[piece])},'
+                f'"area":{area},"unit":{unit}}},"geometry":'
+            )
+            if placement and placement.crosses_antimeridian:
+                polygon = opening + "],[".join(text for _, text in rings) + closing
+                yield _cut_at_antimeridian(placement.name, polygon, placement.digits) + "}"
+                continue
+            lead = opening
+            for _, text in rings:
+                yield lead + text
+                lead = "],["
+            yield closing + "}"
 
 
 def write_polygons(
     write: Callable[[bytes], object],
     name: str,
-    runs: Runs,
+    labels: Labels,
     palette: Palette,
     scale: Scale,
     placement: Placement | None,
@@ -140,36 +219,8 @@ def write_polygons(
 
     Without a placement, coordinates are pixels from the top left corner.
     """
-    borders = trace_borders(name, runs)
-    if placement and placement.spacing:
-        borders = _subdivided(borders, placement.spacing)
-    run_pieces, count = find_pieces(runs)[0], len(borders.piece_labels)
-    pixels = sums_by(run_pieces, runs.lengths, count).astype(np.int64)
-    areas = pixels * scale.element
-    if scale.ground:
-        areas = sums_by(run_pieces, scale.ground.run_areas(runs, 0), count)
-    classes = [
-        f'"label":{label},"name":{json.dumps(printable(text))},"color":"{color}"'
-        for label, (text, color) in enumerate(zip(palette.names, palette.hex, strict=True))
-    ]
-    unit, number = json.dumps(printable(scale.unit)), 0
     write(b'{"type":"FeatureCollection","features":[')
-    piece_borders = borders.ring_starts[borders.piece_rings]
-    for pieces in batches(np.flatnonzero(borders.piece_labels >= 0), piece_borders):
-        features = []
-        for label, size, area, geometry in zip(
-            borders.piece_labels[pieces].tolist(),
-            pixels[pieces].tolist(),
-            areas[pieces].tolist(),
-            _geometries(borders, pieces, placement),
-            strict=True,
-        ):
-            number += 1
-            area_text = f"{area:.10g}" if scale.unit else "null"
-            features.append(
-                f'{"," if number > 1 else ""}\n{{"type":"Feature","properties":{{{classes[label]},'
-                f'"object":{number},"pixels":{size},"area":{area_text},"unit":{unit}}},'
-                f'"geometry":{geometry}}}'
-            )
-        write("".join(features).encode())
+    parts = _features(name, labels, palette, scale, placement)
+    while text := "".join(islice(parts, _TEXT_PARTS)):
+        write(text.encode())
     write(b"\n]}\n")

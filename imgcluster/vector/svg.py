@@ -1,7 +1,9 @@
 """SVG with a layer for each label. Outlines follow pixel edges, so layers meet without gaps."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from html import escape
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,20 +12,28 @@ from numpy.typing import NDArray
 from imgcluster.color import to_hex, with_alpha
 from imgcluster.kernels import rings as kernel
 from imgcluster.text import printable
-from imgcluster.vector.borders import Borders, trace_borders
+from imgcluster.vector.rings import strips, walks
 
 
-def _point_counts(borders: Borders) -> NDArray[np.intp]:
-    """Return how many points each ring has, counting its junctions twice."""
-    uses = np.maximum(borders.ring_borders, ~borders.ring_borders)
-    lengths = np.diff(borders.border_starts)[uses]
-    return np.add.reduceat(lengths, borders.ring_starts[:-1], dtype=np.intp)
-
-
-def _path_data(borders: Borders, rings: NDArray[np.intp], points: int) -> bytes:
-    text = np.empty(kernel.CORNER_BYTES * points, np.uint8)
-    arrays = borders.points, borders.border_starts, borders.ring_borders, borders.ring_starts
-    return text[: kernel.write_rings(*arrays, rings, text)].tobytes()
+def _path_data(
+    name: str, labels: NDArray[Any], is_drawn: NDArray[np.bool_]
+) -> dict[int, bytearray]:
+    """Return the outlines of each label that is drawn and has pixels."""
+    paths: dict[int, bytearray] = defaultdict(bytearray)
+    for strip in strips(name, labels):
+        runs = np.concatenate([strip.ends, strip.holes])
+        runs = runs[is_drawn[strip.runs.labels[runs]]]
+        # NumPy sorts short integers by radix.
+        runs = runs[np.argsort(strip.runs.labels[runs].astype(np.uint16), kind="stable")]
+        for batch in walks(labels, strip.origins(runs), has_junctions=False):
+            text = np.empty(kernel.CORNER_BYTES * len(batch.points), np.uint8)
+            stops, owners = np.empty_like(batch.stops), strip.runs.labels[runs[batch.origins]]
+            kernel.write_rings(batch.points, batch.stops, text, stops)
+            lasts = np.append(np.flatnonzero(np.diff(owners)), len(owners) - 1)
+            places = pairwise([0, *stops[lasts].tolist()])
+            for label, (start, stop) in zip(owners[lasts].tolist(), places, strict=True):
+                paths[label] += text.data[start:stop]
+    return paths
 
 
 def opening_tag(
@@ -39,32 +49,28 @@ def opening_tag(
     )
 
 
-def encode_svg(
+def write_svg(
+    write: Callable[[Any], object],
     name: str,
-    indices: NDArray[Any],
+    labels: NDArray[Any],
     colors: NDArray[np.uint8],
     dpi: tuple[float, float] | None,
     names: Sequence[str] = (),
-) -> bytes:
-    """A layer takes its label's name, or else its number and colour."""
-    size = indices.shape[0], indices.shape[1]
+) -> None:
+    """A layer takes its label's name, or else its number and colour. Label -1 has none."""
+    size, colors = (labels.shape[0], labels.shape[1]), with_alpha(colors)
+    paths = _path_data(name, np.ascontiguousarray(labels), np.append(colors[:, 3] > 0, False))
     attributes = ' shape-rendering="crispEdges" fill-rule="evenodd"'
-    parts = [opening_tag(size, dpi, size, attributes).encode()]
-    colors, borders = with_alpha(colors), trace_borders(name, indices)
-    point_counts = _point_counts(borders)
-    order = np.argsort(borders.piece_labels.astype(indices.dtype), kind="stable")
-    for pieces in np.split(order, np.flatnonzero(np.diff(borders.piece_labels[order])) + 1):
-        label = borders.piece_labels[pieces[0]]
+    write(opening_tag(size, dpi, size, attributes).encode())
+    for label in sorted(paths):
         fill, alpha = to_hex(colors[label, :3]), colors[label, 3]
-        if alpha:
-            opacity = f' fill-opacity="{alpha / 255:.3g}"' if alpha < 255 else ""
-            title = escape(printable(names[label])) if any(names[label : label + 1]) else ""
-            title = title or f"{label} {fill}"
-            rings = borders.rings_of(pieces)
-            parts += [
-                f'<g id="label-{label}" inkscape:groupmode="layer" inkscape:label="{title}">'
-                f'<path fill="{fill}"{opacity} d="'.encode(),
-                _path_data(borders, rings, point_counts[rings].sum()),
-                b'"/></g>\n',
-            ]
-    return b"".join([*parts, b"</svg>\n"])
+        opacity = f' fill-opacity="{alpha / 255:.3g}"' if alpha < 255 else ""
+        title = escape(printable(names[label])) if any(names[label : label + 1]) else ""
+        title = title or f"{label} {fill}"
+        write(
+            f'<g id="label-{label}" inkscape:groupmode="layer" inkscape:label="{title}">'
+            f'<path fill="{fill}"{opacity} d="'.encode()
+        )
+        write(paths.pop(label))
+        write(b'"/></g>\n')
+    write(b"</svg>\n")

@@ -12,7 +12,7 @@ from imgcluster.color import take_rows
 from imgcluster.containers import INCHES_PER_METER, PNG_SIGNATURE, png_chunk
 from imgcluster.kernels import scanlines
 from imgcluster.parallel import thread_map
-from imgcluster.types import Animation
+from imgcluster.types import Animation, Rows
 from imgcluster.write.compress import compress_rows
 from imgcluster.write.frames import Patch, overlay, patches, with_transparent_entry
 
@@ -66,11 +66,11 @@ class _Layout:
             return values
         return take_rows(self._colors, values)
 
-    def compressed(self, values: NDArray[Any], jobs: int | None) -> bytes:
+    def compressed(self, values: Rows, jobs: int | None) -> bytes:
         if self._is_thorough:
             from imgcluster.write import filtering
 
-            rows = scanline_bytes(self._stored(values), self.depth)
+            rows = scanline_bytes(self._stored(values[:]), self.depth)
             filters = filtering.filters_for(self.color_type == INDEXED)
             trial = filtering.best_filter(rows, self._samples, filters)
             return filtering.compress_thoroughly(rows, self._samples, trial, jobs)
@@ -80,11 +80,11 @@ class _Layout:
 
         row_bytes = 1 + -(-values.shape[1] * self._samples * self.depth // 8)
         level = _LEVELS[self.depth] if self._samples == 1 else _TRUE_COLOR_LEVEL
-        return compress_rows(lines, len(values), row_bytes, level, jobs)
+        return compress_rows(lines, values.shape[0], row_bytes, level, jobs)
 
 
 def encode_png(
-    values: NDArray[Any],
+    values: Rows,
     colors: NDArray[np.uint8] | None,
     dpi: tuple[float, float] | None = None,
     animation: Animation | None = None,
@@ -95,7 +95,7 @@ def encode_png(
     height, width = values.shape[-2:]
     if animation:
         assert colors is not None
-        layout, frames = _compressed_frames(values, colors, is_thorough, jobs)
+        layout, frames = _compressed_frames(values[:], colors, is_thorough, jobs)
         data = list(_animation_chunks(frames, animation))
     else:
         layout = _Layout(colors, is_thorough)

@@ -6,7 +6,6 @@ import numpy as np
 
 from imgcluster.errors import OptionError
 from imgcluster.results import Segmented, Streamed
-from imgcluster.runs import encode_runs
 from imgcluster.scale import scale_of
 from imgcluster.write.files import Content
 
@@ -23,19 +22,22 @@ def objects_content(result: Segmented) -> Content:
 def polygons_content(result: Segmented | Streamed, name: str) -> Content:
     """``name`` is the picture's, for messages."""
     from imgcluster.vector.polygons import placement_of, write_polygons
+    from imgcluster.vector.rings import Labels
 
+    labels: Labels
     if isinstance(result, Streamed):
-        runs = result.runs
+        assert result.runs
+        labels, size = result.runs, result.runs.size
     elif result.stack:
         raise OptionError(f"{name}: is a stack, and polygons are for one plane; save its labels")
     else:
         result.has_gaps()  # It checks the labels, which the user may have edited.
-        runs = encode_runs(result.labels.astype(np.int32, copy=False))
-    assert runs
-    scale = scale_of(result.calibration, runs.size, is_volume=False)
-    placement = placement_of(name, result.calibration, runs.size)
+        labels = np.ascontiguousarray(result.labels, np.int32)
+        size = labels.shape[0], labels.shape[1]
+    scale = scale_of(result.calibration, size, is_volume=False)
+    placement = placement_of(name, result.calibration, size)
 
     def write(stream: BinaryIO) -> None:
-        write_polygons(stream.write, name, runs, result.palette, scale, placement)
+        write_polygons(stream.write, name, labels, result.palette, scale, placement)
 
     return write

@@ -1,9 +1,10 @@
 """The contents of the files of a result held in memory, of a palette and of a model."""
 
+import io
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,8 @@ from numpy.typing import NDArray
 from imgcluster.calibration import Stack
 from imgcluster.errors import OptionError, OutputError
 from imgcluster.models import Model
-from imgcluster.results import Quantized, Segmented, Traced
-from imgcluster.types import Palette
+from imgcluster.results import Quantized, Segmented, Traced, as_indexed
+from imgcluster.types import LazyRows, Palette
 from imgcluster.write.files import Content
 from imgcluster.write.pictures import check_fit, encode_picture, format_of
 
@@ -70,11 +71,6 @@ def _encoded(
 
         _check_holds_stack(name, format)
         return encode_tiff(*indexed, result.dpi, jobs, calibration=result.calibration, stack=stack)
-    if format == "svg":
-        from imgcluster.vector.svg import encode_svg
-
-        check_fit(name, format, indexed[0].shape[-2:], bool(animation))
-        return encode_svg(name, *indexed, result.dpi, result.palette.names)
     return encode_picture(name, format, *indexed, result.dpi, animation, jobs, result.calibration)
 
 
@@ -83,7 +79,37 @@ def _check_holds_stack(name: str, format: str) -> None:
         raise OutputError(f"{name}: {format.upper()} holds no stack; write TIFF")
 
 
+def _write_svg(result: Result, name: str, stream: BinaryIO) -> None:
+    from imgcluster.vector.svg import write_svg
+
+    if isinstance(result, Quantized):
+        labels = result.indexed()[0]
+        check_fit(name, "svg", labels.shape[-2:], bool(result.animation))
+    else:
+        if result.stack:
+            _check_holds_stack(name, "svg")
+        result.has_gaps()  # It checks the labels, which the user may have edited.
+        labels = result.labels.astype(np.int32, copy=False)
+    write_svg(stream.write, name, labels, result.palette.colors, result.dpi, result.palette.names)
+
+
+def _labels_png(result: Segmented, jobs: int | None) -> bytes:
+    """Encode the picture, with no copy of all its labels as indices."""
+    from imgcluster.write.png import encode_png
+
+    labels = result.labels
+    indexed = partial(as_indexed, colors=result.palette.colors, has_gaps=result.has_gaps())
+    none, colors = indexed(labels[:0])
+    indices = LazyRows(labels.shape, none.dtype, lambda rows: indexed(labels[rows])[0])
+    return encode_png(indices, colors, result.dpi, None, jobs)
+
+
 def picture_bytes(result: Result, name: str, format: str, jobs: int | None) -> bytes:
+    if format == "svg":
+        _write_svg(result, name, stream := io.BytesIO())
+        return stream.getvalue()
+    if format == "png" and isinstance(result, Segmented) and not result.stack:
+        return _labels_png(result, jobs)
     return _encoded(result, name, format, result.indexed(), jobs)
 
 
@@ -92,7 +118,10 @@ def part_files(
 ) -> Iterator[tuple[Path, Content]]:
     """Yield the files that hold one part of a result."""
     if part in ("picture", "svg"):
-        yield path, picture_bytes(result, str(path), format_of(str(path)), jobs)
+        if (format := format_of(str(path))) == "svg":
+            yield path, partial(_write_svg, result, str(path))
+        else:
+            yield path, picture_bytes(result, str(path), format, jobs)
     elif isinstance(result, Quantized) and result.animation:
         raise OptionError(f"{path}: an animation is written only as a picture; leave out {part}")
     elif part == "masks":
@@ -103,8 +132,8 @@ def part_files(
         from imgcluster.write.png import encode_photo
 
         _format_among(path, "png")
-        for file, pixels in zip(_numbered(path, len(result.cutouts)), result.cutouts, strict=True):
-            yield file, encode_photo(pixels, result.dpi, jobs)
+        for label, file in enumerate(_numbered(path, len(result.cutouts))):
+            yield file, encode_photo(result.cutouts[label], result.dpi, jobs)
     elif part == "polygons" and isinstance(result, Segmented):
         from imgcluster.pipeline.write.measurements import polygons_content
 
