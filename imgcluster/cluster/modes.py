@@ -4,11 +4,15 @@ K-Means lowers the error most by halving a large class, and so misses a small on
 not depend on the sizes of the groups beside it.
 """
 
+import math
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.cluster.quantiles import quantile
 from imgcluster.frozen import frozen
+from imgcluster.kernels import valleys as kernel
 from imgcluster.types import Summary
 
 # Tuned with benchmarks/classes.py.
@@ -54,33 +58,28 @@ class Modes:
         return np.asarray(ratios.min(1) if len(self) > 1 else np.zeros(len(self)))
 
 
+@cache
+def _bells() -> list[NDArray[np.float64]]:
+    widths = [bandwidth * _BINS_A_NOISE for bandwidth in _BANDWIDTHS]
+    return [np.exp(-0.5 * np.square(np.arange(-int(3 * w), int(3 * w) + 1) / w)) for w in widths]
+
+
 def _valley(
     values: NDArray[np.float64], weights: NDArray[np.float64], sample: float, overlap: float
 ) -> tuple[float, float]:
     """Return the significance of the clearest valley along one axis, or 0, and its place."""
-    low = values.min()
-    width = max(1 / _BINS_A_NOISE, (values.max() - low) / _MOST_BINS)
-    counts = np.bincount(((values - low) / width).astype(np.intp), weights) / sample
-    used = np.flatnonzero(counts)
-    below = np.cumsum(counts[used])[:-1]
-    fewer = np.minimum(below, counts.sum() - below)
-    # A void counts only if it is wide for the smaller group too, or any sparse tail has one.
-    extents = np.where(fewer == below, used[:-1], used[-1] - used[1:])
-    voids = np.diff(used) * ((fewer >= _FEWEST_SAMPLES) & (2 * np.diff(used) > extents))
-    if voids.max(initial=0) >= _VOID * _BINS_A_NOISE:
-        return np.inf, low + width * (used[voids.argmax()] + voids.max() / 2)
-    best = (0.0, 0.0)
-    for bandwidth in np.multiply(_BANDWIDTHS, _BINS_A_NOISE):
-        reach = int(3 * bandwidth)
-        bell = np.exp(-0.5 * np.square(np.arange(-reach, reach + 1) / bandwidth))
-        density = np.convolve(counts, bell)[reach:-reach]
-        peaks = np.minimum(
-            np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]
-        )
-        depths = (peaks - density) / np.sqrt(overlap * (peaks + density) / np.sqrt(2))
-        depths[density > _VALLEY_HEIGHT * peaks] = 0
-        if depths.max() >= max(_VALLEY_SIGNIFICANCE, 1.5 * best[0]):
-            best = float(depths.max()), low + width * (depths.argmax() + 0.5)
+    counts = np.empty(_MOST_BINS + 1)
+    low, width, bins = kernel.histogram(values, weights, 1 / _BINS_A_NOISE, counts)
+    counts = counts[:bins] / sample
+    start, void = kernel.widest_void(counts, _FEWEST_SAMPLES)
+    if void >= _VOID * _BINS_A_NOISE:
+        return np.inf, low + width * (start + void / 2)
+    best, room = (0.0, 0.0), np.empty((2, bins + len(_bells()[-1])))
+    for bell in _bells():
+        place, depth = kernel.deepest(counts, bell, _VALLEY_HEIGHT, room)
+        significance = depth / math.sqrt(overlap / math.sqrt(2))
+        if significance >= max(_VALLEY_SIGNIFICANCE, 1.5 * best[0]):
+            best = significance, low + width * (place + 0.5)
     return best
 
 

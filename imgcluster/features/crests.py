@@ -8,8 +8,18 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.features.interiors import MIDDLE, Floats, Surroundings, X, Y, averaging, box
+from imgcluster.features.interiors import (
+    Floats,
+    Surroundings,
+    X,
+    Y,
+    averaging,
+    box,
+    projected,
+    weighted_sums,
+)
 from imgcluster.frozen import frozen
+from imgcluster.kernels import patches as kernel
 
 _SIGNIFICANCE = 5.0  # in standard deviations
 _LINE_DIRECTIONS = 8
@@ -44,58 +54,57 @@ def _shapes() -> list[Floats]:
     return shapes
 
 
-def _heights(values: Floats) -> Floats:
-    """Return (side * side, n) patches along the colour in which their middles stand out most."""
-    gaps, square = values - values[..., MIDDLE, None], _shapes()[-1]
-    if len(gaps) == 1:
-        return np.asarray(gaps[0].T)
-    ways = gaps @ (square[:, :1] - square[:, -4:])
-    way = np.take_along_axis(ways, np.square(ways).sum(0).argmax(1)[None, :, None], 2)[..., 0]
-    way /= np.maximum(np.linalg.norm(way, axis=0), 1e-20)
-    return np.asarray(np.einsum("bn,bnp->np", way, gaps).T)
-
-
-def _mounds(heights: Floats, noise: Floats) -> tuple[NDArray[np.bool_], Floats]:
-    """Flag the tops of particles that fill most of their patch, and return their contrast."""
+@cache
+def _all_weights() -> tuple[Floats, Floats, Floats]:
+    """Return the weights of all shapes and then of mounds, and of each shape's core and bulge."""
+    shapes = _shapes()
     slopes = np.array([X, Y], np.float32) * box(2) / np.square(X[box(2)]).sum(dtype=np.float32)
-    core, inner, whole = averaging(box(1), box(2), box(4)).T @ heights
+    cores = np.array([shape[:, 0] for shape in shapes])
+    bulges = cores - [shape[:, 1 : shape.shape[1] // 2 + 1].mean(1) for shape in shapes]
+    bulges[-1] /= 4  # The pixels beside a square core lie twice as far from its middle.
+    return np.hstack([*shapes, averaging(box(1), box(2), box(4)), slopes.T]), cores, bulges
+
+
+def _heights(values: Floats, rows: NDArray[np.intp]) -> Floats:
+    """Return some patches along the colour in which their middles stand out most."""
+    way = np.ones((1, len(rows)), np.float32)
+    if len(values) > 1:
+        square = _shapes()[-1]
+        ways = weighted_sums(values, square[:, :1] - square[:, -4:]).take(rows, 2)
+        way = ways[np.square(ways).sum(1).argmax(0), :, np.arange(len(rows))].T
+        way /= np.maximum(np.sqrt(np.einsum("bn,bn->n", way, way)), 1e-20)
+    return projected(values, rows, way)
+
+
+def _mounds(sums: Floats, noise: Floats) -> tuple[NDArray[np.bool_], Floats]:
+    """Flag the tops of particles that fill most of their patch, and return their contrast."""
+    core, inner, whole, across, down = sums
     rise, deviation = np.abs(inner - whole), np.sqrt(noise * (1 / 25 - 1 / 81))
-    is_level = np.hypot(*slopes @ heights) < _MOUND_SLOPE * rise + deviation
+    is_level = np.sqrt(across * across + down * down) < _MOUND_SLOPE * rise + deviation
     is_broad = np.abs(core - inner) < 0.5 * rise + 2 * deviation
     return (rise > (_SIGNIFICANCE - 1) * deviation) & is_level & is_broad, 2.5 * rise
 
 
 def find_crests(around: Surroundings, rows: NDArray[np.intp]) -> Crests:
     """Fit each shape to these patches, and keep those whose best shape holds one level."""
-    values, noise, shapes = around.values[0][:, rows], around.noise[rows], _shapes()
-    heights, cores = _heights(values), np.array([shape[:, 0] for shape in shapes])
-    all_means, squares = np.hstack(shapes).T @ heights, cores @ np.square(heights)
-    best, chosen = _SIGNIFICANCE * np.sqrt(noise), np.full(len(rows), -1)
-    contrasts, is_layer = np.zeros(len(rows), np.float32), np.zeros(len(rows), bool)
-    for index, shape in enumerate(shapes):
-        means, all_means = all_means[: shape.shape[1]], all_means[shape.shape[1] :]
-        near, far = np.split((means[0] - means[1:]) * np.sign(means[0] - means[-1]), 2)
-        least, most = far.min(0), far.max(0)
-        fits, contrast = (near.min(0) > -0.1 * least) & (least > 0.6 * most), least
-        if index < _LINE_DIRECTIONS:  # A layer levels off between its sides; a mere edge does not.
-            contrast = np.abs(far).min(0)
-            is_level = np.abs(near).sum(0) < 2 * _LAYER_SLOPE * (most - least)
-            fits |= (least < 0) & is_level & (contrast > 0.2 * (most - least))
-        fits &= squares[index] - np.square(means[0]) < 2 * noise + np.square(0.2 * contrast)
-        significance = contrast / np.sqrt(cores[index].max())
-        is_best, best = significance > best, np.maximum(best, significance)
-        chosen = np.where(is_best, np.where(fits, index, -1), chosen)
-        contrasts = np.where(is_best, contrast, contrasts)
-        is_layer = np.where(is_best, least < 0, is_layer)
-    is_mound, rises = _mounds(heights, noise)
+    values, noise, shapes = around.values[0], around.noise[rows], _shapes()
+    heights, (weights, cores, bulges) = _heights(values, rows), _all_weights()
+    sums = weighted_sums(heights, weights)
+    squares = weighted_sums(np.square(heights, out=heights), cores.T)
+    best, chosen = np.zeros((3, len(rows)), np.float32), np.full(len(rows), -1, np.int32)
+    best[0] = _SIGNIFICANCE * np.sqrt(noise)
+    for index, (shape, gain) in enumerate(zip(shapes, cores.max(1) ** -0.5, strict=True)):
+        means, sums = sums[: shape.shape[1]], sums[shape.shape[1] :]
+        slope = _LAYER_SLOPE if index < _LINE_DIRECTIONS else 0
+        kernel.match_shape(means, squares[index], noise, gain, slope, index, best, chosen)
+    contrasts, is_layer = best[1], best[2] < 0
+    is_mound, rises = _mounds(sums, noise)
     is_mound &= chosen < 0
     chosen[is_mound], contrasts[is_mound] = len(shapes) - 1, rises[is_mound]
 
     found = np.flatnonzero(chosen >= 0)
-    bulges = cores - [shape[:, 1 : shape.shape[1] // 2 + 1].mean(1) for shape in shapes]
-    bulges[-1] /= 4  # The pixels beside a square core lie twice as far from its middle.
+    values = values.take(rows[found], 1)
     levels, bulges = (
-        np.einsum("bnp,np->nb", values[:, found], weights[chosen[found]])
-        for weights in (cores, bulges)
+        np.einsum("bnp,np->nb", values, weights[chosen[found]]) for weights in (cores, bulges)
     )
     return Crests(rows[found], levels, bulges, contrasts[found], (is_layer & ~is_mound)[found])

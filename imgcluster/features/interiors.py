@@ -13,6 +13,7 @@ from imgcluster.cluster.quantiles import quantile
 from imgcluster.features.limits import SMALLEST
 from imgcluster.features.neighborhoods import PATCH_RADIUS, PATCH_SIDE, Patches
 from imgcluster.frozen import frozen
+from imgcluster.kernels import patches as kernel
 
 Floats = NDArray[np.float32]
 
@@ -58,16 +59,17 @@ def averaging(*shapes: NDArray[np.generic]) -> Floats:
     return np.ascontiguousarray(weights / weights.sum(0))
 
 
+def weighted_sums(values: Floats, weights: Floats) -> Floats:
+    """Return the (terms, ...) sums of (..., side * side) patches, under each column of weights."""
+    sums = weights.T @ values.reshape(-1, PATCH_SIDE**2).T
+    return np.asarray(sums.reshape(len(sums), *values.shape[:-1]))
+
+
 def _local_noise(values: Floats) -> Floats:
     """Return each patch's noise, from the median of mixed 2x2 differences, which edges spare."""
-    corners = np.flatnonzero((Y % 2 == 0) & (X % 2 == 0) & (np.maximum(X, Y) < PATCH_RADIUS))
-    mixing = np.zeros((PATCH_SIDE**2, len(corners)), np.float32)
-    for shift, sign in ((0, 1), (1, -1), (PATCH_SIDE, -1), (PATCH_SIDE + 1, 1)):
-        mixing[corners + shift, range(len(corners))] = sign / 2
-    sizes = np.abs(values @ mixing)
-    sizes.sort()
-    middle = len(corners) // 2
-    return np.asarray((sizes[..., middle - 1] + sizes[..., middle]) / (2 * _MEDIAN_DEVIATION))
+    medians = np.empty(values.shape[:-1], np.float32)
+    kernel.median_differences(values.reshape(medians.size, -1), medians.reshape(-1))
+    return medians / np.float32(_MEDIAN_DEVIATION)
 
 
 def surroundings(patches: Patches) -> Surroundings:
@@ -110,11 +112,11 @@ def surroundings(patches: Patches) -> Surroundings:
 
 @cache
 def _shape_terms(radius: int, is_across_slices: bool) -> Floats:
-    """Return orthonormal slopes and curvatures over a box, (side * side, terms)."""
+    """Return (side * side, terms) weights: a box's mean, and orthonormal slopes and curvatures."""
     inside = box(radius, 1 if is_across_slices else None)
     terms = [Y, Y * Y] if is_across_slices else [X, Y, X * X, X * Y, Y * Y]
     basis = np.linalg.qr(np.column_stack([np.ones(len(X)), *terms]) * inside[:, None])[0]
-    return np.ascontiguousarray(basis[:, 1:], np.float32)
+    return np.hstack([averaging(inside), basis[:, 1:]], dtype=np.float32)
 
 
 def flat_patches(around: Surroundings, radius: int) -> tuple[NDArray[np.bool_], Floats]:
@@ -122,15 +124,17 @@ def flat_patches(around: Surroundings, radius: int) -> tuple[NDArray[np.bool_], 
 
     Where texture outweighs the noise everywhere, the flattest patches stand in.
     """
-    terms = np.concatenate(
-        [view @ _shape_terms(radius, index > 0) for index, view in enumerate(around.values)], 2
-    )
-    energy = np.einsum("bnt,bnt->n", terms, terms) / (terms.shape[0] * terms.shape[2])
+    sums = [
+        weighted_sums(view, _shape_terms(radius, index > 0))
+        for index, view in enumerate(around.values)
+    ]
+    terms = np.concatenate([view[1:] for view in sums])
+    energy = np.einsum("tbn,tbn->n", terms, terms) / (terms.shape[0] * terms.shape[1])
     energy /= around.noise
     # More bands give noise more chances to average out.
-    limit = 1 + (_FLAT_ENERGY - 1) / np.sqrt(len(terms))
+    limit = 1 + (_FLAT_ENERGY - 1) / np.sqrt(len(around.unit))
     limit = max(limit, quantile(energy, _LEAST_FLAT_SHARE))
-    return energy <= limit, (around.values[0] @ averaging(box(radius)))[..., 0].T
+    return energy <= limit, sums[0][0].T
 
 
 def middles(around: Surroundings) -> Floats:
@@ -141,7 +145,7 @@ def middles(around: Surroundings) -> Floats:
 
 def variances(around: Surroundings, rows: NDArray[np.intp], radius: int) -> Floats:
     """Return the variance of patches within ``radius``, summed over the bands."""
-    return np.asarray(around.values[0][:, rows][..., box(radius)].var(2).sum(0))
+    return np.asarray(around.values[0].take(rows, 1)[..., box(radius)].var(2).sum(0))
 
 
 def bulges(around: Surroundings, rows: NDArray[np.intp], radius: int) -> Floats:
@@ -150,46 +154,63 @@ def bulges(around: Surroundings, rows: NDArray[np.intp], radius: int) -> Floats:
     return np.asarray(around.values[0][:, rows] @ weights)[..., 0].T
 
 
+def projected(values: Floats, rows: NDArray[np.intp], ways: Floats) -> Floats:
+    """Return some (bands, n, side * side) patches, less their middles, along (bands, rows) ways."""
+    out = np.empty((len(rows), PATCH_SIDE**2), np.float32)
+    kernel.project(values, rows, ways, out)
+    return out
+
+
 def edge_blur(around: Surroundings) -> tuple[float, float]:
     """Return the standard deviation of the blur between slices, and within them, in pixels."""
-    within = _blur_across([(around.values[0], X, Y), (around.values[0], Y, X)], around.noise)
+    within = _blur_across(around.values[0], (False, True), around.noise)
     if len(around.values) == 1:
         return 0.0, within
-    return _blur_across([(around.values[1], Y, X)], around.noise), within
+    return _blur_across(around.values[1], (True,), around.noise), within
 
 
-def _blur_across(
-    views: list[tuple[Floats, NDArray[np.intp], NDArray[np.intp]]], noises: Floats
-) -> float:
+@cache
+def _edge_parts(is_level: bool) -> tuple[Floats, Floats]:
+    """Return the weights of the parts of a patch that an upright or a level edge crosses.
+
+    The first four choose an edge: its two ends, and its middle on each flank. The others measure
+    it: the ends again, then the ends and the middle in the three central lines.
+    """
+    across, along = (Y, X) if is_level else (X, Y)
+    is_choosing, is_measured = np.isin(np.abs(along), (2, 3)), np.abs(along) <= 1
+    is_inner, ends = np.abs(across) <= 2, (across <= -3, across >= 3)
+    flanks = (is_inner & (along < 0), is_inner & (along > 0))
+    choosing = [part & is_choosing for part in (*ends, *flanks)]
+    measured = [part & is_measured for part in (*ends, is_inner)]
+    return averaging(*choosing), averaging(*choosing[:2], *measured)
+
+
+def _blur_across(values: Floats, are_level: tuple[bool, ...], noises: Floats) -> float:
     """Measure the blur on edges that cross a patch's middle, squarely to one of its axes.
 
-    Each view gives patches, and each pixel's place across the edge and along it. Across an edge
-    from 0 to 1 that is blurred by b, f (1 - f) sums to b / sqrt(pi). Edges are chosen on other
-    pixels than they are measured on, or noise would favour the wider ones.
+    Across an edge from 0 to 1 that is blurred by b, f (1 - f) sums to b / sqrt(pi). Edges are
+    chosen on other pixels than they are measured on, or noise would favour the wider ones.
     """
-    widths, heights = [], []
-    for values, across, along in views:
-        is_choosing, is_measured = np.isin(np.abs(along), (2, 3)), np.abs(along) <= 1
-        is_inner, ends = np.abs(across) <= 2, (across <= -3, across >= 3)
-        flanks = (is_inner & (along < 0), is_inner & (along > 0))
-        means = values @ averaging(*(part & is_choosing for part in (*ends, *flanks)))
-        first, last, before, after = np.moveaxis(means, -1, 0)
+    widths, heights, parts = [], [], [_edge_parts(is_level) for is_level in are_level]
+    all_means = weighted_sums(values, np.hstack([choosing for choosing, _ in parts]))
+    for view, (_, measuring) in enumerate(parts):
+        first, last, before, after = all_means[4 * view : 4 * view + 4]
         steps = np.square(last - first).sum(0)
         # An edge must stand out from the noise, and be among the picture's stronger ones.
         least = max(_EDGE_SIGNIFICANCE**2 + len(values) / 4, quantile(steps, 0.999) / 6)
         is_square = np.square(after - before).sum(0) < 0.3 * steps
         is_centered = np.square(before + after - first - last).sum(0) < 0.25 * steps
         rows = np.flatnonzero((steps > least) & is_square & is_centered)
-        shares = np.einsum("bn,bnp->np", (last - first)[:, rows] / steps[rows], values[:, rows])
+        shares = projected(values, rows, (last[:, rows] - first[:, rows]) / steps[rows])
+        means = weighted_sums(shares, measuring)
+        spreads = weighted_sums(np.square(shares), measuring) - np.square(means)
         # A thin line is no edge: it leaves one end uneven, or both.
-        uneven = np.maximum(*(shares[:, end & is_choosing].var(1) for end in ends))
-        shares = shares[uneven < 0.05 + 2 * noises[rows] / steps[rows]]
-        low, high = (shares[:, end & is_measured] for end in ends)
-        noise = (low.var(1, ddof=1) + high.var(1, ddof=1)) / 2
-        inner = shares[:, is_inner & is_measured]
-        mixing = (inner - low.mean(1)[:, None]) * (high.mean(1)[:, None] - inner)
-        widths.append(5 * (mixing.mean(1) + noise))  # Noise lowers each product by its variance.
-        heights.append(np.square(high.mean(1) - low.mean(1)) - noise / 3)
+        is_edge = spreads[:2].max(0) < 0.05 + 2 * noises[rows] / steps[rows]
+        (low, high, inner), spreads = means[2:, is_edge], spreads[2:, is_edge]
+        noise = (spreads[0] + spreads[1]) * 0.6  # Their mean, unbiased for six pixels each.
+        mixing = (inner - low) * (high - inner) - spreads[2]
+        widths.append(5 * (mixing + noise))  # Noise lowers each product by its variance.
+        heights.append(np.square(high - low) - noise / 3)
     width, height = np.concatenate(widths), np.concatenate(heights)
     if len(width) < 6 or height.mean() < 0.6:
         return _USUAL_BLUR
@@ -206,16 +227,10 @@ def noise_within_classes(
 
     ``values`` are (n, side * side) flat patches. A class with too few takes the noise of all.
     """
-    grid = values.reshape(-1, PATCH_SIDE, PATCH_SIDE)
-
-    def variogram(grid: Floats, lag: int) -> Floats:
-        down, across = grid[:, lag:] - grid[:, :-lag], grid[:, :, lag:] - grid[:, :, :-lag]
-        squares = np.einsum("nyx,nyx->n", down, down) + np.einsum("nyx,nyx->n", across, across)
-        return np.asarray(squares / (4 * down[0].size))
-
-    near, far = (float(quantile(variogram(grid, lag))) for lag in (1, 4))
-    correlation = float(np.clip(1 - near / far, 0, _MOST_CORRELATION)) if far else 0.0
-    inner = variogram(grid[:, 2:-2, 2:-2], 1)
+    variograms = np.empty((3, len(values)), np.float32)
+    kernel.variograms(values, variograms)
+    (near, far), inner = quantile(variograms[:2]).tolist(), variograms[2]
+    correlation = min(max(1 - near / far, 0), _MOST_CORRELATION) if far else 0.0
     variances = np.full(k, quantile(inner), np.float64)
     for label in np.flatnonzero(np.bincount(labels) >= 8):
         variances[label] = quantile(inner[labels == label])

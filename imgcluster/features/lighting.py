@@ -1,5 +1,6 @@
 """Uneven lighting within a file, and exposure between files, as gains to divide by."""
 
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -27,6 +28,7 @@ _LEVEL_ERROR = 0.03  # and as a share of the brightest
 _MATCHED_SHARE = 0.9
 
 
+@cache
 def _powers(degree: int, is_volume: bool) -> list[tuple[int, int, int]]:
     """Return the powers of z, y and x in each term. Light fades with depth only gently."""
     in_plane = [(0, y, x) for y, x in product(range(degree + 1), repeat=2) if 0 < y + x <= degree]
@@ -35,9 +37,24 @@ def _powers(degree: int, is_volume: bool) -> list[tuple[int, int, int]]:
 
 def _terms(places: Array, degree: int) -> Array:
     """Return the (terms, n) powers of (n, 3) places in -1..1."""
-    z, y, x = (np.cumprod([np.ones(len(axis)), *[axis] * degree], axis=0) for axis in places.T)
-    powers = _powers(degree, bool(np.ptp(places[:, 0])))
-    return np.array([z[a] * y[b] * x[c] for a, b, c in powers])
+    raised = np.ones((degree + 1, 3, len(places)))
+    for power in range(degree):
+        np.multiply(raised[power], places.T, out=raised[power + 1])
+    z, y, x = np.transpose(_powers(degree, bool(np.ptp(places[:, 0]))))
+    terms = raised[y, 1]
+    terms *= raised[x, 2]
+    terms[z > 0] = raised[z[z > 0], 0]  # No term has both depth and a place in the plane.
+    return np.asarray(terms)
+
+
+def _polynomial(coefficients: Array, places: Array) -> Array:
+    """Apply Horner's rule along the first axis, which runs from the lowest power up."""
+    values = coefficients[-1] * places
+    for coefficient in coefficients[-2:0:-1]:
+        values += coefficient
+        values *= places
+    values += coefficients[0]
+    return np.asarray(values)
 
 
 @frozen()
@@ -50,18 +67,15 @@ class Shading:
 
     def gain(self, z: Array, y: Array, x: Array) -> NDArray[np.float32]:
         """Return the gain at places that broadcast together."""
-        by_row = [np.polyval(column[::-1], y) for column in self.in_plane.T]
-        logs = by_row.pop()
-        while by_row:
-            logs = logs * x + by_row.pop()
-        logs = logs + np.polyval(self.in_depth[::-1], z)
+        by_row = _polynomial(self.in_plane.reshape(*self.in_plane.shape, *[1] * y.ndim), y)
+        logs = _polynomial(by_row, x) + _polynomial(self.in_depth, z)
         return np.asarray(np.exp(np.clip(logs, np.log(self.lowest), 0), dtype=np.float32))
 
 
 def _solve(terms: Array, targets: Array, weights: Array) -> Array:
     weighted = terms * weights
     normal = weighted @ terms.T
-    normal += np.eye(len(terms)) * (_STIFFNESS * np.trace(normal) + 1e-300)
+    normal.flat[:: len(terms) + 1] += _STIFFNESS * normal.trace() + 1e-300
     return np.asarray(np.linalg.solve(normal, weighted @ targets))
 
 

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from imgcluster.features.display import visible
 from imgcluster.features.sampling import Mask, sampled_places
 from imgcluster.frozen import frozen
+from imgcluster.kernels import patches as kernel
 from imgcluster.parallel import spans
 from imgcluster.tiles import Window, windows
 from imgcluster.types import Picture
 
-PATCH_RADIUS = 4
+PATCH_RADIUS = 4  # The kernels are written for this.
 PATCH_SIDE = 2 * PATCH_RADIUS + 1
 # A class on 0.1% of the area still has a dozen interior samples (benchmarks/classes.py).
 _PATCHES = 24_000
@@ -113,25 +113,12 @@ class Patches:
 
 def _around(grid: NDArray[Any], places: NDArray[np.int64], is_volume: bool) -> NDArray[Any]:
     """Return (views, channels, n, side * side) values around places in a 4-D grid."""
-    views = []
-    for down in (1, 0) if is_volume else (1,):
-        lengths = np.array(grid.shape[:3])
-        sides = np.where(np.isin(range(3), (down, 2)), PATCH_SIDE, 1)
-        corners = places - sides // 2
-        is_cut = ((corners < 0) | (corners + sides > lengths)).any(1)
-        found = np.empty((grid.shape[3], len(places), PATCH_SIDE**2), grid.dtype)
-        if not is_cut.all():
-            whole = sliding_window_view(grid, (PATCH_SIDE, PATCH_SIDE), (down, 2))
-            inner = tuple(np.clip(corners, 0, lengths - sides).T)
-            gathered = np.moveaxis(whole, 3, -1)[inner].reshape(*found.shape[1:], len(found))
-            found[:] = np.moveaxis(gathered, -1, 0)
-        # Patches that cross the edge are mirrored there.
-        steps = np.indices(sides.tolist()).reshape(3, 1, -1)
-        periods = 2 * lengths[:, None, None]
-        cut = (corners[is_cut].T[..., None] + steps) % periods
-        found[:, is_cut] = np.moveaxis(grid[tuple(np.minimum(cut, periods - 1 - cut))], -1, 0)
-        views.append(found)
-    return np.stack(views) if is_volume else views[0][None]
+    out = np.empty((2 if is_volume else 1, grid.shape[3], len(places), PATCH_SIDE**2), grid.dtype)
+    words = grid.view(f"u{grid.itemsize}")
+    kernel.gather(words, places, out[0].view(words.dtype))
+    if is_volume:
+        kernel.gather(words.swapaxes(0, 1), places[:, [1, 0, 2]], out[1].view(words.dtype))
+    return out
 
 
 def _patches(picture: Picture, step: int, mask: Mask, seed: int) -> Patches:
@@ -153,12 +140,16 @@ def _patches(picture: Picture, step: int, mask: Mask, seed: int) -> Patches:
             inside = _around(inside[..., None], found, is_volume)[:, 0]
         flags = known_pixels(picture, np.moveaxis(pixels, 1, -1), inside)
         values.append(pixels[:, : picture.bands])
-        known.append(np.ones(pixels[:, 0].shape, bool) if flags is None else flags)
+        known.append(flags)
         places.append(found + window.origin)
-    flags = np.concatenate(known, 1)
-    return Patches(
-        np.concatenate(values, 2), None if flags.all() else flags, np.concatenate(places), step
-    )
+    flags = None
+    if any(part is not None for part in known):
+        parts = zip(known, values, strict=True)
+        flags = np.hstack(
+            [np.ones(of[:, 0].shape, bool) if part is None else part for part, of in parts]
+        )
+    whole = np.concatenate(values, 2) if values[1:] else np.ascontiguousarray(values[0])
+    return Patches(whole, flags, np.concatenate(places), step)
 
 
 def sample_patches(picture: Picture, mask: Mask, seed: int) -> Patches:

@@ -15,7 +15,7 @@ from imgcluster.pipeline.fit.phases import fit_phases
 from imgcluster.pipeline.phases import textures
 from imgcluster.pipeline.phases.describe import describe_classes, describe_levels
 from imgcluster.pipeline.phases.inspection import Inspection, inspect_patches
-from imgcluster.pipeline.phases.labelling import LevelLabeller, lighting_of
+from imgcluster.pipeline.phases.labelling import LevelLabeller, Lighting, lighting_of
 from imgcluster.pipeline.phases.strips import Strips, label_strips
 from imgcluster.types import NO_LABEL, BandHistogram, Picture
 
@@ -49,7 +49,10 @@ class PhaseAssigner(ClassAssigner):
         if not inspection:
             self._strips = strips(lambda tile, known: np.int8(NO_LABEL), (0, 0, 0))
             return
-        lighting = lighting_of(self.picture, inspection, model)
+        if histogram:  # The model's exposure is the picture's own.
+            lighting = Lighting(inspection.shading)
+        else:
+            lighting = lighting_of(self.picture, inspection, model)
         labeller = LevelLabeller(self.picture, inspection, lighting, model)
         self.notes += lighting.notes()
         self._strips = strips(labeller, labeller.halos)

@@ -172,7 +172,7 @@ def _follows_gain(before: Array, after: Array, labels: NDArray[Any], contrast: f
 
 def _fitted_shading(sample: Sample, places: Array) -> Shading | None:
     """Fit a gain to the flats at these places; None if it is too slight, or too deep for light."""
-    some = slice(None, None, len(places) // FIT_SAMPLES + 1)
+    some = slice(None, None, sample.stride(FIT_SAMPLES))
     flats = Summary(sample.flats.points[some], sample.flats.weights[some] * some.step)
     brightness, noise = (
         flats.points.mean(1),
@@ -182,6 +182,7 @@ def _fitted_shading(sample: Sample, places: Array) -> Shading | None:
     if rough is None or not _LEAST_SHADING < 1 - rough.lowest < _MOST_SHADING:
         return None
     fewer = replace(sample, flats=flats, others=flats.take([]), weight=sample.weight * some.step)
+    fewer = replace(fewer, overlap=max(1, sample.overlap / some.step))
     labels = _evened(fewer, rough.gain(*places[some].T), np.ones(0), rough).modes.labels
     return fine_shading(places[some], brightness, noise, labels, rough)
 

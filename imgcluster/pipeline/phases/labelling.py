@@ -168,10 +168,12 @@ class LevelLabeller:
         step = slice_step(self._picture) if slice_count(self._picture) > 1 else None
         if self._is_exact(inspection, centers):
             return Degradation(np.zeros(len(centers)), 0, (0, 0, 0), step)
-        rows = np.flatnonzero(inspection.is_flat)
-        rows = rows[:: len(rows) * self._picture.bands // _NOISE_PATCHES + 1]
+        stride = inspection.sample.stride(_NOISE_PATCHES // self._picture.bands or 1)
+        rows = np.flatnonzero(inspection.is_flat)[::stride]
         gains = self._lighting.gain(*inspection.places[rows].T[..., None])
-        stored = inspection.around.stored(np.moveaxis(inspection.around.values[0][:, rows], 0, -1))
+        stored = inspection.around.stored(
+            np.moveaxis(inspection.around.values[0].take(rows, 1), 0, -1)
+        )
         planes = self._planes(stored, gains)
         labels = nearest(planes.mean(2).T, centers)[0]
         # Noise matters in the direction of the nearest other class.

@@ -14,6 +14,8 @@ from imgcluster.types import Method, Summary
 
 Array = NDArray[np.float64]
 
+_TRIAL_POINTS = 500
+
 
 def grouped(levels: Summary, k: int, method: Method) -> tuple[Array, NDArray[np.int32]]:
     """Put encoded levels into k classes at most; return their centres and each level's class."""
@@ -39,7 +41,10 @@ def divided(
     values = joined([sample.flats, sample.others])
     if sample.is_even and 1 < len(modes) < k:  # Only noise varies within a level, so none is cut.
         fixed, values = encode(modes.centers * sample.noise).astype(np.float64), sample.others
-    points = distinct(Summary(encode(values.points), values.weights))
+    points = Summary(encode(values.points), values.weights)
+    some = points.take(np.arange(0, len(points), len(points) // _TRIAL_POINTS + 1))
+    if len(distinct(some)) <= max(k, len(some) / 2):  # Otherwise, pooling costs more than it saves.
+        points = distinct(points)
     if len(points) <= k:
         return fixed if len(fixed) == len(modes) else points.points.astype(np.float64)
     return cluster(Curve(points), k, method, fixed).centers

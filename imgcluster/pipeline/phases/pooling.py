@@ -91,10 +91,12 @@ def aligned(samples: Sequence[Sample]) -> list[Sample]:
 
     Set aside are files of one level that is another file's under different light, or seems so.
     """
+    if len(samples) == 1:
+        return [samples[0]]
     telling = [
         part for part in samples if len(part.levels) > 1 and part.has_levels and not part.is_spare
     ]
-    if not telling or len(samples) == 1 or any(part.is_discordant for part in samples):
+    if not telling or any(part.is_discordant for part in samples):
         return [combined(samples)]
     reference = max(telling, key=lambda sample: (len(sample.levels), sample.flats.weights.sum()))
     found = [exposure(part.levels, reference.levels.points) for part in telling]

@@ -22,6 +22,8 @@ _LOOSE_SPREAD = 0.1  # the most, as a share of the range of the levels
 _FEW_LEVELS, _MOST_LEVELS = 4, 24
 _MINOR_SHARE = 0.01
 _NEW_LEVEL = 0.25  # as a share of the gaps between those that are known
+_USEFUL_OVERLAP = 5  # Samples that share their pixels more often than this add little to a fit.
+_ENOUGH_TO_FIT = 500
 _SPLIT_GAIN = 2 / np.pi  # the share of a normal variance that two centres remove
 
 
@@ -42,18 +44,25 @@ class Sample:
     is_discordant: bool = False  # Its files' levels differ by more than exposure.
     shading: float = 0.0  # the most light that was lost anywhere
 
+    def stride(self, most: int) -> int:
+        """Return the step through the flats that leaves enough for a fit, and ``most`` at most."""
+        count = len(self.flats)
+        return max(
+            count // most + 1, min(int(self.overlap / _USEFUL_OVERLAP), count // _ENOUGH_TO_FIT)
+        )
+
     @cached_property
     def _spread(self) -> float:
         variances = np.square(self.modes.spreads).sum(1)
         return float(np.sqrt(np.average(variances, weights=self.modes.weights)))
 
-    @property
+    @cached_property
     def is_even(self) -> bool:
         """Whether noise explains all the variation within each mode."""
         is_narrow = self._spread <= _EVEN_SPREAD * np.sqrt(len(self.noise))
         return bool(is_narrow and len(self.modes) <= _MOST_LEVELS)
 
-    @property
+    @cached_property
     def is_major(self) -> NDArray[np.bool_]:
         weights = self.modes.weights
         return np.asarray(weights >= min(_MINOR_SHARE * weights.sum(), weights[0]))
@@ -74,7 +83,7 @@ class Sample:
         is_tight = self.is_even & (spreads < np.maximum(_EVEN_SPREAD, 0.08 * gap))
         return np.asarray(is_major | (matters & (is_tight | ~lies_between(modes.centers, around))))
 
-    @property
+    @cached_property
     def levels(self) -> Summary:
         """The levels of the classes that have flat patches, heaviest first."""
         return self._modes_where(self.is_sure)
@@ -82,7 +91,7 @@ class Sample:
     def _modes_where(self, flags: NDArray[np.bool_]) -> Summary:
         return Summary(self.modes.centers[flags] * self.noise, self.modes.weights[flags])
 
-    @property
+    @cached_property
     def has_classes(self) -> bool:
         """Whether the modes are classes, and not ripples on a gradient or a scene."""
         if self.is_even:
@@ -94,7 +103,7 @@ class Sample:
         is_narrow = self._spread <= most * np.linalg.norm(np.ptp(centers, axis=0))
         return bool(is_apart and is_narrow and len(centers) <= _MOST_LEVELS)
 
-    @property
+    @cached_property
     def has_levels(self) -> bool:
         """Whether the classes are levels, as in a micrograph, not the broad tones of a scene."""
         brightest = np.linalg.norm(self.modes.centers[self.is_sure], axis=1).max()
