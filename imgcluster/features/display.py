@@ -25,8 +25,10 @@ def visible(picture: Picture, pixels: NDArray[Any]) -> NDArray[np.bool_] | None:
     """Flag the (n, channels) pixels that are not transparent, NaN or nodata; None if all are so."""
     hidden = np.zeros(len(pixels), bool)
     bands = pixels[:, : picture.bands]
-    if picture.has_alpha:
-        hidden |= ~(pixels[:, -1] > 0)
+    if picture.has_alpha and picture.layout == (3, "uint8") and pixels.flags.c_contiguous:
+        hidden = pixels.view("<u4")[:, 0] < 1 << 24  # Whole words compare several times as fast.
+    elif picture.has_alpha:
+        hidden = ~(pixels[:, -1] > 0)
     if pixels.dtype.kind == "f" and not (finite := np.isfinite(bands)).all():
         hidden |= _in_any_band(~finite)
     if picture.nodata is not None and pixels.dtype == np.uint8:

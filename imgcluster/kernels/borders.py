@@ -116,6 +116,7 @@ def _list_flagged(flags: cython.p_uchar, width: cython.int, columns: cython.p_in
 def refine(
     pixels: cython.const[Sample][:, :, :],
     pieces: cython.int[:, ::1],
+    top: cython.Py_ssize_t,
     owners: cython.const[cython.int][::1],
     models: cython.const[cython.float][:, ::1],
     smoothness: cython.float,
@@ -125,6 +126,7 @@ def refine(
 ) -> None:
     """Hand border pixels to the neighbouring piece that explains them best.
 
+    ``pixels`` (h, w, 3) are the rows of ``pieces`` from ``top`` on, and only those rows change.
     Piece ``p`` is part of region ``owners[p + 1]``, or a region itself if ``owners`` is empty. No
     region is ever cut in two or emptied. A row of ``models`` is a mean colour, a constant, and a
     precision for each axis. ``due`` (h + 2, w + 2) and ``columns`` (w + 1) are scratch.
@@ -147,8 +149,8 @@ def refine(
     side: cython.int
     best: cython.int
     with cython.nogil:
-        for y in range(height):
-            row, flags = cython.address(pieces[y, 0]), cython.address(due[y + 1, 1])
+        for y in range(top, top + pixels.shape[0]):
+            row, flags = cython.address(pieces[y, 0]), cython.address(due[y - top + 1, 1])
             above, below = row - width * (y > 0), row + width * (y + 1 < height)
             flags[0] = flags[width - 1] = True
             for x in range(1, width - 1):
@@ -159,9 +161,9 @@ def refine(
                     | (row[x] ^ below[x])
                 ) != 0
         for sweep in range(sweeps):
-            for line in range(height):
-                y = height - 1 - line if sweep & 1 else line
-                row, flags = cython.address(pieces[y, 0]), cython.address(due[y + 1, 1])
+            for line in range(pixels.shape[0]):
+                y = top + (pixels.shape[0] - 1 - line if sweep & 1 else line)
+                row, flags = cython.address(pieces[y, 0]), cython.address(due[y - top + 1, 1])
                 above, below = row - width, row + width
                 count = _list_flagged(flags, width, cython.address(columns[0]))
                 for i in range(count):
@@ -179,7 +181,7 @@ def refine(
                             if 0 <= x + _ACROSS[side] < width and 0 <= y + _DOWN[side] < height:
                                 around[side] = row[x + _DOWN[side] * width + _ACROSS[side]]
                     for side in range(3):
-                        color[side] = pixels[y, x, side]
+                        color[side] = pixels[y - top, x, side]
                     best = _best_piece(
                         color, row[x], around, region, cython.address(models[0, 0]), smoothness
                     )

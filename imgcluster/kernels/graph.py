@@ -3,6 +3,7 @@
 import cython
 
 Candidate = cython.struct(cost=cython.float, pair=cython.int)
+_BLOCK = cython.declare(cython.const[cython.Py_ssize_t], 32)
 
 
 @cython.cfunc
@@ -45,6 +46,9 @@ def pieces(labels: cython.int[:, ::1], above: cython.int[::1], parents: cython.i
     x: cython.Py_ssize_t
     label: cython.int
     previous: cython.int
+    changes: cython.int
+    step: cython.Py_ssize_t
+    block: cython.Py_ssize_t
     piece: cython.int = 0
     first: cython.int
     second: cython.int
@@ -55,20 +59,30 @@ def pieces(labels: cython.int[:, ::1], above: cython.int[::1], parents: cython.i
             if count + width > parents.shape[0]:
                 count = -1
                 break
-            for x in range(width):
-                label = row[x]
-                if label < 0:
-                    piece = -1
-                elif label != previous and label == above[x]:
-                    piece = row[x - width]
-                elif label != previous:
-                    links[count] = piece = count
-                    count += 1
-                elif (label == above[x]) and piece != row[x - width]:
-                    first, second = _root(links, piece), _root(links, row[x - width])
-                    links[max(first, second)] = min(first, second)
-                    piece = row[x - width]
-                row[x], above[x], previous = piece, label, label
+            for step in range((width + _BLOCK - 1) // _BLOCK):
+                block = step * _BLOCK
+                if y and block and block + _BLOCK <= width:  # Most blocks lie within a piece.
+                    changes = 0
+                    for x in range(block, block + _BLOCK):
+                        changes |= row[x] ^ previous | above[x] ^ previous | row[x - width] ^ piece
+                    if not changes:
+                        for x in range(block, block + _BLOCK):
+                            row[x] = piece
+                        continue
+                for x in range(block, min(block + _BLOCK, width)):
+                    label = row[x]
+                    if label < 0:
+                        piece = -1
+                    elif label != previous and label == above[x]:
+                        piece = row[x - width]
+                    elif label != previous:
+                        links[count] = piece = count
+                        count += 1
+                    elif (label == above[x]) and piece != row[x - width]:
+                        first, second = _root(links, piece), _root(links, row[x - width])
+                        links[max(first, second)] = min(first, second)
+                        piece = row[x - width]
+                    row[x], above[x], previous = piece, label, label
         if count > 0:
             count = _number_roots(links, count)
             for y in range(labels.shape[0]):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.partition.graph import Labels, label_totals, split_pieces
+from imgcluster.types import Rows
 
 Area = tuple[slice, slice]
 
@@ -44,9 +45,7 @@ def _entry(mask: NDArray[np.bool_], label: int, within: Area) -> tuple[int, int,
     )
 
 
-def cut_largest(
-    pixels: NDArray[np.uint8], labels: Labels, count: int, k: int, min_size: int
-) -> int:
+def cut_largest(pixels: Rows, labels: Labels, count: int, k: int, min_size: int) -> int:
     """Cut connected segments, in place, until there are ``k`` or none can be; return the count."""
     if count >= k:
         return count

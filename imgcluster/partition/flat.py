@@ -16,9 +16,12 @@ from imgcluster.partition.graph import (
     ward_owners,
 )
 from imgcluster.partition.levels import Level
+from imgcluster.rasters import row_chunks
+from imgcluster.types import Rows
 
-# A page of smoothed text has more pieces than this, and is treated as a photo.
-_MOST_PIECES, _PIXELS_A_PIECE = 50_000, 50
+# A page of smoothed text has more pieces than this, and is treated as a photo. The range's upper
+# end bounds the memory.
+_PIXELS_A_PIECE, _MOST_PIECES_RANGE = 50, (50_000, 500_000)
 _MOST_AUTOMATIC = 255
 _FEW_COLORS = 16
 _SAMPLE_LINES = 32  # each way
@@ -37,9 +40,18 @@ def _packed(pixels: NDArray[np.uint8]) -> Labels:
 
 
 def _has_few_colors(level: Level) -> bool:
-    codes = _packed(level.pixels)
-    codes = np.sort(codes if level.valid is None else codes[level.valid], axis=None)
+    codes = _packed(level.pixels[:])
+    codes = np.sort(codes if level.valid is None else codes[level.valid[:]], axis=None)
     return bool(np.count_nonzero(codes[1:] != codes[:-1]) < _FEW_COLORS)
+
+
+def _lines(values: Rows, places: NDArray[Any], axis: int) -> NDArray[Any]:
+    """Return some rows, or some columns, each along the second axis."""
+    if isinstance(values, np.ndarray):
+        return values.take(places, axis).swapaxes(0, axis)
+    if axis == 0:
+        return np.concatenate([values[row : row + 1] for row in places])
+    return np.concatenate([values[rows][:, places] for rows in row_chunks(values)]).swapaxes(0, 1)
 
 
 def _looks_flat(level: Level) -> bool:
@@ -52,12 +64,12 @@ def _looks_flat(level: Level) -> bool:
     for axis, length in enumerate(level.size):
         count = min(_SAMPLE_LINES, length)
         lines = np.arange(count) * (length - 1) // max(count - 1, 1)
-        colors = level.pixels.take(lines, axis).swapaxes(0, axis).astype(np.int16, order="C")
+        colors = _lines(level.pixels, lines, axis).astype(np.int16, order="C")
         gaps = np.abs(colors[:, 1:] - colors[:, :-1])
         steps = np.maximum(np.maximum(gaps[..., 0], gaps[..., 1]), gaps[..., 2])
         is_pair = np.ones(steps.shape, bool)
         if level.valid is not None:
-            valid = level.valid.take(lines, axis).swapaxes(0, axis)
+            valid = _lines(level.valid, lines, axis)
             is_pair = valid[:, 1:] & valid[:, :-1]
         differs = is_pair & (steps > 0)
         found = int(np.count_nonzero(differs))
@@ -76,9 +88,8 @@ def _color_pieces(level: Level) -> tuple[Labels, int]:
     labels = np.empty(level.size, np.int32)
     for rows in chunks(*level.size):
         labels[rows] = _packed(level.pixels[rows])
-    return labels, split_pieces(
-        level.masked(labels), max(_MOST_PIECES, labels.size // _PIXELS_A_PIECE)
-    )
+    most = int(np.clip(labels.size // _PIXELS_A_PIECE, *_MOST_PIECES_RANGE))
+    return labels, split_pieces(level.masked(labels), most)
 
 
 def _is_shape(

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from imgcluster.kernels import graph as kernel
 from imgcluster.kernels import measure, rows
+from imgcluster.rasters import row_chunks
+from imgcluster.types import Rows
 
 Labels = NDArray[np.int32]
 _NO_EDGES = np.empty((0, 3), np.int32)
@@ -73,18 +75,22 @@ def relabel(labels: Labels, owners: NDArray[Any]) -> Labels:
 
 
 def label_totals(
-    pixels: NDArray[np.uint8], labels: Labels, count: int
+    pixels: Rows, labels: Labels, count: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """Return each label's sums of RGB and its places, as ``measure.add_labels`` lays them out."""
     sums, places = np.zeros((count, 2, 3)), np.zeros((count, 7), np.int64)
     places[:, 3:5] = labels.size
-    measure.add_labels(pixels, labels, 0, np.zeros((count, 3)), sums, places)
+    origins = np.broadcast_to(0.0, (count, 3))
+    for part in row_chunks(labels, 8):
+        measure.add_labels(pixels[part], labels[part], part.start, origins, sums, places)
     return sums, places
 
 
 def mean_colors(
-    pixels: NDArray[np.uint8], labels: Labels, count: int
+    pixels: Rows, labels: Labels, count: int
 ) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
     """Return the size and the mean RGB of each label."""
     sums, places = label_totals(pixels, labels, count)
-    return places[:, 0], np.rint(sums[:, 0] / np.maximum(places[:, :1], 1)).astype(np.uint8)
+    sizes, means = places[:, 0].copy(), sums[:, 0]
+    means /= np.maximum(sizes, 1)[:, None]
+    return sizes, np.rint(means, out=means).astype(np.uint8)

@@ -87,7 +87,7 @@ def terrain(
     levels, walk = pyramid(full, WORKING_PIXELS, jobs), _DEEP if source else _PLAIN
     level = whole = levels[-1]
     if level.valid is not None:  # Walks cross gaps, so that an island needs no stroke of its own.
-        whole = Level(level.pixels * level.valid[..., None], None)
+        whole = Level(level.pixels[:] * level.valid[:][..., None], None)
     wanted = max(min(_PIECES, whole.area // 8), 2)
     pieces, graph = region_graph(whole, space, wanted // 2, cluster, seed)  # two for each region
     means = graph.nodes / graph.nodes[:, :1]
@@ -185,7 +185,7 @@ def _split_contested(
     return pieces, np.append(owners, added).astype(np.int32)
 
 
-def grow(ground: Terrain, marks: NDArray[np.uint8]) -> Labels:
+def grow(ground: Terrain, marks: NDArray[np.uint8], jobs: int | None) -> Labels:
     """Return labels at full size. In ``marks``, 0 is unmarked and n is label n - 1.
 
     Marked pixels keep their label. All of them must be valid, and there must be one.
@@ -204,6 +204,6 @@ def grow(ground: Terrain, marks: NDArray[np.uint8]) -> Labels:
     # The pieces' borders suited the pieces. Those between labels now move to suit the labels.
     models = color_models(moments(ground.planes, pieces, len(owners)), noise=20, tolerance=1)
     refine(np.moveaxis(ground.planes, 0, 2), pieces, owners, models, smoothness=0.5, sweeps=4)
-    grown = relabel(sharpened(ground.levels, pieces, owners), owners)
+    grown = relabel(sharpened(ground.levels, pieces, owners, jobs), owners)
     grown.reshape(-1)[marked] = stroke_labels
     return grown

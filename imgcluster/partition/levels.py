@@ -1,6 +1,7 @@
 """One picture at several sizes. Segments are found small, then sharpened at each larger size."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from imgcluster.frozen import frozen
 from imgcluster.kernels import borders, superpixels
 from imgcluster.parallel import chunks, thread_map
 from imgcluster.partition.graph import Labels
+from imgcluster.rasters import is_small, row_chunks
+from imgcluster.types import LazyRows, Rows
 
 # Lightness, then two axes of colour, each on about CIELAB's scale.
 _OPPONENTS = {
@@ -18,49 +21,90 @@ _OPPONENTS = {
     "oklab": np.diag([1.25, 3.5, 3.5]),
     "rgb": np.array([[1, 1, 1], [1.22, -1.22, 0], [0.71, 0.71, -1.42]]) * (100 / 255 / 3),
 }
+_STRIP_CHUNKS = 8
 
 
 def _edges(length: int, parts: int) -> NDArray[np.int64]:
     return np.arange(parts + 1, dtype=np.int64) * length // parts
 
 
+def _any_between(
+    flags: NDArray[np.bool_], tops: NDArray[np.int64], lefts: NDArray[np.int64]
+) -> NDArray[np.bool_]:
+    """Flag the boxes that hold a flag. They are so small that ``reduceat`` would be slow."""
+    for axis, edges in enumerate([tops, lefts]):
+        places = (np.minimum(edges[:-1] + n, edges[1:] - 1) for n in range(np.diff(edges).max()))
+        flags = np.logical_or.reduce([flags.take(each, axis) for each in places])
+    return flags
+
+
 @frozen()
 class Level:
-    pixels: NDArray[np.uint8]  # (h, w, 3 or 4); alpha is not read
-    valid: NDArray[np.bool_] | None  # None: all
+    """A large one is read in strips, and may make them only when asked."""
+
+    pixels: Rows  # (h, w, 3 or 4) uint8; alpha is not read
+    valid: Rows | None  # (h, w) bool; None: all
 
     @property
     def size(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
-    @property
+    @cached_property
     def area(self) -> int:
         """The number of valid pixels."""
-        return math.prod(self.size) if self.valid is None else int(np.count_nonzero(self.valid))
+        if self.valid is None:
+            return math.prod(self.size)
+        return sum(int(np.count_nonzero(self.valid[rows])) for rows in row_chunks(self.valid))
 
     def shrunk(self, factor: float, jobs: int | None = 1) -> "Level":
         """Average boxes about ``factor`` pixels a side; one valid pixel makes its box valid."""
-        height, width = (max(1, round(length / factor)) for length in self.size)
-        pixels, valid = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.uint8)
+        height, width = size = tuple(max(1, round(length / factor)) for length in self.size)
         tops, lefts = _edges(self.size[0], height), _edges(self.size[1], width)
-        given = np.empty((0, 0), np.uint8) if self.valid is None else self.valid.view(np.uint8)
+        step = math.ceil(self.size[1] * self.size[0] / height)  # the pixels behind each row
 
-        def fill(rows: slice) -> None:
-            totals = np.empty((2, self.pixels[0].size), np.uint32)
-            boxes = tops[rows.start : rows.stop + 1], lefts
-            borders.shrink(self.pixels, given, *boxes, totals, pixels[rows], valid[rows])
+        def averaged(rows: slice, jobs: int | None = 1) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+            count, edges = rows.stop - rows.start, tops[rows.start :]
+            pixels, valid = (
+                np.empty((count, width, 3), np.uint8),
+                np.empty((count, width), np.uint8),
+            )
 
-        thread_map(fill, chunks(height, width), jobs)
-        return Level(pixels, None if self.valid is None else valid.view(bool))
+            def fill(part: slice) -> None:
+                source = slice(edges[part.start], edges[part.stop])
+                given = np.empty((0, 0), bool) if self.valid is None else self.valid[source]
+                totals = np.empty((2, math.prod(self.pixels.shape[1:])), np.uint32)
+                boxes = edges[part.start : part.stop + 1] - source.start, lefts
+                outs = totals, pixels[part], valid[part]
+                borders.shrink(self.pixels[source], given.view(np.uint8), *boxes, *outs)
 
-    def enlarged(self, labels: Labels) -> Labels:
-        """Return the labels of a `shrunk` level at this one's size."""
+            thread_map(fill, chunks(count, step, 4), jobs)
+            return pixels, valid.view(bool)
+
+        if is_small(size):
+            pixels, valid = averaged(slice(0, height), jobs)
+            return Level(pixels, None if self.valid is None else valid)
+
+        def any_valid(rows: slice) -> NDArray[np.bool_]:
+            assert self.valid is not None
+            edges = tops[rows.start : rows.stop + 1]
+            return _any_between(self.valid[edges[0] : edges[-1]], edges - edges[0], lefts)
+
+        return Level(
+            LazyRows((*size, 3), np.dtype(np.uint8), lambda rows: averaged(rows)[0]),
+            None if self.valid is None else LazyRows(size, np.dtype(bool), any_valid),
+        )
+
+    def enlarged(self, labels: Labels, out: Labels | None = None) -> Labels:
+        """Return the labels of a `shrunk` level at this one's size.
+
+        They may lie at the start of ``out`` itself, which is therefore filled from the bottom.
+        """
         down, across = (
             np.repeat(np.arange(parts, dtype=np.int32), np.diff(_edges(length, parts)))
             for length, parts in zip(self.size, labels.shape, strict=True)
         )
-        out = np.empty(self.size, np.int32)
-        for rows in chunks(*self.size):
+        out = np.empty(self.size, np.int32) if out is None else out
+        for rows in reversed(chunks(*self.size)):
             first = down[rows.start]
             wide = labels[first : down[rows.stop - 1] + 1].take(across, axis=1)
             wide.take(down[rows] - first, 0, out[rows], "clip")  # The default mode would buffer.
@@ -68,17 +112,18 @@ class Level:
 
     def masked(self, labels: Labels) -> Labels:
         if self.valid is not None:
-            np.copyto(labels, -1, where=~self.valid)
+            for rows in row_chunks(self.valid):
+                np.copyto(labels[rows], -1, where=~self.valid[rows])
         return labels
 
     def planes(self, space: str) -> NDArray[np.float32]:
         """Return (3, h, w) lightness and colour. Invalid pixels take the mean of the rest."""
-        points = to_space(self.pixels.reshape(-1, self.pixels.shape[2]), space, "F")
+        points = to_space(self.pixels[:].reshape(-1, self.pixels.shape[2]), space, "F")
         planes = np.ascontiguousarray(points.T)
         if space != "lab":
             planes = np.einsum("ij,jn->in", _OPPONENTS[space].astype(np.float32), planes)
         if self.valid is not None:
-            valid = self.valid.reshape(-1)
+            valid = self.valid[:].reshape(-1)
             planes[:, ~valid] = planes[:, valid].mean(1, keepdims=True)
         return planes.reshape(3, *self.size)
 
@@ -90,9 +135,12 @@ def pyramid(full: Level, area: float, jobs: int | None) -> list[Level]:
     levels = [full]
     if factor > 1.1:
         halvings = max(0, math.ceil(math.log2(factor / 2.5)))
-        levels.append(full.shrunk(factor / 2**halvings, jobs))
-        for _ in range(halvings):
-            levels.append(levels[-1].shrunk(2, jobs))
+        for halving in range(halvings, -1, -1):
+            # Halving a level that is not held would take making it first.
+            if halving < halvings and is_small(levels[-1].size):
+                levels.append(levels[-1].shrunk(2, jobs))
+            else:
+                levels.append(full.shrunk(factor / 2**halving, jobs))
     return levels
 
 
@@ -120,30 +168,45 @@ def color_models(sums: NDArray[np.float64], noise: Any, tolerance: float) -> NDA
 
 
 def refine(
-    colors: NDArray[Any],
+    colors: Rows,
     pieces: Labels,
     owners: NDArray[Any] | None,
     models: NDArray[np.float32],
     smoothness: float,
     sweeps: int,
+    jobs: int | None = 1,
 ) -> None:
     """Move the borders between ``owners`` of pieces to the edges in (h, w, 3) colours, in place.
 
     Without ``owners``, each piece is its own.
     """
-    height, width = pieces.shape
-    scratch = np.empty((height + 2, width + 2), np.uint8), np.empty(width + 1, np.int32)
+    width, strips = pieces.shape[1], row_chunks(pieces, _STRIP_CHUNKS)
     table = np.empty(0, np.int32) if owners is None else np.append(-1, owners).astype(np.int32)
-    borders.refine(colors, pieces, table, models, smoothness, sweeps, *scratch)
+
+    def refine_strip(rows: slice) -> None:
+        due = np.empty((rows.stop - rows.start + 2, width + 2), np.uint8)
+        settings = table, models, smoothness, sweeps
+        borders.refine(
+            colors[rows], pieces, rows.start, *settings, due, np.empty(width + 1, np.int32)
+        )
+
+    for apart in (strips[::2], strips[1::2]):  # A strip reads the rows on either side of it.
+        thread_map(refine_strip, apart, jobs)
 
 
-def sharpened(levels: list[Level], pieces: Labels, owners: NDArray[Any]) -> Labels:
-    """Carry the pieces of the smallest level up to the full one."""
+def sharpened(
+    levels: list[Level],
+    pieces: Labels,
+    owners: NDArray[Any],
+    jobs: int | None,
+) -> Labels:
+    """Carry the pieces of the smallest level up to the full one, all in the result's memory."""
     if len(levels) == 1:
         return pieces
-    planes = np.moveaxis(levels[-1].pixels, 2, 0).astype(np.float32, order="C")
+    planes = np.moveaxis(levels[-1].pixels[:], 2, 0).astype(np.float32, order="C")
     models = color_models(moments(planes, pieces, len(owners)), noise=60, tolerance=1)
+    out = np.empty(math.prod(levels[0].size), np.int32)
     for level in levels[-2::-1]:
-        pieces = level.enlarged(pieces)
-        refine(level.pixels, pieces, owners, models, smoothness=0.35, sweeps=3)
+        pieces = level.enlarged(pieces, out[: math.prod(level.size)].reshape(level.size))
+        refine(level.pixels, pieces, owners, models, smoothness=0.35, sweeps=3, jobs=jobs)
     return pieces

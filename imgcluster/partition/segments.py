@@ -41,16 +41,18 @@ def _islands(level: Level) -> int:
 
 
 def _at_full_size(
-    levels: list[Level], pieces: Labels, owners: Labels, space: str, k: int | None
+    levels: list[Level], pieces: Labels, owners: Labels, space: str, k: int | None, jobs: int | None
 ) -> tuple[Labels, int]:
     full, count = levels[0], int(owners.max()) + 1
-    labels = relabel(sharpened(levels, pieces, owners), owners)
-    if full.valid is None or len(levels) == 1:
+    is_masked = full.valid is not None and len(levels) > 1
+    if is_masked and not k:  # This takes as much memory as the labels will, so it goes first.
+        count += _islands(full) - _islands(levels[-1])
+    labels = relabel(sharpened(levels, pieces, owners, jobs), owners)
+    if not is_masked:
         return labels, count
     # A mask's finer detail can cut a segment in two.
-    k = k or count + _islands(full) - _islands(levels[-1])
     sizes, means = mean_colors(full.pixels, labels, split_pieces(labels))
-    owners = ward_owners(labels, sizes, to_space(means, space), k)
+    owners = ward_owners(labels, sizes, to_space(means, space), k or count)
     return relabel(labels, owners), int(owners.max()) + 1
 
 
@@ -69,7 +71,7 @@ def find_superpixels(
     level = levels[-1]
     min_size *= level.area / full.area
     pieces, count = superpixels(level, space, k, cluster, compactness, min_size, seed)
-    return _at_full_size(levels, pieces, np.arange(count, dtype=np.int32), space, k)
+    return _at_full_size(levels, pieces, np.arange(count, dtype=np.int32), space, k, jobs)
 
 
 def region_graph(
@@ -118,4 +120,4 @@ def find_regions(
         owners = deep_merging.region_owners(graph, tokens, k, min_size)
     else:
         owners = merging.region_owners(graph, k, min_size)
-    return _at_full_size(levels, pieces, owners, space, k)
+    return _at_full_size(levels, pieces, owners, space, k, jobs)

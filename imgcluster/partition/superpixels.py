@@ -76,7 +76,7 @@ def _local_kmeans(
         centers = (sums[used, 1:6] / sums[used, :1]).astype(np.float32)
         best = np.full(level.size, np.inf, np.float32)
         if level.valid is not None:
-            best[~level.valid] = -1
+            best[~level.valid[:]] = -1
         kernel.assign(planes, centers, math.ceil(step), (pull / step) ** 2, best, labels)
     return labels
 

@@ -16,6 +16,7 @@ from imgcluster.partition.growing import Terrain, grow, terrain
 from imgcluster.partition.levels import Level
 from imgcluster.pipeline.assign.tokens import token_source
 from imgcluster.pipeline.strokes import Marks, check_classes, colors_note, own_marks
+from imgcluster.rasters import row_chunks
 from imgcluster.reconstruct.specks import absorb_specks, stuck_note
 from imgcluster.types import Picture
 
@@ -42,9 +43,11 @@ def grown_labels(
         ground = next(scenes(picture)).kept("terrain", key, make_terrain)
         full = ground.levels[0]
         if full.valid is not None:
-            marks = marks * full.valid
+            marks = marks.copy()
+            for rows in row_chunks(marks):
+                marks[rows] *= full.valid[rows]
             check_classes(name, _present(marks, k), colors)
-        labels = grow(ground, marks)
+        labels = grow(ground, marks, options.jobs)
     # A run names the colours once, for all its files.
     notes = colors_note(colors, options.names) if options.examples.colors is None else ()
     if options.min_region > 1:

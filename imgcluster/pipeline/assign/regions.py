@@ -17,7 +17,6 @@ from imgcluster.features.guide import guide
 from imgcluster.features.limits import check_labelled
 from imgcluster.features.sampling import counted
 from imgcluster.options.table import Options
-from imgcluster.parallel import chunks
 from imgcluster.partition.cutting import cut_largest
 from imgcluster.partition.graph import Labels, mean_colors, split_pieces
 from imgcluster.partition.levels import Level
@@ -26,6 +25,7 @@ from imgcluster.pipeline.assign.assigner import Assigner, Outcome
 from imgcluster.pipeline.assign.tokens import token_source
 from imgcluster.pipeline.describe.histogram import describe_range
 from imgcluster.pipeline.fit.classes import class_colors
+from imgcluster.rasters import raster, row_chunks
 from imgcluster.reconstruct.specks import absorb_specks, stuck_note
 from imgcluster.reconstruct.tally import LabelTally, shares_of
 from imgcluster.types import BandHistogram, Palette, Picture, Summary
@@ -64,7 +64,8 @@ class RegionAssigner(Assigner):
             labels, k, self.notes = grown_labels(picture, full_level, cluster_colors, options)
         else:
             labels, k, self.notes = _connected_labels(picture.name, full_level(), options)
-        first = pixels.reshape(labels.size, -1)[(labels.reshape(-1) >= 0).argmax()]
+        row = next(row for row in range(len(labels)) if labels[row].max() >= 0)
+        first = pixels[row, (labels[row] >= 0).argmax()]
         self._tally = LabelTally(k, first[: picture.bands], options.jobs).add(pixels, labels)
         check_labelled(picture, pixels, labels, self._tally.reach)
         return labels
@@ -81,19 +82,23 @@ class RegionAssigner(Assigner):
 
 
 def _full_level(picture: Picture, options: Options, histogram: BandHistogram | None) -> Level:
-    pixels, mask = picture.pixels[:].reshape(-1, picture.pixels.shape[2]), options.mask_for(picture)
-    valid = np.ones(len(pixels), bool)
-    for part in chunks(len(pixels), scale=8):
-        if (kept := counted(picture, pixels[part], part, mask)) is not None:
-            valid[part] = kept
-    if not valid.any():
+    (_, width, channels), mask = picture.pixels.shape, options.mask_for(picture)
+
+    def valid(rows: slice) -> NDArray[np.bool_]:
+        pixels = picture.pixels[rows].reshape(-1, channels)
+        kept = counted(picture, pixels, slice(rows.start * width, rows.stop * width), mask)
+        return (np.ones(len(pixels), bool) if kept is None else kept).reshape(-1, width)
+
+    parts = row_chunks(picture.pixels, 8)
+    has_gaps = not all(valid(rows).all() for rows in parts)
+    if has_gaps and not any(valid(rows).any() for rows in parts):
         raise InputError(
             f"{picture.name}: every pixel is transparent, masked or missing; nothing is left to fit"
         )
     summary = histogram.summary if histogram else None
     return Level(
         guide(picture, summary, options.standardize, options.jobs),
-        None if valid.all() else valid.reshape(picture.size),
+        raster(picture.size, bool, valid) if has_gaps else None,
     )
 
 
