@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from imgcluster.color import to_space
 from imgcluster.frozen import frozen
 from imgcluster.kernels import borders, superpixels
-from imgcluster.parallel import chunks, thread_map
+from imgcluster.parallel import chunks, spans, thread_map
 from imgcluster.partition.graph import Labels
 from imgcluster.rasters import is_small, row_chunks
 from imgcluster.types import LazyRows, Rows
@@ -21,7 +21,7 @@ _OPPONENTS = {
     "oklab": np.diag([1.25, 3.5, 3.5]),
     "rgb": np.array([[1, 1, 1], [1.22, -1.22, 0], [0.71, 0.71, -1.42]]) * (100 / 255 / 3),
 }
-_STRIP_CHUNKS = 8
+_STRIP_PIXELS = 1 << 20  # Borders are refined in strips, whose size has a slight effect on them.
 
 
 def _edges(length: int, parts: int) -> NDArray[np.int64]:
@@ -180,7 +180,8 @@ def refine(
 
     Without ``owners``, each piece is its own.
     """
-    width, strips = pieces.shape[1], row_chunks(pieces, _STRIP_CHUNKS)
+    height, width = pieces.shape
+    strips = spans(height, max(1, _STRIP_PIXELS // width))
     table = np.empty(0, np.int32) if owners is None else np.append(-1, owners).astype(np.int32)
 
     def refine_strip(rows: slice) -> None:
