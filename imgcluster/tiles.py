@@ -4,7 +4,7 @@ If a result depends only on the pixels within the halo, it is the same however t
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,16 @@ class Window:
     def top(self) -> int:
         """The core's first row in the whole, or its first slice in a volume."""
         return int(self.origin[0] + self.core[0].start)
+
+
+def widened(box: Box, halos: Sequence[int], shape: Sequence[int]) -> tuple[Box, Box]:
+    """Return a box with as much halo as fits in ``shape``, and where the box lies within that."""
+    outer = tuple(
+        slice(max(span.start - halo, 0), min(span.stop + halo, length))
+        for span, halo, length in zip(box, halos, shape, strict=True)
+    )
+    pairs = zip(box, outer, strict=True)
+    return outer, tuple(slice(own.start - by.start, own.stop - by.start) for own, by in pairs)
 
 
 def windows(
@@ -68,6 +78,18 @@ def windows(
         across = [slice(0, size) for size in pixels.shape[1:-1]]
         core = slice(rows.start - start, rows.stop - start)
         yield Window(pixels, (start, *[0] * len(across)), (core, *across))
+
+
+def gathered(strips: Iterator[NDArray[Any]], length: int) -> NDArray[Any]:
+    """Join strips of ``length`` rows in all, as they come; holding them would double the memory."""
+    first = next(strips)
+    if len(first) == length:
+        return first
+    whole, top = np.empty((length, *first.shape[1:]), first.dtype), 0
+    for strip in chain([first], strips):
+        whole[top : top + len(strip)] = strip
+        top += len(strip)
+    return whole
 
 
 def tiles(window: Window, sides: Sequence[int], halos: Sequence[int]) -> list[Window]:

@@ -12,12 +12,14 @@ from imgcluster.filters import Planes
 from imgcluster.kernels import islands, lines, mixtures
 from imgcluster.kernels import planes as plane_kernel
 from imgcluster.reconstruct.restoring import SHARP, Degradation, choose_restorer
+from imgcluster.tiles import Box, widened
 
 Array = NDArray[np.float64]
 Labels = NDArray[np.int32]
 
 _CLEAN_MARGIN = 6.0  # Beyond this many standard deviations, not one pixel in a billion strays.
 _MOST_MIXED_CLASSES = 64  # the bits of a word
+_JUDGING = 2  # how far `mixtures.judge` looks
 # Tuned with benchmarks/classes.py.
 _UNRESOLVED_GAP = 0.5  # Centres closer than this many times the noise cut up one class.
 _RING_STEEPNESS = 0.7  # as a share of a bare edge's
@@ -81,29 +83,45 @@ class Denoiser:
         self._draws_lines = is_distinct and not degradation.slice_step
         self._speck_sides = (4 + 2 * np.array(restorer.smooth)).astype(np.int32)
 
-        mending = self._edge_width + 2 if self._may_be_mixed.any() else 0
-        mending += lines.REACH if self._draws_lines else 0
+        self._ring_reach = self._edge_width + _JUDGING if self._may_be_mixed.any() else 0
+        mending = self._ring_reach + (lines.REACH if self._draws_lines else 0)
         z, y, x = (restorer.reach(i) + mending + int(self._speck_sides[i]) for i in range(3))
         self.halos = (z if degradation.slice_step else 0, y, x)
+
+    @property
+    def speck_halos(self) -> list[int]:
+        """The part of ``halos`` that `without_specks` needs; `drafted` needs the rest."""
+        return [int(side) for side in self._speck_sides]
 
     def __call__(self, planes: Planes) -> Labels:
         """Return the (depth, h, w) labels of (axes, depth, h, w) planes."""
         if self.is_pixelwise:
             return nearest_centers(planes, self._centers)
         restored = self._restorer(planes)
-        labels = nearest_centers(restored, self._centers)
-        if self._may_be_mixed.any():
-            self._remove_rings(restored, labels)
+        labels = self._without_rings(restored)
         if not self._draws_lines:
             del restored
-            return self._without_specks(planes, labels)
+            return self.without_specks(planes, labels)
         labels, is_line = self._with_lines(planes, restored, labels)
-        out = self._without_specks(planes, labels)
+        out = self.without_specks(planes, labels)
         np.copyto(out, labels, where=is_line)  # A slanting line is many small pieces.
         return out
 
-    def _remove_rings(self, restored: Planes, labels: Labels) -> None:
-        places = np.flatnonzero(_among_three(labels, len(self._centers), self._edge_width))
+    def drafted(self, planes: Planes, core: Box) -> Labels:
+        """Return the labels of a block's core, specks and all. Most of a block may be halo."""
+        box, core = widened(core, [self._ring_reach] * 3, planes.shape[1:])
+        return self._without_rings(self._restorer(planes, box), core)[core]
+
+    def _without_rings(self, restored: Planes, core: Box | None = None) -> Labels:
+        labels = nearest_centers(restored, self._centers)
+        if not self._may_be_mixed.any():
+            return labels
+        is_doubtful = _among_three(labels, len(self._centers), self._edge_width)
+        if core:
+            is_needed = np.zeros(labels.shape, bool)
+            is_needed[widened(core, [_JUDGING] * 3, labels.shape)[0]] = True
+            is_doubtful &= is_needed
+        places = np.flatnonzero(is_doubtful)
         places = places[self._may_be_mixed[labels.reshape(-1)[places]]]
         steepness, better = np.zeros(labels.shape, np.float32), np.empty(len(places), np.int32)
         noise = self._noise_gain * self._degradation.noises.max()
@@ -118,6 +136,7 @@ class Denoiser:
                 rim, inner = side[:_SLIVER], side[_SLIVER]
                 is_cut = self._may_be_mixed[rim] & (side[_SLIVER + 1] == inner)
                 np.copyto(rim, inner, where=is_cut)
+        return labels
 
     def _with_lines(
         self, planes: Planes, restored: Planes, labels: Labels
@@ -142,7 +161,7 @@ class Denoiser:
         )
         return out, strengths > 0
 
-    def _without_specks(self, planes: Planes, labels: Labels) -> Labels:
+    def without_specks(self, planes: Planes, labels: Labels) -> Labels:
         limits = (_SPECK_SIGNIFICANCE * self._degradation.noises).astype(np.float32)
         out, seen = labels.copy(), np.zeros(labels.shape, np.uint8)
         islands.remove(

@@ -12,6 +12,7 @@ from imgcluster.cluster.quantiles import quantile
 from imgcluster.filters import Planes, gaussian, radius, taps
 from imgcluster.frozen import frozen
 from imgcluster.kernels import mixtures
+from imgcluster.tiles import Box, widened
 
 Array = NDArray[np.float64]
 Sigmas = tuple[float, float, float]  # along z, y and x, in pixels
@@ -75,13 +76,17 @@ class Restorer:
     wide: Sigmas
     amount: float
 
-    def __call__(self, planes: Planes) -> Planes:
+    def __call__(self, planes: Planes, box: Box | None = None) -> Planes:
+        """Restore (axes, depth, h, w) planes, or only a box of them."""
         smooth = gaussian(planes, self.smooth)
-        if not self.amount:
-            return smooth
-        restored = gaussian(smooth, self.wide)
-        mixtures.sharpen(planes, smooth, self.amount, restored)
-        return restored
+        if box:
+            outer, box = widened(box, [radius(sigma) for sigma in self.wide], planes.shape[1:])
+            planes, smooth = (np.ascontiguousarray(each[:, *outer]) for each in (planes, smooth))
+        restored = smooth
+        if self.amount:
+            restored = gaussian(smooth, self.wide)
+            mixtures.sharpen(planes, smooth, self.amount, restored)
+        return np.ascontiguousarray(restored[:, *box]) if box else restored
 
     def reach(self, axis: int) -> int:
         return radius(self.smooth[axis]) + radius(self.wide[axis])

@@ -16,7 +16,8 @@ from imgcluster.pipeline.phases import textures
 from imgcluster.pipeline.phases.describe import describe_classes, describe_levels
 from imgcluster.pipeline.phases.inspection import Inspection, inspect_patches
 from imgcluster.pipeline.phases.labelling import LevelLabeller, Lighting, lighting_of
-from imgcluster.pipeline.phases.strips import Strips, label_strips
+from imgcluster.pipeline.phases.strips import Strips, label_slabs, label_strips
+from imgcluster.tiles import gathered
 from imgcluster.types import NO_LABEL, BandHistogram, Picture
 
 
@@ -55,12 +56,15 @@ class PhaseAssigner(ClassAssigner):
             lighting = lighting_of(self.picture, inspection, model)
         labeller = LevelLabeller(self.picture, inspection, lighting, model)
         self.notes += lighting.notes()
-        self._strips = strips(labeller, labeller.halos)
+        if labeller.halos[0]:
+            steps = labeller.in_two_steps()
+            self._strips = label_slabs(self.picture, steps, model.k, self._mask, options.jobs)
+        else:
+            self._strips = strips(labeller, labeller.halos)
 
     def _classify(self, pixels: NDArray[Any], top: int) -> NDArray[np.int32]:
         """Return the labels of a picture in memory, whose frames are labelled one by one."""
-        parts = [labels for _, _, labels in self._strips]
-        return np.concatenate(parts) if parts[1:] else parts[0]
+        return gathered((labels for _, _, labels in self._strips), len(pixels))
 
     def labeled_strips(self) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
         if not self.picture.strip_rows:

@@ -17,6 +17,7 @@ from imgcluster.pipeline.assign.assigner import Outcome
 from imgcluster.pipeline.assign.classes import ClassAssigner, with_bands
 from imgcluster.pipeline.strokes import own_source, teaching_notes
 from imgcluster.pipeline.teach.model import fit_examples
+from imgcluster.tiles import gathered
 from imgcluster.types import NO_LABEL, Picture
 
 Strip = tuple[NDArray[Any], NDArray[np.int32]]  # pixels and their labels
@@ -57,7 +58,8 @@ class TaughtAssigner(ClassAssigner):
     def labeled_strips(self) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
         strips, top = self._classified(), 0
         if not self.picture.strip_rows:  # A picture in memory is one strip.
-            strips = iter([(self.picture.pixels[:], np.concatenate([each for _, each in strips]))])
+            labels = gathered((each for _, each in strips), self.picture.size[0])
+            strips = iter([(self.picture.pixels[:], labels)])
         elif self.picture.stack:  # A stack's strips are whole planes.
             strips = _regrouped(strips, self.picture.frames()[0].stop)
         for pixels, self._found in strips:

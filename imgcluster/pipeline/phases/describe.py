@@ -23,6 +23,7 @@ from imgcluster.types import BandHistogram, Picture, Summary
 
 _FEW_VALUES = 16
 _MOST_FILES = 24  # Past this many, their samples are pooled into one.
+_MANY_PARTS = 16  # Only a long run merges so many at once, and it holds hundreds of samples.
 
 
 @frozen()
@@ -45,6 +46,9 @@ class LevelHistogram(BandHistogram):
         total = replace(self, samples=tuple(samples), takes_exposure=takes_exposure)
         if len(total.samples) > _MOST_FILES:
             return replace(total, samples=tuple(total.pooled()))
+        if len(parts) >= _MANY_PARTS:
+            fewer = (pooling.thinned(sample, is_one_of_many=True) for sample in total.samples)
+            return replace(total, samples=tuple(fewer))
         return total
 
 

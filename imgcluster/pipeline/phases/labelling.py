@@ -18,6 +18,7 @@ from imgcluster.kernels import mixtures
 from imgcluster.kernels import planes as plane_kernel
 from imgcluster.models import LevelModel
 from imgcluster.pipeline.phases.inspection import Inspection, may_differ_in_exposure, unit_places
+from imgcluster.pipeline.phases.strips import TwoSteps
 from imgcluster.reconstruct.denoise import Denoiser
 from imgcluster.reconstruct.restoring import Degradation
 from imgcluster.tiles import Box, Window
@@ -110,6 +111,7 @@ class LevelLabeller:
         self._picture, self._lighting, self._encoding = picture, lighting, model.encoding
         is_identity = np.array_equal(model.phase_labels, range(len(model.phases)))
         self._labels = None if is_identity else model.phase_labels
+        self._phase_count = len(model.phases)
         # Only differences among the centres decide a label, and they span few axes.
         axes = np.eye(picture.bands)
         if (count := min(max(len(model.phases) - 1, 1), mixtures.MOST_AXES)) < picture.bands:
@@ -187,9 +189,32 @@ class LevelLabeller:
             noises *= quantile(gains[:, 0]) / gains.min()
         return Degradation(noises, correlation, (*inspection.blur, inspection.blur[1]), step)
 
-    def __call__(self, tile: Window, known: Mask) -> NDArray[np.int32]:
+    def _tile_planes(self, tile: Window, known: Mask) -> Planes:
         planes = self._planes(tile.pixels[..., : self._picture.bands], self._gains(tile))
         if known is not None and not self._denoiser.is_pixelwise:
             planes = filled(planes, known, self._filling)
-        phases = self._denoiser(planes)
+        return planes
+
+    def _classes(self, phases: NDArray[np.int32]) -> NDArray[np.int32]:
         return phases if self._labels is None else self._labels[phases]
+
+    def __call__(self, tile: Window, known: Mask) -> NDArray[np.int32]:
+        return self._classes(self._denoiser(self._tile_planes(tile, known)))
+
+    def in_two_steps(self) -> TwoSteps:
+        """Return the same work, for a volume whose labels depend on their neighbours."""
+        denoiser = self._denoiser
+
+        def draft(tile: Window, known: Mask) -> NDArray[np.int32]:
+            return denoiser.drafted(self._tile_planes(tile, known), tile.core)
+
+        def finish(tile: Window, known: Mask, drafts: NDArray[Any]) -> NDArray[np.int32]:
+            planes = self._tile_planes(tile, known)
+            return self._classes(denoiser.without_specks(planes, drafts.astype(np.int32)))
+
+        specks = denoiser.speck_halos
+        draft_halos = [halo - own for halo, own in zip(self.halos, specks, strict=True)]
+        finish_halos = [
+            own + radius(sigma) for own, sigma in zip(specks, self._filling, strict=True)
+        ]
+        return TwoSteps(draft, draft_halos, finish, finish_halos, self._phase_count)

@@ -17,6 +17,7 @@ from imgcluster.pipeline.phases.sample import Sample
 from imgcluster.types import Summary
 
 _FILE_POINTS = 1 << 13
+_POINTS_AMONG_MANY = 768, 256  # The pool of a long run has room for no more of each file.
 _POOLED_POINTS = 1 << 15
 _AGREEING_SHARE = 0.6
 _MOST_THIN_LEVELS = 256
@@ -24,9 +25,10 @@ _MOST_THIN_LEVELS = 256
 _SAME_LEVEL = 1 / 8
 
 
-def thinned(sample: Sample) -> Sample:
-    """Return a sample small enough to hold, or send, beside many others."""
-    flats, others = bounded(sample.flats, _FILE_POINTS), bounded(sample.others, _FILE_POINTS)
+def thinned(sample: Sample, is_one_of_many: bool = False) -> Sample:
+    """Return a sample small enough to hold, or send, beside others."""
+    most_flats, most_others = _POINTS_AMONG_MANY if is_one_of_many else (_FILE_POINTS, _FILE_POINTS)
+    flats, others = bounded(sample.flats, most_flats), bounded(sample.others, most_others)
     modes = replace(sample.modes, labels=sample.modes.labels[:0])
     return replace(sample, flats=flats, others=others, modes=modes)
 
