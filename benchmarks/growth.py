@@ -216,6 +216,7 @@ def run(line, source):
             "segment": 4,
             "quantize": 1,
             "shrink": 1,
+            "trace": 1,
             "--cutouts": 4,
             "--overlay": 3,
             "--examples": 5,

@@ -4,9 +4,9 @@ from drawings import BLUE, DOT, GOLD, GREEN, LOGO, RED, WHITE, as_jpeg, drawn, w
 from PIL import Image
 
 import imgcluster
-from imgcluster.features.coverage import NO_INK, premultiplied, unmix
+from imgcluster.features.coverage import NO_INK, bands, premultiplied, unmix
 from imgcluster.features.inks import EXACT
-from imgcluster.kernels import areas
+from imgcluster.kernels import roughness
 
 INKS = {WHITE, RED, BLUE, GOLD}
 
@@ -101,7 +101,7 @@ def test_roughness_is_the_largest_step_to_a_neighbor():
     pixels = premultiplied(straight)
     assert np.array_equal(pixels[..., :3], np.rint(straight[..., :3] * (straight[..., 3:] / 255)))
     rough, counts = np.zeros((7, 9), np.uint8), np.zeros(256, np.int64)
-    areas.roughness(pixels, rough, counts)
+    roughness.measure(pixels, 0, np.zeros((2, 40), np.uint8), rough, counts)
     padded = np.pad(pixels.astype(int), ((1, 1), (1, 1), (0, 0)), "edge")
     beside = [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]]
     assert np.array_equal(rough, np.abs(np.array(beside) - pixels).max((0, 3)))
@@ -114,6 +114,6 @@ def test_unmixing_recovers_the_share_of_each_ink():
     shares[:, 2] = np.linspace(0, 1, 11)
     pixels = np.rint(inks[0] + shares[..., None] * (inks[1] - inks[0].astype(int))).astype(np.uint8)
     cores = np.tile(np.uint8([0, 0, NO_INK, 1, 1]), (11, 1))
-    first, second, share = unmix(pixels, inks, cores, EXACT).blends.transpose(2, 0, 1)
+    first, second, share = unmix(bands(pixels)[0], inks, cores, 3, EXACT).blends.transpose(2, 0, 1)
     found = (first == 1) * (1 - share / 255) + (second == 1) * share / 255
     assert np.abs(found - shares).max() < 0.01

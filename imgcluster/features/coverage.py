@@ -1,20 +1,26 @@
 """How much of each pixel each ink covers. Anti-aliasing says where an edge lies within a pixel."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.frozen import frozen
-from imgcluster.kernels import areas
+from imgcluster.kernels import areas, roughness
 from imgcluster.kernels import unmixing as kernel
+from imgcluster.tiles import Window, windows
 
+# A larger picture is worked on in bands of rows. The halo covers all that a label depends on.
+BAND_PIXELS, HALO = 1 << 20, 12
 NO_INK = 255
 MAX_INKS = 255  # the transparent one included
 _STRAY_BLENDS = 8  # A picture without anti-aliasing may have a few pixels that look like it.
 # What a pixel is, as the kernel numbers them.
 PURE, EDGE, OUTLINE, THIN, STRAY, STRAY_AT_EDGE = range(6)
-REMOTE, PARTIAL = 6, 7  # also counted: pixels with no core nearby, and with some of both inks
+# Also counted: pixels with no core nearby, with some of both inks, and with some of the first.
+REMOTE, PARTIAL, GROUNDED = 6, 7, 8
 
 
 class Tolerances(NamedTuple):
@@ -33,44 +39,109 @@ class Tolerances(NamedTuple):
 
 @frozen()
 class Coverage:
-    """Each pixel as a blend of two inks."""
+    """Each pixel of a band, and of its halo, as a blend of two inks."""
 
+    band: Window
     blends: NDArray[np.uint8]  # (h, w, 3): an ink, another, and the other's share out of 255
     kinds: NDArray[np.uint8]  # (h, w): PURE to STRAY_AT_EDGE
-    counts: NDArray[np.int64]  # of each kind, outside the cores; then REMOTE and PARTIAL
-    tolerances: Tolerances
+    counts: NDArray[np.int64]  # of the band's own pixels outside the cores: PURE to GROUNDED
 
-    @property
-    def is_smoothed(self) -> bool:
-        """Whether edges are anti-aliased, as against stepping from pixel to pixel."""
-        return bool(self.counts[PARTIAL] > _STRAY_BLENDS)
+
+def bands(pixels: NDArray[Any], halo: int = HALO) -> list[Window]:
+    """Cut (h, w, channels) pixels into bands of equal height, which is well above the halo."""
+    height, width = pixels.shape[:2]
+    count = max(min(-(-height * width // BAND_PIXELS), height // (4 * halo)), 1)
+    return list(windows([pixels], height, -(-height // count), halo))
+
+
+def own_rows(band: Window) -> slice:
+    """Return the rows of the picture that a band has without its halo."""
+    return slice(band.top, band.origin[0] + band.core[0].stop)
 
 
 def premultiplied(colors: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Return (..., 3 or 4) colours as premultiplied RGBA, in which blends are straight lines."""
+    """Return (n or h, w, 3 or 4) colours as premultiplied RGBA, in which blends are straight."""
     out = np.empty((*colors.shape[:-1], 4), np.uint8)
     if out.size:
-        rows = np.ascontiguousarray(colors).reshape(-1, colors.shape[-1])
-        areas.premultiply(rows, out.reshape(-1, 4))
+        roughness.premultiply(*((colors, out) if out.ndim == 3 else (colors[None], out[None])))
     return out
 
 
-def unmix(
+def grow_cores(
     pixels: NDArray[np.uint8],
     inks: NDArray[np.uint8],
     cores: NDArray[np.uint8],
     tolerances: Tolerances,
-) -> Coverage:
-    """Explain premultiplied pixels by premultiplied inks, preferring those that occur nearby.
+) -> int:
+    """Extend cores over the pixels that are all but their ink, in place; count the rest."""
+    return int(areas.grow_cores(pixels, premultiplied(inks), tolerances.radius // 2, cores))
 
-    ``cores`` holds the ink of each pixel that is known to be of one, else NO_INK. It is extended.
+
+def unmix(
+    band: Window,
+    inks: NDArray[np.uint8],
+    cores: NDArray[np.uint8],
+    cored: int,
+    tolerances: Tolerances,
+) -> Coverage:
+    """Explain a band's pixels by the inks, preferring those that occur nearby.
+
+    ``cores`` holds the ink of each pixel that is known to be of one of the first ``cored``.
     """
-    kernel.grow_cores(pixels, inks, tolerances.radius // 2, cores)
-    blends, kinds = np.empty((*cores.shape, 3), np.uint8), np.zeros_like(cores)
-    counts = np.zeros(PARTIAL + 1, np.int64)
+    blends, kinds = np.empty((*cores.shape, 3), np.uint8), np.zeros(cores.shape, np.uint8)
+    counts, rows = np.zeros(GROUNDED + 1, np.int64), band.core[0]
     _, radius, blend, chroma, reach = tolerances
-    kernel.unmix(pixels, inks, cores, reach, radius, chroma, blend**2, blends, kinds, counts)
-    return Coverage(blends, kinds, counts, tolerances)
+    known = premultiplied(band.pixels), premultiplied(inks), cores, cored, rows.start, rows.stop
+    kernel.unmix(*known, reach, radius, chroma, blend**2, blends, kinds, counts)
+    return Coverage(band, blends, kinds, counts)
+
+
+class Unmixer:
+    """A picture, its inks and their cores. Coverage is too large to keep, unless it is one band."""
+
+    def __init__(
+        self,
+        pixels: NDArray[np.uint8],
+        inks: NDArray[np.uint8],
+        cores: NDArray[np.uint8],
+        cored: int,
+        tolerances: Tolerances,
+    ) -> None:
+        self.pixels, self.inks, self.cores = pixels, inks, cores
+        self.cored, self.tolerances = cored, tolerances
+        self._whole: Coverage | None = None
+        self._counts: NDArray[np.int64] | None = None
+
+    def with_inks(self, more: NDArray[np.uint8]) -> "Unmixer":
+        """Add inks that have no cores."""
+        inks = np.concatenate([self.inks, more])
+        return Unmixer(self.pixels, inks, self.cores, self.cored, self.tolerances)
+
+    def coverage(self, band: Window) -> Coverage:
+        found = self._whole or unmix(
+            band, self.inks, self.cores[band.box[0]], self.cored, self.tolerances
+        )
+        if band.core[0].stop - band.core[0].start == len(self.pixels):
+            self._whole = found
+        return found
+
+    def __iter__(self) -> Iterator[Coverage]:
+        counts = np.zeros(GROUNDED + 1, np.int64)
+        for coverage in map(self.coverage, bands(self.pixels)):
+            counts += coverage.counts
+            yield coverage
+        self._counts = counts
+
+    def counts(self) -> NDArray[np.int64]:
+        """Return those of `Coverage`, for the whole picture."""
+        if self._counts is None:
+            return np.asarray(sum(coverage.counts for coverage in self))
+        return self._counts
+
+    def is_smoothed(self) -> bool:
+        """Say whether edges are anti-aliased, as against stepping from pixel to pixel."""
+        parts = (part.counts for part in self) if self._counts is None else [self._counts]
+        return any(total > _STRAY_BLENDS for total in accumulate(part[PARTIAL] for part in parts))
 
 
 def blend_errors(

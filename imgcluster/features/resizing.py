@@ -1,7 +1,9 @@
 """Scaling a picture to fit a size, or to fill it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +11,13 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from imgcluster.features.display import visible
-from imgcluster.parallel import chunks, spans, thread_map
+from imgcluster.parallel import CHUNK_PIXELS, chunks, lazy_thread_map, spans, thread_map
+from imgcluster.tiles import windows
 from imgcluster.types import Picture, full_alpha
 
 _COLUMNS_A_TASK = 256
+_BAND_PIXELS = 4 * CHUNK_PIXELS
+_FILTER_REACH = 3  # Lanczos's, in the larger of the old and the new pixels
 _FLAT_SHARE = 0.5  # In a graphic, at least this share of pixels equal their neighbours.
 
 
@@ -52,28 +57,55 @@ def resized(picture: Picture, across: Cut, down: Cut, jobs: int | None) -> Pictu
     frames = picture.frames()
     if (across, down) == (Cut(0, *[picture.size[1]] * 2), Cut(0, *[frames[0].stop] * 2)):
         return picture
-    scaler = _Scaler(picture)
-    narrow = np.concatenate(
-        [
-            part
-            for _, strip in picture.strips()
-            for part in thread_map(
-                partial(scaler.across, strip, across), chunks(len(strip), strip.shape[1], 4), jobs
-            )
-        ]
-    )
-    parts = [(rows, part) for rows in frames for part in spans(across.length, _COLUMNS_A_TASK)]
-    done = iter(thread_map(lambda part: scaler.down(narrow[part], down), parts, jobs))
-    columns = range(len(parts) // len(frames))
+    scaler, shape = _Scaler(picture), (down.length, across.length, picture.pixels.shape[2])
+    out = np.empty((len(frames), *shape), picture.pixels.dtype)
+    for rows, frame in zip(frames, out, strict=True):
+        _scale_down(scaler, _narrowed(scaler, picture, rows, across, jobs), rows, down, frame, jobs)
     to_old = across.scale, 0, across.start, 0, down.scale, down.start
     return replace(
         picture,
-        pixels=np.concatenate([np.hstack([next(done) for _ in columns]) for _ in frames]),
+        pixels=out.reshape(-1, *shape[1:]),
         strip_rows=None,
         color_table=None,
         indices=None,
         calibration=picture.calibration and picture.calibration.moved(to_old),
     )
+
+
+def _narrowed(
+    scaler: "_Scaler", picture: Picture, frame: slice, across: Cut, jobs: int | None
+) -> Iterator[NDArray[Any]]:
+    """Yield a frame's rows in strips, at their new width."""
+    step = picture.strip_rows or frame.stop
+    for top in range(frame.start, frame.stop, step):
+        strip = picture.pixels[top : min(top + step, frame.stop)]
+        parts = chunks(len(strip), max(strip.shape[1], across.length))
+        yield from lazy_thread_map(partial(scaler.across, strip, across), parts, jobs)
+
+
+def _scale_down(
+    scaler: "_Scaler",
+    strips: Iterator[NDArray[Any]],
+    frame: slice,
+    down: Cut,
+    out: NDArray[Any],
+    jobs: int | None,
+) -> None:
+    """Fill ``out`` a band at a time, with the new rows whose middles lie in each."""
+    halo, columns = ceil(_FILTER_REACH * max(down.scale, 1)) + 1, out.shape[1]
+    step = max(int(_BAND_PIXELS * min(down.scale, 1)) // columns, halo)
+    middles = down.start + (np.arange(down.length) + 0.5) * down.scale
+
+    def fill(values: NDArray[Any], cut: Cut, rows: slice, part: slice) -> None:
+        out[rows, part] = scaler.down(values[:, part], cut)
+
+    for band in windows(strips, frame.stop - frame.start, step, halo):
+        first, stop = middles.searchsorted([band.top, band.top + step]).tolist()
+        start, end = (down.start + row * down.scale - band.origin[0] for row in (first, stop))
+        if first < stop:
+            cut = Cut(start, min(end, len(band.pixels)), stop - first)
+            work = partial(fill, band.pixels, cut, slice(first, stop))
+            thread_map(work, spans(columns, _COLUMNS_A_TASK), jobs)
 
 
 class _Scaler:

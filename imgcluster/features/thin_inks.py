@@ -4,6 +4,7 @@ They are the boldest of the pixels that no blend of the other inks explains. The
 on benchmarks/tracing.py.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,20 +14,26 @@ from imgcluster.color import LUMA, with_alpha
 from imgcluster.features.coverage import (
     NO_INK,
     OUTLINE,
+    PURE,
+    REMOTE,
     STRAY,
     STRAY_AT_EDGE,
     THIN,
     Coverage,
+    Unmixer,
+    bands,
     blend_errors,
+    own_rows,
     premultiplied,
 )
+from imgcluster.kernels import inks as kernel
 from imgcluster.runs import encode_runs, find_pieces
 
 Colors = NDArray[np.uint8]  # (n, 4)
 
 MOST_THIN_INKS = 48
-_MOST_TRIES = 16
-_MOST_STRAYS = 20_000  # that are looked at
+_MOST_TRIES, _MOST_STROKE_TRIES = 16, 200
+_MOST_STRAYS, _MOST_STROKES = 20_000, 20_000  # that are looked at
 _ROUNDING = 3  # how far a blend that was saved without loss may be from its line
 _SHADOW_SLACK, _SHADOW_DEEPENING = 12, 2  # levels; times the deepest shade nearby
 _ACCIDENTAL_BLENDS = 4
@@ -38,46 +45,35 @@ _LEAST_STROKE, _LEAST_NOISY_PIXELS = 6, 16  # pixels; of all an ink's strokes
 
 class ThinInks(NamedTuple):
     colors: Colors
-    areas: list[float]
+    areas: list[float]  # half the pixels that each explains
     fringe: float = 0  # pixels that blend an ink with a backdrop which has been cut away
 
 
-def _distinct(colors: Colors) -> tuple[Colors, NDArray[np.intp]]:
-    words, counts = np.unique(np.ascontiguousarray(colors).view(np.uint32), return_counts=True)
-    return words.view(np.uint8).reshape(-1, 4), counts
+def _loose_colors(unmixer: Unmixer) -> tuple[Colors, NDArray[np.int64]] | None:
+    """Return the colours outside the cores and their counts, unless they are too many."""
+    colors, counts = np.empty((MOST_THIN_INKS, 4), np.uint8), np.zeros(MOST_THIN_INKS, np.int64)
+    found = kernel.count_loose(unmixer.pixels, unmixer.cores, unmixer.cored, colors, counts)
+    return None if found > MOST_THIN_INKS else (colors[:found], counts[:found])
 
 
-def _mixes_three(
-    color: NDArray[np.uint8], base: NDArray[np.uint8], inks: Colors, slack: float = _ROUNDING
-) -> bool:
-    """Say whether a colour is a mix of a base and two inks, as at a seam or a junction."""
-    arms, target = inks - base.astype(float), color - base.astype(float)
-    products, along = arms @ arms.T, arms @ target
-    squares = products.diagonal()
-    determinants = np.maximum(np.outer(squares, squares) - products**2, 1)
-    first = (along[:, None] * squares - products * along) / determinants
-    errors = target @ target - first * along[:, None] - first.T * along
-    is_inside = (first > 0) & (first.T > 0) & (first + first.T < 1.02)
-    return bool((is_inside & (errors <= slack**2)).any())
-
-
-def of_pixel_art(
-    picture: NDArray[np.uint8], inks: Colors, cores: NDArray[np.uint8]
-) -> ThinInks | None:
+def of_pixel_art(unmixer: Unmixer) -> ThinInks | None:
     """Where few colours lie outside the cores, each is an ink unless it is an exact blend."""
-    colors, counts = _distinct(with_alpha(picture[cores == NO_INK]))
-    if len(colors) > MOST_THIN_INKS:
+    if not (loose := _loose_colors(unmixer)):
         return None
-    known, levels, kept = premultiplied(inks), premultiplied(colors), []
-    boldness = blend_errors(levels, known[[0] * len(levels)], known[:1], 1)
-    for row in np.argsort(-boldness, kind="stable"):
-        is_blend = blend_errors(levels[[row] * len(known)], known, known, 1).min() <= _ROUNDING
-        if not is_blend and not any(_mixes_three(levels[row], base, known) for base in known[:8]):
-            known = np.vstack([known, levels[row]])
-            kept.append(row)
+    colors, counts = loose
+    levels, kept = premultiplied(np.concatenate([unmixer.inks, colors])), np.empty_like(counts)
+    kept = kept[: kernel.keep_unmixed(levels, len(unmixer.inks), _ROUNDING, kept)]
     if len(colors) - len(kept) > _ACCIDENTAL_BLENDS + len(kept) // 2:  # It is anti-aliased.
         return None
     return ThinInks(colors[kept], counts[kept].tolist())
+
+
+def _coverages(unmixer: Unmixer, has_faint_edges: bool) -> Iterator[Coverage]:
+    """What lies between the modes of one smooth area is no thin ink."""
+    for coverage in unmixer:
+        if has_faint_edges:
+            coverage.kinds[unmixer.cores[coverage.band.box[0]] != NO_INK] = PURE
+        yield coverage
 
 
 def _noisy_misses(colors: Colors, bases: Colors, inks: Colors) -> NDArray[np.float32]:
@@ -89,43 +85,58 @@ def _noisy_misses(colors: Colors, bases: Colors, inks: Colors) -> NDArray[np.flo
     return blend_errors(softened, bases, faded, 1) * np.float32(_OVERSHOOT)
 
 
-def of_strokes(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> ThinInks:
-    """Under noise no one pixel can be trusted, so each connected stroke gives one colour."""
-    is_thin = coverage.kinds >= OUTLINE
+def _strokes(coverage: Coverage, known: Colors, faintest: float) -> NDArray[np.int32]:
+    """Return a row for each bold stroke in a band: its colour, that of its ground, and its size."""
+    rows = coverage.band.core[0]
+    is_thin = coverage.kinds[rows] >= OUTLINE
     if not is_thin.any():
-        return ThinInks(inks[:0], [])
+        return np.empty((0, 9), np.int32)
     runs = encode_runs(is_thin.view(np.uint8))
     is_run = runs.labels == 1
     pieces = np.repeat(find_pieces(runs)[0][is_run], runs.lengths[is_run])
     _, strokes, sizes = np.unique(pieces, return_inverse=True, return_counts=True)
-    known = premultiplied(inks)
-    pixels = premultiplied(picture[is_thin]).astype(np.float32)
-    grounds = known[coverage.blends[is_thin, 0]]
+    pixels = premultiplied(coverage.band.pixels[rows][is_thin]).astype(np.float32)
+    grounds = known[coverage.blends[rows][is_thin, 0]]
     # The boldest pixels count for the most: they are the nearest to being all ink.
     weights = np.square(np.square(pixels - grounds).sum(1)) + 1e-6
 
-    def means(values: NDArray[Any]) -> Colors:
+    def means(values: NDArray[Any]) -> NDArray[np.float64]:
         sums = [np.bincount(strokes, weights * column) for column in values.T]
-        return np.asarray(np.rint(sums / np.bincount(strokes, weights)).T, np.uint8, order="C")
+        return np.asarray(np.rint(sums / np.bincount(strokes, weights)).T)
 
+    colors, bases = means(pixels), means(grounds)
+    is_bold = (sizes >= _LEAST_STROKE) & (np.linalg.norm(colors - bases, axis=1) > faintest)
+    is_alone = np.isin(coverage.kinds[rows][is_thin], (THIN, STRAY))  # not bled from an edge
+    is_bold &= np.bincount(strokes, is_alone) > 0.7 * sizes
+    return np.asarray(np.column_stack([colors, bases, sizes])[is_bold], np.int32)
+
+
+def of_strokes(unmixer: Unmixer, has_faint_edges: bool) -> ThinInks:
+    """Under noise no one pixel can be trusted, so each connected stroke gives one colour."""
+    known, strokes = premultiplied(unmixer.inks), np.empty((0, 9), np.int32)
+    for coverage in _coverages(unmixer, has_faint_edges):
+        strokes = np.vstack([strokes, _strokes(coverage, known, 1.5 * unmixer.tolerances.blend)])
+        if len(strokes) > _MOST_STROKES:
+            strokes = strokes[np.argsort(-strokes[:, 8], kind="stable")[:_MOST_STROKES]]
+    colors, bases = strokes[:, :4].astype(np.uint8), strokes[:, 4:8].astype(np.uint8)
+    sizes, is_left = strokes[:, 8], np.ones(len(strokes), bool)
+    boldness = np.sqrt(np.square(colors.astype(np.float32) - bases).sum(1))
+    slack = _SMEAR * boldness + unmixer.tolerances.radius
     thin: list[NDArray[np.uint8]] = []
     areas: list[float] = []
-    colors, bases = means(pixels), means(grounds)
-    boldness = np.sqrt(np.square(colors.astype(np.float32) - bases).sum(1))
-    slack = _SMEAR * boldness + coverage.tolerances.radius
-    is_left = (sizes >= _LEAST_STROKE) & (boldness > 1.5 * coverage.tolerances.blend)
-    is_alone = np.isin(coverage.kinds[is_thin], (THIN, STRAY))  # not bled from an edge
-    is_left &= np.bincount(strokes, is_alone) > 0.7 * sizes
-    while len(thin) < _MOST_TRIES:
-        is_left &= _noisy_misses(colors, bases, known) > slack
-        if not is_left.any():
+    tried = 0
+    for _ in range(_MOST_STROKE_TRIES):
+        if tried < len(known):
+            is_left &= _noisy_misses(colors, bases, known[tried:]) > slack
+            tried = len(known)
+        if len(thin) == _MOST_TRIES or not is_left.any():
             break
         surest = int(np.where(is_left, boldness**2 * np.sqrt(sizes), -1).argmax())
         is_alike = is_left & (_noisy_misses(colors, bases, colors[surest, None]) <= slack)
         is_alike[surest] = True
         is_left &= ~is_alike
         size = sizes[is_alike].sum()
-        is_seam = size < _SURELY_NO_SEAM * 5 and _mixes_three(
+        is_seam = size < _SURELY_NO_SEAM * 5 and kernel.mixes_three(
             colors[surest], bases[surest], known, slack[surest]
         )
         # JPEG bleeds a shape's hue into corners beside it, so a speck counts only on the ground.
@@ -140,22 +151,18 @@ def of_strokes(picture: NDArray[np.uint8], inks: Colors, coverage: Coverage) -> 
 
 
 def _are_shadow(
-    picture: NDArray[np.uint8],
-    inks: Colors,
-    cores: NDArray[np.uint8],
-    places: NDArray[np.intp],
-    sides: Colors,
+    unmixer: Unmixer, places: NDArray[np.intp], colors: Colors, sides: Colors
 ) -> NDArray[np.bool_]:
     """Flag the pixels that a shadow nearby explains, as it deepens into a narrow place."""
+    picture, inks, cores = unmixer.pixels, premultiplied(unmixer.inks), unmixer.cores
     (height, width), offsets = cores.shape, np.array([-6, -3, 0, 3, 6])
     rows = np.clip(places[:, None] // width + offsets.repeat(5), 0, height - 1)
     columns = np.clip(places[:, None] % width + np.tile(offsets, 5), 0, width - 1)
     grounds = inks.take(cores[rows, columns], axis=0, mode="clip").astype(np.float32)
     shades = premultiplied(picture[rows, columns]) - grounds
-    shades[cores[rows, columns] == NO_INK] = 0
+    shades[cores[rows, columns] >= unmixer.cored] = 0
     deepest = np.arange(len(places)), np.abs(shades).max(2).argmax(1)
     ground, shade = grounds[deepest], shades[deepest]
-    colors = premultiplied(picture.reshape(-1, picture.shape[2])[places])
     is_shadow = np.zeros(len(places), bool)
     for side in sides:
         arms = np.stack([side - ground, shade], axis=2)
@@ -166,24 +173,38 @@ def _are_shadow(
     return np.asarray(is_shadow & (np.abs(shade).max(1) > _SHADOW_SLACK))
 
 
-def of_strays(
-    picture: NDArray[np.uint8],
-    inks: Colors,
-    coverage: Coverage,
-    shaded_cores: NDArray[np.uint8] | None,
-) -> ThinInks:
+def _strays(unmixer: Unmixer, has_faint_edges: bool) -> tuple[NDArray[np.intp], int]:
+    """Sample the strays: a row of place, two inks and kind for each. Also returns the step."""
+    strays, step, seen = np.empty((0, 4), np.intp), 1, 0
+    for coverage in _coverages(unmixer, has_faint_edges):
+        if not coverage.counts[STRAY:REMOTE].any():
+            continue
+        rows = coverage.band.core[0]
+        places = np.flatnonzero(coverage.kinds[rows] >= STRAY)
+        while seen + len(places) > step * _MOST_STRAYS:
+            strays, step = strays[::2], 2 * step
+        places, seen = places[-seen % step :: step], seen + len(places)
+        inks, kinds = coverage.blends[rows].reshape(-1, 3)[places, :2], coverage.kinds[rows]
+        first = coverage.band.top * kinds.shape[1]
+        strays = np.vstack([strays, np.column_stack([first + places, inks, kinds.take(places)])])
+    return strays, step
+
+
+def _has_hard_alpha(pixels: NDArray[np.uint8]) -> bool:
+    return not any((pixels[own_rows(band), :, 3] % 255).any() for band in bands(pixels))
+
+
+def of_strays(unmixer: Unmixer, has_faint_edges: bool, is_shaded: bool) -> ThinInks:
     """Without noise, the boldest pixel of a stroke is its ink, or as near as can be known."""
-    tolerances, places = coverage.tolerances, np.flatnonzero(coverage.kinds >= STRAY)
-    if not len(places):
-        return ThinInks(inks[:0], [])
-    step = 1 + len(places) // _MOST_STRAYS
-    places = places[::step]
-    straight = with_alpha(picture.reshape(-1, picture.shape[2])[places])
-    colors, known = premultiplied(straight), premultiplied(inks)
-    sides = known[coverage.blends.reshape(-1, 3)[places, :2].T]
-    is_alone = coverage.kinds.reshape(-1)[places] != STRAY_AT_EDGE
+    tolerances, (strays, step) = unmixer.tolerances, _strays(unmixer, has_faint_edges)
+    if not len(strays):
+        return ThinInks(unmixer.inks[:0], [])
+    places, is_alone = strays[:, 0], strays[:, 3] != STRAY_AT_EDGE
+    straight = with_alpha(unmixer.pixels[np.divmod(places, unmixer.cores.shape[1])])
+    colors, known = premultiplied(straight), premultiplied(unmixer.inks)
+    sides = known.take(strays[:, 1:3].T, axis=0)
     is_cut = sides[..., 3] == 0
-    if is_cut.any() and not (picture[..., 3] % 255).any():
+    if is_cut.any() and _has_hard_alpha(unmixer.pixels):
         # Hard transparency was cut from a backdrop, and the edges are still blends with that.
         is_rim = is_cut.any(0) & ~is_cut.all(0)
         distances = np.abs(colors - sides.max(0).astype(int)).sum(1) * (is_rim & ~is_alone)
@@ -201,8 +222,8 @@ def of_strays(
     boldness = np.sqrt(np.square(colors.astype(np.float32) - sides[0]).sum(1))
     slack = tolerances.blend / 2
     is_left = (misses(known) > slack) & ~is_fringe
-    if shaded_cores is not None:
-        is_left &= ~_are_shadow(picture, known, shaded_cores, places, sides)
+    if is_shaded:
+        is_left &= ~_are_shadow(unmixer, places, colors, sides)
     thin: list[NDArray[np.uint8]] = []
     areas: list[float] = []
     for _ in range(_MOST_TRIES):
@@ -214,9 +235,12 @@ def of_strays(
         count, alone = int(is_explained.sum()), int((is_explained & is_alone).sum())
         repeats = (colors[is_explained] == colors[boldest]).all(1).sum()
         is_ink = alone >= 3 or (alone and count == repeats) or repeats >= 6
-        is_ink = is_ink and (count > 1 or shaded_cores is None)
+        is_ink = is_ink and (count > 1 or not is_shaded)
         if is_ink and alone < _SURELY_NO_SEAM:
-            is_ink = not any(_mixes_three(colors[boldest], side[boldest], known) for side in sides)
+            is_ink = not any(
+                kernel.mixes_three(colors[boldest], side[boldest], known, _ROUNDING)
+                for side in sides
+            )
         if is_ink:
             thin.append(straight[boldest])
             areas.append(step * count / 2)

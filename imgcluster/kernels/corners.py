@@ -60,13 +60,15 @@ def place_junctions(
 ) -> None:
     """Move each junction to where its borders, carried straight on, come nearest to meeting.
 
-    ``junctions`` numbers each border's two ends, -1 for a loop. Directions are taken over ``span``
-    points. ``sums`` (junctions, 5) starts as zeros. Junctions on the frame of ``size`` stay on it.
+    ``junctions`` numbers each border's two ends, -1 to leave one. Directions are taken over
+    ``span`` points. ``sums`` (junctions, 5) starts as zeros. None leaves the frame of ``size``.
     """
     with cython.nogil:
         for border in range(junctions.shape[0]):
             inner = starts[border + 1] - starts[border] - 2
-            for end in range(2 if junctions[border, 0] >= 0 else 0):
+            for end in range(2):
+                if junctions[border, end] < 0:
+                    continue
                 tip = starts[border + 1] - 1 if end else starts[border]
                 step: Index = -1 if end else 1
                 near: Index = 1
@@ -89,7 +91,9 @@ def place_junctions(
                     total[3] += x * offset
                     total[4] += y * offset
         for border in range(junctions.shape[0]):
-            for end in range(2 if junctions[border, 0] >= 0 else 0):
+            for end in range(2):
+                if junctions[border, end] < 0:
+                    continue
                 tip = starts[border + 1] - 1 if end else starts[border]
                 total = cython.address(sums[junctions[border, end], 0])
                 point: Point = points[tip]
@@ -186,7 +190,7 @@ class _Chain:
 def sharpen(
     points: Point[::1],
     starts: cython.const[cython.int][::1],
-    junctions: cython.const[cython.int][:, ::1],
+    is_loop: cython.const[cython.uchar][::1],
     span: Index,
     least_turn: cython.double,
     scores: cython.double[::1],
@@ -207,14 +211,14 @@ def sharpen(
     apex = cython.declare(Point)
     count: Index = 0
     with cython.nogil:
-        for border in range(junctions.shape[0]):
+        for border in range(is_loop.shape[0]):
             out_starts[border] = count
             head: Index = starts[border]
             tail: Index = starts[border + 1] - 1
-            chain.is_loop = junctions[border, 0] < 0 and tail - head > 3
+            chain.is_loop = is_loop[border] and tail - head > 3
             if chain.is_loop:
                 head, tail = head + 1, tail - 1
-            elif junctions[border, 0] >= 0:
+            elif not is_loop[border]:
                 start, stop = points[head], points[tail]
                 while head + 1 < tail and _length(points[head + 1] - start) < JUNCTION_BLUR:
                     head += 1
@@ -303,7 +307,7 @@ def sharpen(
             elif not is_corner[out_starts[border]]:
                 out[count] = out[out_starts[border]]
                 count += 1
-        out_starts[junctions.shape[0]] = count
+        out_starts[is_loop.shape[0]] = count
 
 
 def smooth(

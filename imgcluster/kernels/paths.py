@@ -2,21 +2,14 @@
 """Fitted borders (see `beziers`) as SVG path data, in layers that run under those above them."""
 
 import cython
-from cython.cimports.libc.math import NAN, isnan, llround, sqrt
+from cython.cimports.libc.math import isnan, llround
 
 Index = cython.typedef(cython.Py_ssize_t)
 Point = cython.typedef(cython.doublecomplex)
 
 LEAST_UNDERLAP = cython.declare(cython.const[cython.double], 0.2)  # pixels
 END_DEPTH = cython.declare(cython.const[cython.double], 1.5)  # the most, beside a junction
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _length(vector: Point) -> cython.double:
-    return sqrt(vector.real * vector.real + vector.imag * vector.imag)
+WAITING = cython.declare(cython.const[cython.int], 1024)  # points
 
 
 @cython.cfunc
@@ -67,13 +60,107 @@ def find_covered_holes(
 
 @cython.final
 @cython.cclass
+class _Writer:
+    """Writes relative commands. Places are whole units, so rounding errors never add up."""
+
+    text: cython.p_uchar
+    room: Index
+    count: Index  # It counts on past the room.
+    letter: cython.uchar  # the last one
+    unit: cython.longlong  # units in a pixel: a power of ten
+    x: cython.longlong
+    y: cython.longlong
+    command: cython.uchar
+    has_point: cython.bint  # whether the last number had one
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def put(self, letter: cython.uchar) -> cython.void:
+        if self.count < self.room:
+            self.text[self.count] = letter
+        self.count, self.letter = self.count + 1, letter
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin(self, command: cython.uchar) -> cython.void:
+        if command != self.command:
+            self.put(command)
+        self.command = command
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def number(self, value: cython.longlong) -> cython.void:
+        whole, rest = abs(value) // self.unit, abs(value) % self.unit
+        if value < 0:
+            self.put(ord("-"))
+        elif self.letter <= ord("9") and not (self.has_point and rest and not whole):
+            self.put(ord(" "))
+        if whole or not rest:
+            place: cython.longlong = 1
+            while place * 10 <= whole:
+                place *= 10
+            while place:
+                self.put(ord("0") + whole // place % 10)
+                place //= 10
+        self.has_point = rest != 0
+        if rest:
+            self.put(ord("."))
+        place = self.unit
+        while rest:
+            place //= 10
+            self.put(ord("0") + rest // place)
+            rest %= place
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def pair(self, point: Point) -> cython.void:
+        self.number(llround(point.real * self.unit) - self.x)
+        self.number(llround(point.imag * self.unit) - self.y)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def curve(self, one: Point, two: Point, end: Point) -> cython.void:
+        self.begin(ord("c"))
+        self.pair(one)
+        self.pair(two)
+        self.pair(end)
+        self.x, self.y = llround(end.real * self.unit), llround(end.imag * self.unit)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def line(self, end: Point) -> cython.void:
+        """Draw a line; the first point of a subpath is only moved to."""
+        x, y = llround(end.real * self.unit), llround(end.imag * self.unit)
+        if not self.command or (x != self.x and y != self.y):
+            self.begin(ord("l") if self.command else ord("M"))
+            self.pair(end)
+        elif x != self.x or y != self.y:
+            self.begin(ord("h") if y == self.y else ord("v"))
+            self.number(x - self.x + y - self.y)
+        self.x, self.y = x, y
+
+
+@cython.final
+@cython.cclass
 class _Underlap:
+    """A border's second course: lines to its left, under the labels that hide them."""
+
     labels: cython.const[cython.uchar][:, ::1]
     covers: cython.const[cython.int][::1]
     scale: cython.double
-    points: Point[::1]
-    slack: cython.double[::1]  # how far the outline may stray from each point
-    segments: Point[:, ::1]
+    most: cython.double
+    writer: _Writer
+    points: Point[1024]  # WAITING, to be simplified
+    slack: cython.double[1024]  # how far the outline may stray from each point
     count: Index
 
     @cython.cfunc
@@ -114,15 +201,6 @@ class _Underlap:
         return LEAST_UNDERLAP
 
     @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add(self, point: Point) -> cython.void:
-        self.segments[self.count, 0] = self.segments[self.count, 1] = NAN
-        self.segments[self.count, 2] = point
-        self.count += 1
-
-    @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def is_close(self, first: Index, last: Index) -> cython.bint:
@@ -140,210 +218,138 @@ class _Underlap:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def add_simplified(self, last: Index) -> cython.void:
-        """The points beside each end stay, for `write` may leave the ends out."""
-        first: Index = 1
-        self.add(self.points[0])
-        self.add(self.points[1])
-        while first < last - 1:
+    def flush(self) -> cython.void:
+        """Draw as few of the waiting points as will do. The first is drawn already."""
+        first: Index = 0
+        while first < self.count - 1:
             good, step = first + 1, 1
             while step:
-                if good + step < last and self.is_close(first, good + step):
+                if good + step < self.count and self.is_close(first, good + step):
                     good, step = good + step, 2 * step
                 else:
                     step //= 2
-            self.add(self.points[good])
+            self.writer.line(self.points[good])
             first = good
-        self.add(self.points[last])
+        self.points[0], self.slack[0], self.count = self.points[first], self.slack[first], 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def follow(
+        self, start: Point, one: Point, two: Point, end: Point, is_last: cython.bint, layer: Index
+    ) -> cython.void:
+        """Go along one segment. ``count`` is 0 before a border's first."""
+        if isnan(one.real):
+            one, two = (2 * start + end) * (1 / 3.0), (start + 2 * end) * (1 / 3.0)
+        steps: Index = 2 + cython.cast(Index, abs(one - start) + abs(two - one) + abs(end - two))
+        i: Index = 0
+        while i <= steps:
+            t = min(max(i / cython.cast(cython.double, steps), 0.01), 0.99)
+            middle: Point = one + t * (two - one)
+            a: Point = start + t * (one - start)
+            b: Point = two + t * (end - two)
+            a += t * (middle - a)
+            b = middle + t * (b - middle)
+            normal = (a - b) * 1j * (1 / max(abs(b - a), 1e-9))
+            a += t * (b - a)
+            # Depth grows gradually, so no chord can leap a gap in what hides it.
+            reach = min(self.most, 2 * self.slack[self.count - 1] + 1) if self.count else END_DEPTH
+            if i == steps and is_last:
+                reach = min(reach, END_DEPTH)
+            depth = self.depth(a, normal, reach, layer)
+            if self.count == WAITING:
+                self.flush()
+            self.points[self.count], self.slack[self.count] = a + depth * normal, depth / 2
+            if not self.count:
+                self.writer.line(self.points[0])
+            self.count += 1
+            # The discs that `depth` has tried still overlap at this stride.
+            i += max(min(cython.cast(Index, depth / 4), (steps - i) // 8), 1)
+        if is_last:
+            self.flush()
+            self.count = 0
 
 
-def underlap(
-    segments: cython.const[Point][:, ::1],
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _point(segments: cython.const[cython.float][:, ::1], row: Index, point: Index) -> Point:
+    return segments[row, 2 * point] + 1j * segments[row, 2 * point + 1]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_under(
+    side_covers: cython.const[cython.int][:, ::1], use: cython.int, layer: cython.int
+) -> cython.bint:
+    return (side_covers[use, 1] if use >= 0 else side_covers[~use, 0]) > layer
+
+
+def write(
+    segments: cython.const[cython.float][:, ::1],
     starts: cython.const[cython.int][::1],
-    sides: cython.const[cython.int][::1],
+    uses: cython.const[cython.int][::1],
+    use_starts: cython.const[cython.int][::1],
+    is_closed: cython.bint,
+    unit: cython.longlong,
     layers: cython.const[cython.int][::1],
+    side_covers: cython.const[cython.int][:, ::1],
     labels: cython.const[cython.uchar][:, ::1],
     covers: cython.const[cython.int][::1],
     scale: cython.double,
     most: cython.double,
-    points: Point[::1],
-    slack: cython.double[::1],
-    out: Point[:, ::1],
-    out_starts: cython.int[::1],
-) -> None:
-    """Give borders a second course, up to ``most`` pixels to one side, with the same ends.
-
-    ``sides`` is 1 for the right, -1 for the left and 0 for no course. It keeps to labels that
-    ``covers`` puts above the border's entry in ``layers``. ``points`` and ``slack`` are scratch.
-    """
-    self: _Underlap = _Underlap()
-    self.labels, self.covers, self.scale = labels, covers, scale
-    self.points, self.slack, self.segments = points, slack, out
-    with cython.nogil:
-        for border in range(sides.shape[0]):
-            out_starts[border] = self.count
-            if not sides[border]:
-                continue
-            points[0] = segments[starts[border], 2]
-            count: Index = 1
-            for row in range(starts[border] + 1, starts[border + 1]):
-                start, end = segments[row - 1, 2], segments[row, 2]
-                one, two = segments[row, 0], segments[row, 1]
-                if isnan(one.real):
-                    one, two = (2 * start + end) * (1 / 3.0), (start + 2 * end) * (1 / 3.0)
-                length = _length(one - start) + _length(two - one) + _length(end - two)
-                steps: Index = 2 + cython.cast(Index, length)
-                for i in range(steps + 1):
-                    if count == points.shape[0] - 1:
-                        break
-                    t = min(max(i / cython.cast(cython.double, steps), 0.01), 0.99)
-                    middle: Point = one + t * (two - one)
-                    a: Point = start + t * (one - start)
-                    b: Point = two + t * (end - two)
-                    a += t * (middle - a)
-                    b = middle + t * (b - middle)
-                    normal = (b - a) * 1j * (sides[border] / max(_length(b - a), 1e-9))
-                    a += t * (b - a)
-                    # Depth grows gradually, so no chord can leap a gap in what hides it.
-                    reach = min(most, 2 * slack[count - 1] + 1) if count > 1 else END_DEPTH
-                    if i == steps and row == starts[border + 1] - 1:
-                        reach = min(reach, END_DEPTH)
-                    depth = self.depth(a, normal, reach, layers[border])
-                    points[count], slack[count] = a + depth * normal, depth / 2
-                    count += 1
-            points[count] = segments[starts[border + 1] - 1, 2]
-            self.add_simplified(count)
-        out_starts[sides.shape[0]] = self.count
-
-
-@cython.final
-@cython.cclass
-class _Writer:
-    """Writes relative commands. Places are whole units, so rounding errors never add up."""
-
-    text: cython.p_uchar
-    count: Index
-    unit: cython.longlong  # units in a pixel: a power of ten
-    x: cython.longlong
-    y: cython.longlong
-    command: cython.uchar
-    has_point: cython.bint  # whether the last number had one
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def put(self, letter: cython.uchar) -> cython.void:
-        self.text[self.count] = letter
-        self.count += 1
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, command: cython.uchar) -> cython.void:
-        if command != self.command:
-            self.put(command)
-        self.command = command
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def number(self, value: cython.longlong) -> cython.void:
-        whole, rest = abs(value) // self.unit, abs(value) % self.unit
-        if value < 0:
-            self.put(ord("-"))
-        elif self.text[self.count - 1] <= ord("9") and not (self.has_point and rest and not whole):
-            self.put(ord(" "))
-        if whole or not rest:
-            place: cython.longlong = 1
-            while place * 10 <= whole:
-                place *= 10
-            while place:
-                self.put(ord("0") + whole // place % 10)
-                place //= 10
-        self.has_point = rest != 0
-        if rest:
-            self.put(ord("."))
-        place = self.unit
-        while rest:
-            place //= 10
-            self.put(ord("0") + rest // place)
-            rest %= place
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def pair(self, point: Point) -> cython.void:
-        self.number(llround(point.real * self.unit) - self.x)
-        self.number(llround(point.imag * self.unit) - self.y)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def segment(self, one: Point, two: Point, end: Point) -> cython.void:
-        x, y = llround(end.real * self.unit), llround(end.imag * self.unit)
-        if not isnan(one.real):
-            self.begin(ord("c"))
-            self.pair(one)
-            self.pair(two)
-            self.pair(end)
-        elif x != self.x and y != self.y:
-            self.begin(ord("l"))
-            self.pair(end)
-        elif x != self.x or y != self.y:
-            self.begin(ord("h") if y == self.y else ord("v"))
-            self.number(x - self.x + y - self.y)
-        self.x, self.y = x, y
-
-
-def write(
-    segments: cython.const[Point][:, ::1],
-    starts: cython.const[cython.int][::1],
-    uses: cython.const[cython.int][::1],
-    use_starts: cython.const[cython.int][::1],
     chains: cython.const[cython.int][::1],
-    first_hidden: cython.int,
-    is_closed: cython.bint,
-    unit: cython.longlong,
     text: cython.uchar[::1],
     ends: cython.longlong[::1],
-) -> None:
-    """Write a subpath for each of ``chains``, and where its text ends.
+) -> int:
+    """Write a subpath for each of ``chains``, and where its text ends; return how many had room.
 
     Chain c is ``uses[use_starts[c]:use_starts[c + 1]]``: a border b, or ~b to follow it backwards.
-    Borders from ``first_hidden`` on are underlaps. Two in a row bypass the junction between them,
-    which would else show a pinhole.
+    Where ``side_covers`` has what is on its left above its entry in ``layers``, it runs up to
+    ``most`` pixels under that, keeping to the labels that ``covers`` puts above it. Two underlaps
+    in a row bypass the junction between them, which would else show a pinhole.
     """
     writer: _Writer = _Writer()
-    writer.text, writer.unit = cython.address(text[0]), unit
+    writer.text, writer.room, writer.unit = cython.address(text[0]), text.shape[0], unit
+    underlap: _Underlap = _Underlap()
+    underlap.labels, underlap.covers, underlap.writer = labels, covers, writer
+    underlap.scale, underlap.most = scale, most
+    done: Index = 0
     with cython.nogil:
-        for i in range(chains.shape[0]):
-            first, stop = use_starts[chains[i]], use_starts[chains[i] + 1]
+        while done < chains.shape[0]:
+            chain = chains[done]
+            first, stop, layer = use_starts[chain], use_starts[chain + 1], layers[chain]
+            writer.x = writer.y = writer.command = 0
+            was_under = _is_under(side_covers, uses[stop - 1], layer)
             for use in range(first, stop):
                 border = max(uses[use], ~uses[use])
                 is_forward: cython.bint = uses[use] >= 0
+                is_under = _is_under(side_covers, uses[use], layer)
                 head, tail = starts[border], starts[border + 1] - 1
-                following = uses[use + 1 if use + 1 < stop else first]
-                bypasses: cython.bint = min(border, max(following, ~following)) >= first_hidden
-                if use == first:
-                    previous = max(uses[stop - 1], ~uses[stop - 1])
-                    skipped: Index = 1 if min(border, previous) >= first_hidden else 0
-                    start = segments[head + skipped if is_forward else tail - skipped, 2]
-                    writer.x = writer.y = writer.command = 0
-                    writer.begin(ord("M"))
-                    writer.pair(start)
-                    writer.x, writer.y = llround(start.real * unit), llround(start.imag * unit)
-                for step in range(tail - head - 1 if bypasses else tail - head):
+                start: Point = _point(segments, head if is_forward else tail, 2)
+                if not (is_under and was_under):
+                    writer.line(start)
+                for step in range(tail - head):
                     row = head + 1 + step if is_forward else tail - step
-                    is_last: cython.bint = use == stop - 1 and step == tail - head - 1
-                    if is_closed and is_last and isnan(segments[row, 0].real):
-                        break
-                    if is_forward:
-                        writer.segment(segments[row, 0], segments[row, 1], segments[row, 2])
-                    else:
-                        writer.segment(segments[row, 1], segments[row, 0], segments[row - 1, 2])
+                    one: Point = _point(segments, row, 0 if is_forward else 1)
+                    two: Point = _point(segments, row, 1 if is_forward else 0)
+                    end: Point = _point(segments, row if is_forward else row - 1, 2)
+                    is_last: cython.bint = step == tail - head - 1
+                    if is_under:
+                        underlap.follow(start, one, two, end, is_last, layer)
+                    elif not isnan(one.real):
+                        writer.curve(one, two, end)
+                    elif not (is_closed and is_last and use == stop - 1):
+                        writer.line(end)
+                    start = end
+                was_under = is_under
             if is_closed:
                 writer.put(ord("z"))
-            ends[i] = writer.count
+            ends[done] = writer.count
+            if writer.count > writer.room:
+                break
+            done += 1
+    return done

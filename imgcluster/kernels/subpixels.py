@@ -176,10 +176,27 @@ class _Edges:
         return found if abs(found - place) <= FARTHEST_SHIFT else place
 
 
+def measure(
+    turns: cython.const[cython.int][:, ::1], turn_starts: cython.const[cython.int][::1]
+) -> tuple:
+    """Return the steps in all the borders, and in the longest."""
+    total: Index = 0
+    longest: Index = 0
+    with cython.nogil:
+        for border in range(turn_starts.shape[0] - 1):
+            steps: Index = 0
+            for i in range(turn_starts[border] + 1, turn_starts[border + 1]):
+                steps += abs(turns[i, 0] - turns[i - 1, 0]) + abs(turns[i, 1] - turns[i - 1, 1])
+            total, longest = total + steps, max(longest, steps)
+    return total, longest
+
+
 def sample_edges(
     labels: cython.const[cython.uchar][:, ::1],
     blends: cython.const[cython.uchar][:, :, ::1],
     reach: cython.double,
+    top: cython.int,
+    first_line: Index,
     turns: cython.const[cython.int][:, ::1],
     turn_starts: cython.const[cython.int][::1],
     sides: cython.const[cython.int][:, ::1],
@@ -191,6 +208,7 @@ def sample_edges(
 
     A point lies on the centre line of the row or column that crosses the border most squarely;
     coverage within ``reach`` places it. ``steps`` is scratch, as long as the longest border.
+    The turns count their rows from row ``top`` of the labels. No row above ``first_line`` is used.
     """
     edges: _Edges = _Edges()
     edges.labels, edges.blends, edges.reach = labels, blends, reach
@@ -201,12 +219,12 @@ def sample_edges(
             starts[border] = count
             last: Index = 0
             x: cython.int = turns[turn_starts[border], 0]
-            y: cython.int = turns[turn_starts[border], 1]
+            y: cython.int = top + turns[turn_starts[border], 1]
             steps[0, 0], steps[0, 1] = x, y
             for turn in range(turn_starts[border] + 1, turn_starts[border + 1]):
-                while x != turns[turn, 0] or y != turns[turn, 1]:
+                while x != turns[turn, 0] or y != top + turns[turn, 1]:
                     x += (turns[turn, 0] > x) - (turns[turn, 0] < x)
-                    y += (turns[turn, 1] > y) - (turns[turn, 1] < y)
+                    y += (top + turns[turn, 1] > y) - (top + turns[turn, 1] < y)
                     last += 1
                     steps[last, 0], steps[last, 1] = x, y
             points[count] = (steps[0, 0] + 1j * steps[0, 1]) / cython.cast(cython.double, scale)
@@ -216,7 +234,7 @@ def sample_edges(
                 is_row: cython.bint = steps[i, 0] == steps[i + 1, 0]
                 axis = 1 if is_row else 0
                 line = min(steps[i, axis], steps[i + 1, axis])
-                if line % scale != scale // 2:
+                if line % scale != scale // 2 or (is_row and line < first_line):
                     continue
                 behind, ahead = max(i - max(scale, 2), 0), min(i + 1 + max(scale, 2), last)
                 along = abs(steps[ahead, axis] - steps[behind, axis])

@@ -12,7 +12,6 @@ Bytes = cython.typedef(cython.p_const_uchar)
 Color = cython.struct(r=cython.float, g=cython.float, b=cython.float, a=cython.float)
 Fit = cython.struct(error=cython.float, share=cython.float, contrast=cython.float)
 
-NO_INK = cython.declare(cython.const[cython.int], 255)
 MOST_NEARBY = cython.declare(cython.const[cython.int], 8)
 # Costs, in squared levels (benchmarks/tracing.py).
 REMOTE_COST = cython.declare(cython.const[cython.float], 6)  # for each squared pixel to a core
@@ -31,6 +30,7 @@ STRAY = cython.declare(cython.const[cython.uchar], 4)  # no blend, beside one in
 STRAY_AT_EDGE = cython.declare(cython.const[cython.uchar], 5)  # no blend, between two inks
 REMOTE = cython.declare(cython.const[cython.uchar], 6)  # no kind, but a count: with no core nearby
 PARTIAL = cython.declare(cython.const[cython.uchar], 7)  # likewise: with a share of each ink
+GROUNDED = cython.declare(cython.const[cython.uchar], 8)  # likewise: with the first ink
 
 
 @cython.cfunc
@@ -42,34 +42,6 @@ def _is_near(first: Bytes, second: Bytes, radius: cython.int) -> cython.bint:
         if abs(cython.cast(cython.int, first[channel]) - second[channel]) > radius:
             return False
     return True
-
-
-def grow_cores(
-    pixels: cython.const[cython.uchar][:, :, ::1],
-    inks: cython.const[cython.uchar][:, ::1],
-    radius: cython.int,
-    cores: cython.uchar[:, ::1],
-) -> None:
-    """Spread cores over the pixels within ``radius`` of their ink: forwards, then backwards."""
-    height, width = cores.shape[0], cores.shape[1]
-    with cython.nogil:
-        for sweep in range(2):
-            step: Index = -1 if sweep else 1
-            for row in range(height):
-                y = height - 1 - row if sweep else row
-                line: cython.p_uchar = cython.address(cores[y, 0])
-                for column in range(width):
-                    x = width - 1 - column if sweep else column
-                    if line[x] != NO_INK:
-                        continue
-                    for side in range(2):
-                        if row if side else column:
-                            ink = cores[y - step, x] if side else line[x - step]
-                            color: Bytes = cython.address(pixels[y, x, 0])
-                            if ink != NO_INK and _is_near(
-                                color, cython.address(inks[ink, 0]), radius
-                            ):
-                                line[x] = ink
 
 
 @cython.cfunc
@@ -104,6 +76,7 @@ class _Unmixer:
     pixels: cython.const[cython.uchar][:, :, ::1]
     inks: cython.const[cython.uchar][:, ::1]
     cores: cython.const[cython.uchar][:, ::1]
+    cored: cython.int
     blends: cython.uchar[:, :, ::1]
     radius: cython.int
     chroma: cython.float
@@ -142,7 +115,7 @@ class _Unmixer:
         for row in range(max(y - reach, 0), min(y + reach + 1, self.cores.shape[0])):
             for column in range(max(x - reach, 0), min(x + reach + 1, self.cores.shape[1])):
                 ink: cython.int = self.cores[row, column]
-                if ink == NO_INK:
+                if ink >= self.cored:
                     continue
                 distance: cython.int = (row - y) * (row - y) + (column - x) * (column - x)
                 i: cython.int = 0
@@ -226,7 +199,7 @@ class _Unmixer:
         ink: cython.int = self.blends[y, x, 1]
         for row in range(max(y - 1, 0), min(y + 2, kinds.shape[0])):
             for column in range(max(x - 1, 0), min(x + 2, kinds.shape[1])):
-                if self.cores[row, column] != NO_INK or kinds[row, column] == OUTLINE:
+                if self.cores[row, column] < self.cored or kinds[row, column] == OUTLINE:
                     continue
                 first: cython.int = self.blends[row, column, 0]
                 second: cython.int = self.blends[row, column, 1]
@@ -244,6 +217,9 @@ def unmix(
     pixels: cython.const[cython.uchar][:, :, ::1],
     inks: cython.const[cython.uchar][:, ::1],
     cores: cython.const[cython.uchar][:, ::1],
+    cored: cython.int,
+    top: Index,
+    stop: Index,
     reach: Index,
     radius: cython.int,
     chroma: cython.float,
@@ -254,12 +230,14 @@ def unmix(
 ) -> None:
     """Write each pixel's blend and kind, and count them outside the cores, from zeros.
 
+    Only the first ``cored`` inks have cores, and only the rows from ``top`` to ``stop`` count.
     Inks with a core within ``reach`` are preferred, unless they miss by a squared ``tolerance``.
     ``chroma`` weighs hue against brightness. A core beyond ``radius`` of its ink is shaded.
     """
     self: _Unmixer = _Unmixer()
     self.pixels, self.inks, self.cores, self.blends = pixels, inks, cores, blends
-    self.radius, self.chroma, self.tolerance = radius, chroma, tolerance
+    self.cored, self.radius, self.chroma, self.tolerance = cored, radius, chroma, tolerance
+    has_thin: cython.bint = False
     with cython.nogil:
         for ink in range(inks.shape[0]):
             self.ink_colors[ink] = _color(cython.address(inks[ink, 0]), chroma)
@@ -268,11 +246,11 @@ def unmix(
             line: Bytes = cython.address(cores[y, 0])
             out: cython.p_uchar = cython.address(blends[y, 0, 0])
             for x in range(cores.shape[1]):
-                if line[x] != NO_INK:
+                if line[x] < cored:
                     out[3 * x], out[3 * x + 1], out[3 * x + 2] = line[x], line[x], 0
                     continue
                 around = self.look_around(y, x, reach)
-                counts[REMOTE] += around == 0
+                is_remote: cython.bint = around == 0
                 fit = self.blend_nearby(y, x)
                 if chroma < 1 and around < 2 and fit.error > tolerance:
                     # Noise leaves a narrow tip without cores, and its hue could be any ink's.
@@ -293,9 +271,13 @@ def unmix(
                     elif not is_junction:
                         kind = STRAY_AT_EDGE if around == 2 else STRAY
                 kinds[y, x] = kind
-                counts[kind] += 1
-                counts[PARTIAL] += 8 < blends[y, x, 2] < 247
-        if counts[OUTLINE] or counts[THIN] or counts[STRAY]:
+                has_thin |= OUTLINE <= kind <= STRAY
+                if top <= y < stop:
+                    counts[kind] += 1
+                    counts[REMOTE] += is_remote
+                    counts[PARTIAL] += 8 < blends[y, x, 2] < 247
+                    counts[GROUNDED] += blends[y, x, 0] == 0 or blends[y, x, 1] == 0
+        if has_thin:
             for y in range(cores.shape[0]):
                 for x in range(cores.shape[1]):
                     if kinds[y, x] == OUTLINE and chroma == 1:

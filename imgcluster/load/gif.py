@@ -1,6 +1,8 @@
 """GIF. giflib unpacks each frame, and the frames are laid over each other as in a browser."""
 
 import struct
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import imagecodecs
@@ -56,9 +58,10 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
         indices[_area(first)] = _indices(first)[..., None]
         return Decoded(indices, color_table=first.table)
     animation = Animation(tuple(frame.duration for frame in frames), plays)
+    pixels = _composed(frames, height, width, reading.jobs)
     return Decoded(
-        _composed(frames, height, width, reading.jobs),
-        LastChannel.ALPHA,
+        pixels,
+        LastChannel.ALPHA if pixels.shape[2] == 4 else LastChannel.BAND,
         animation=animation if len(frames) > 1 else None,
     )
 
@@ -104,12 +107,12 @@ def _area(frame: _Frame) -> tuple[slice, slice]:
     return np.s_[frame.top : frame.top + frame.height, frame.left : frame.left + frame.width]
 
 
-def _composed(frames: list[_Frame], height: int, width: int, jobs: int | None) -> NDArray[Any]:
-    """Return the frames as shown, stacked, in RGBA. Browsers ignore the background colour."""
-    shown = np.empty((len(frames), height, width), np.uint32)  # a whole pixel in each number
-    canvas = np.zeros((height, width), np.uint32)
-    unpacked = lazy_thread_map(_indices, frames, jobs)
-    for frame, indices, target in zip(frames, unpacked, shown, strict=True):
+def _screens(
+    frames: list[_Frame], height: int, width: int, jobs: int | None
+) -> Iterator[NDArray[np.uint8]]:
+    """Yield each frame as shown, in one RGBA array. Browsers ignore the background colour."""
+    target, canvas = np.zeros((2, height, width), np.uint32)  # a whole pixel in each number
+    for frame, indices in zip(frames, lazy_thread_map(_indices, frames, jobs), strict=True):
         area = _area(frame)
         rows, columns = canvas[area].shape
         indices = indices[:rows, :columns]
@@ -120,4 +123,20 @@ def _composed(frames: list[_Frame], height: int, width: int, jobs: int | None) -
             np.copyto(target[area], colors, where=is_drawn)
         if frame.disposal not in _RESTORE:
             canvas[area] = 0 if frame.disposal in _ERASE else target[area]
-    return shown.view(np.uint8).reshape(-1, width, 4)
+        yield target[..., None].view(np.uint8)
+
+
+def _composed(frames: list[_Frame], height: int, width: int, jobs: int | None) -> NDArray[Any]:
+    """Return the frames stacked. An alpha that is sure to hide nothing is left out."""
+    screens = _screens(frames, height, width, jobs)
+    first = next(screens)
+    may_erase = frames[0].disposal in _RESTORE or any(f.disposal in _ERASE for f in frames[:-1])
+    channels = 3 if first[..., 3].all() and not may_erase else 4
+    shown = np.empty((len(frames), height, width, channels), np.uint8)
+    for target, screen in zip(shown, chain([first], screens), strict=True):
+        if channels == 4:
+            target[...] = screen
+        else:
+            for channel in range(3):  # NumPy is slow along so short an axis.
+                target[..., channel] = screen[..., channel]
+    return shown.reshape(-1, width, channels)

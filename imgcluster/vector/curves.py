@@ -34,7 +34,7 @@ class Curves:
     """A course for each border. Points are complex numbers, x + iy."""
 
     # (n, 3): two handles, NaN for a line, and an end. A border's first row gives only its start.
-    segments: NDArray[np.complex128]
+    segments: NDArray[np.complex64]
     starts: NDArray[np.int32]  # (borders + 1,), into segments
 
 
@@ -46,55 +46,79 @@ def fine_labels(blends: NDArray[np.uint8], faintest: int) -> NDArray[np.uint8]:
     return labels
 
 
-def _junctions(borders: Borders) -> NDArray[np.int32]:
-    """Number the two ends of each border by their place; -1 for a loop that meets no other."""
-    ends = borders.points[
-        np.column_stack([borders.border_starts[:-1], borders.border_starts[1:] - 1])
-    ]
-    places = ends[..., 1].astype(np.int64) * (borders.size[1] + 1) + ends[..., 0]
-    _, numbers, uses = np.unique(places.ravel(), return_inverse=True, return_counts=True)
-    junctions = numbers.astype(np.int32).reshape(-1, 2)
-    junctions[(places[:, 0] == places[:, 1]) & (uses[junctions[:, 0]] == 2)] = -1
-    return junctions
+def junction_numbers(places: NDArray[np.int64], is_moved: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """Number the (borders, 2) ends by their places; -1 for those that stay where they are."""
+    numbers = np.searchsorted(np.sort(places, axis=None), places).astype(np.int32)
+    numbers[~is_moved] = -1
+    return numbers
 
 
-def fit_curves(
-    borders: Borders, labels: NDArray[np.uint8], blends: NDArray[np.uint8], precision: Precision
-) -> Curves:
-    """Fit the borders of ``labels``, which has the size of ``blends`` or a multiple of it."""
+def border_ends(borders: Borders) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Return the places of each border's two ends, and whether it is a loop that meets no other."""
+    starts, points = borders.border_starts, borders.points.view(np.int64)[:, 0]
+    places = np.column_stack([points[starts[:-1]], points[starts[1:] - 1]])
+    ordered = np.sort(places, axis=None)
+    uses = ordered.searchsorted(places[:, 0], "right") - ordered.searchsorted(places[:, 0])
+    return places, (places[:, 0] == places[:, 1]) & (uses == 2)
+
+
+def sample_edges(
+    borders: Borders,
+    labels: NDArray[np.uint8],
+    blends: NDArray[np.uint8],
+    precision: Precision,
+    top: int = 0,
+    first_line: int = 0,
+) -> tuple[NDArray[np.complex128], NDArray[np.int32]]:
+    """Return points along the borders, and where each border's start; see the kernel."""
     scale, count = len(labels) // len(blends), len(borders.sides)
-    strides = np.abs(np.diff(borders.points, axis=0, append=borders.points[-1:]))
-    strides[borders.border_starts[1:] - 1] = 0
-    lengths = np.add.reduceat(strides[:, 0] + strides[:, 1], borders.border_starts[:-1])
-    longest = int(lengths.max()) + 3
-    # A turn may bring a second point in one pixel. Only memory that is written to is provided.
-    room = int(lengths.sum()) // scale + len(borders.points) + 3 * count
-    points, starts = np.empty(room, complex), np.empty(count + 1, np.int32)
+    total, longest = subpixels.measure(borders.points, borders.border_starts)
+    # A turn may bring a second point in one pixel.
+    points = np.empty(total // scale + len(borders.points) + 3 * count, complex)
+    starts = np.empty(count + 1, np.int32)
     subpixels.sample_edges(
         labels,
         blends,
         precision.reach,
+        top,
+        first_line,
         borders.points,
         borders.border_starts,
         borders.sides,
-        np.empty((longest, 2), np.int32),
+        np.empty((longest + 1, 2), np.int32),
         points,
         starts,
     )
-    junctions, size = _junctions(borders), complex(blends.shape[1], blends.shape[0])
-    corners.place_junctions(
-        points, starts, junctions, precision.span, size, np.zeros((2 * count, 5))
-    )
-    room = 2 * int(starts[-1])
-    sharp, is_corner, sharp_starts = (
-        np.empty(room, complex),
-        np.zeros(room, np.uint8),
-        starts.copy(),
-    )
+    return points[: starts[-1]], starts
+
+
+def place_junctions(
+    points: NDArray[np.complex128],
+    starts: NDArray[np.int32],
+    junctions: NDArray[np.int32],
+    precision: Precision,
+    size: tuple[int, ...],
+) -> None:
+    """Move the numbered ends, in place, to where their borders meet in a picture of this size."""
+    sums = np.zeros((junctions.size, 5))
+    corner = complex(size[1], size[0])
+    corners.place_junctions(points, starts, junctions, precision.span, corner, sums)
+
+
+def fit_points(
+    points: NDArray[np.complex128],
+    starts: NDArray[np.int32],
+    is_loop: NDArray[np.bool_],
+    precision: Precision,
+) -> Curves:
+    """Fit borders whose ends are placed. The points are spoilt."""
+    longest, room = int((starts[1:] - starts[:-1]).max()) + 3, 2 * len(points)
+    sharp, is_corner = np.empty(room, complex), np.zeros(room, np.uint8)
+    sharp_starts, segment_starts = np.empty((2, len(starts)), np.int32)
     corners.sharpen(
         points,
         starts,
-        junctions,
+        is_loop.view(np.uint8),
         precision.span,
         precision.least_turn,
         np.empty(longest),
@@ -104,21 +128,31 @@ def fit_curves(
         is_corner,
         sharp_starts,
     )
-    del points
     corners.smooth(sharp, sharp_starts, is_corner, precision.smoothing)
-    segments = np.empty((room, 3), complex)
+    room = int(sharp_starts[-1])
+    segments = np.empty((2 * room, 3), complex)
     beziers.fit(
         sharp,
         sharp_starts,
         is_corner,
-        (junctions[:, 0] < 0).view(np.uint8),
+        is_loop.view(np.uint8),
         precision.tolerance,
         np.empty(room),
         np.empty(2 * longest, np.int32),
         segments,
-        starts,
+        segment_starts,
     )
-    return Curves(segments[: starts[-1]].copy(), starts)
+    return Curves(segments[: segment_starts[-1]].astype(np.complex64), segment_starts)
+
+
+def fit_curves(
+    borders: Borders, labels: NDArray[np.uint8], blends: NDArray[np.uint8], precision: Precision
+) -> Curves:
+    """Fit the borders of ``labels``, which has the size of ``blends`` or a multiple of it."""
+    points, starts = sample_edges(borders, labels, blends, precision)
+    places, is_loop = border_ends(borders)
+    place_junctions(points, starts, junction_numbers(places, ~is_loop), precision, blends.shape)
+    return fit_points(points, starts, is_loop, precision)
 
 
 def relabel(blends: NDArray[np.uint8], entries: NDArray[np.uint8]) -> None:

@@ -6,8 +6,8 @@ two neighbours draws the curve between them, and the lower runs on underneath it
 
 import html
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,7 @@ from imgcluster.vector.svg import opening_tag
 
 # In pixels, or as a share of the longer side: a large picture is usually shown reduced.
 _UNDERLAP, _UNDERLAP_SHARE = 4.0, 1 / 150
-_SEGMENT_BYTES = 80  # at most
+_TEXT_BYTES = 1 << 18  # written at once, unless one subpath is longer
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -29,24 +29,46 @@ def as_xml(text: str) -> str:
     return html.escape(_NOT_IN_XML.sub(" ", text))
 
 
-def subpaths(
+class _Hiding(NamedTuple):
+    """What lets a chain of borders run under its neighbours; see the kernel."""
+
+    layers: NDArray[np.int32]
+    side_covers: NDArray[np.int32]
+    labels: NDArray[np.uint8]
+    covers: NDArray[np.int32]
+    scale: int
+    most: float
+
+
+def _subpaths(
     curves: Curves,
     uses: NDArray[np.int32],
     use_starts: NDArray[np.int32],
-    chains: NDArray[np.int32],
     is_closed: bool,
     decimals: int,
-    first_hidden: int,
-) -> tuple[str, NDArray[np.int64]]:
-    """Return the path data of chains of borders, and where each chain's starts; see the kernel."""
-    rows = int(np.diff(curves.starts)[np.maximum(uses, ~uses)].sum())
-    text, offsets = (
-        np.empty(_SEGMENT_BYTES * rows + 1, np.uint8),
-        np.zeros(len(chains) + 1, np.int64),
-    )
-    arrays = curves.segments, curves.starts, uses, use_starts, chains
-    kernel.write(*arrays, first_hidden, is_closed, 10**decimals, text, offsets[1:])
-    return text[: offsets[-1]].tobytes().decode(), offsets
+    hiding: _Hiding,
+    chains: NDArray[np.int32],
+) -> Iterator[tuple[int, str, NDArray[np.int64]]]:
+    """Yield the path data in pieces: the first chain of each, its text, and each chain's start."""
+    segments = curves.segments.view(np.float32)
+    arrays = segments, curves.starts, uses, use_starts, is_closed, 10**decimals, *hiding
+    text, offsets = np.empty(_TEXT_BYTES, np.uint8), np.zeros(len(chains) + 1, np.int64)
+    first = 0
+    while first < len(chains):
+        if count := kernel.write(*arrays, chains[first:], text, offsets[1:]):
+            yield first, str(text[: offsets[count]].data, "ascii"), offsets[: count + 1]
+        else:
+            text = np.empty(offsets[1], np.uint8)
+        first += count
+
+
+def open_paths(curves: Curves, is_drawn: NDArray[np.bool_], decimals: int) -> str:
+    """Return path data with a subpath for each border that is drawn."""
+    every = np.arange(len(is_drawn) + 1, dtype=np.int32)
+    level = np.zeros((len(every), 2), np.int32)
+    nothing = _Hiding(level.reshape(-1), level, np.zeros((1, 1), np.uint8), level[0], 1, 0)
+    pieces = _subpaths(curves, every, every, False, decimals, nothing, every[:-1][is_drawn])
+    return "".join(text for _, text, _ in pieces)
 
 
 def _covered_holes(
@@ -68,52 +90,6 @@ def _covered_holes(
     return is_covered
 
 
-def _with_underlaps(
-    borders: Borders,
-    curves: Curves,
-    labels: NDArray[np.uint8],
-    scale: int,
-    ring_layers: NDArray[np.int32],
-    covers: NDArray[np.int32],
-) -> tuple[Curves, NDArray[np.int32]]:
-    """Add a second course for each border that hides a ring; return what the rings follow."""
-    uses, count = borders.ring_borders, len(borders.sides)
-    used, is_forward = np.maximum(uses, ~uses), uses >= 0
-    use_layers = np.repeat(ring_layers, np.diff(borders.ring_starts))
-    piece_covers = np.append(covers[borders.piece_labels], -1)
-    is_under = (piece_covers[borders.sides[used, is_forward.view(np.uint8)]] > use_layers) & (
-        use_layers >= 0
-    )
-    sides, layers = np.zeros((2, count), np.int32)
-    sides[used[is_under]] = np.where(is_forward[is_under], -1, 1)
-    layers[used[is_under]] = use_layers[is_under]
-    corners = np.where(np.isnan(curves.segments), curves.segments[:, 2:], curves.segments)
-    steps = np.abs(np.diff(corners.reshape(-1), prepend=0)).reshape(-1, 3)
-    steps[curves.starts[:-1]] = 0
-    samples = np.add.reduceat(steps.sum(1) + 4, curves.starts[:-1]).astype(np.intp) * np.abs(sides)
-    longest = int(samples.max()) + 2
-    segments = np.empty((len(curves.segments) + samples.sum(), 3), complex)
-    starts = np.empty(count + 1, np.int32)
-    segments[: len(curves.segments)] = curves.segments
-    kernel.underlap(
-        curves.segments,
-        curves.starts,
-        sides,
-        layers,
-        labels,
-        covers,
-        scale,
-        max(_UNDERLAP, _UNDERLAP_SHARE * max(labels.shape) / scale),
-        np.empty(longest, complex),
-        np.empty(longest),
-        segments[len(curves.segments) :],
-        starts,
-    )
-    both = Curves(segments, np.append(curves.starts[:-1], starts + curves.starts[-1]))
-    used += is_under * np.int32(count)
-    return both, np.where(is_forward, used, ~used)
-
-
 def encode_layers(
     borders: Borders,
     curves: Curves,
@@ -124,36 +100,49 @@ def encode_layers(
     size: tuple[int, int],
     dpi: tuple[float, float] | None,
     decimals: int,
-) -> str:
-    """Draw the labels in ``order``, bottom first. ``size`` is the picture's own."""
+) -> list[str]:
+    """Draw the labels in ``order``, bottom first; return the file in parts.
+
+    There are ``scale`` labels to a unit of the curves. ``size`` is the picture's own.
+    """
     colors, names = palette.colors, palette.names
     layers = np.full(len(colors), -1, np.int32)
     layers[list(order)] = np.arange(len(order))
     covers = np.where(colors[:, 3] == 255, layers, np.int32(-1))
     piece_layers, piece_covers = layers[borders.piece_labels], covers[borders.piece_labels]
-    ring_layers = np.repeat(piece_layers, np.diff(borders.piece_rings))
+    ring_layers = piece_layers.repeat(borders.piece_rings[1:] - borders.piece_rings[:-1])
     ring_layers[_covered_holes(borders, piece_layers, piece_covers)] = -1
-    has_ground = bool(piece_covers.min() >= 0)  # Then the bottom layer fills the frame.
-    if has_ground:
-        ring_layers[ring_layers == 0] = -1
-    curves, uses = _with_underlaps(borders, curves, labels, scale, ring_layers, covers)
-    rings = np.argsort(ring_layers, kind="stable").astype(np.int32)
-    firsts = np.searchsorted(ring_layers[rings], np.arange(len(order) + 1))
-    text, offsets = subpaths(
-        curves, uses, borders.ring_starts, rings[firsts[0] :], True, decimals, len(borders.sides)
-    )
-    paths = [text[start:stop] for start, stop in pairwise(offsets[firsts - firsts[0]].tolist())]
     height, width = labels.shape[0] // scale, labels.shape[1] // scale
-    if has_ground:
-        paths[0] = f"M0 0h{width}v{height}H0z"
+    paths: list[list[str]] = [[] for _ in order]
+    if piece_covers.min() >= 0:  # Then the bottom layer fills the frame.
+        ring_layers[ring_layers == 0] = -1
+        paths[0].append(f"M0 0h{width}v{height}H0z")
+    rings = ring_layers.argsort(kind="stable").astype(np.int32)
+    firsts = ring_layers[rings].searchsorted(np.arange(len(order) + 1))
+    side_covers = np.append(piece_covers, np.int32(-1))[borders.sides]
+    most = max(_UNDERLAP, _UNDERLAP_SHARE * max(height, width))
+    hiding = _Hiding(ring_layers, side_covers, labels, covers, scale, most)
+    for first, text, offsets in _subpaths(
+        curves,
+        borders.ring_borders,
+        borders.ring_starts,
+        True,
+        decimals,
+        hiding,
+        rings[firsts[0] :],
+    ):
+        cuts = offsets.take(firsts - (firsts[0] + first), mode="clip").tolist()
+        for path, start, stop in zip(paths, cuts, cuts[1:], strict=False):
+            path.append(text[start:stop])
     stretch = "" if (height, width) == size else ' preserveAspectRatio="none"'
     parts = [opening_tag(size, dpi, (height, width), stretch)]
     for number, (label, path) in enumerate(zip(order, paths, strict=True), 1):
-        fill, alpha = to_hex(colors[label, :3]), colors[label, 3]
-        opacity = f' fill-opacity="{alpha / 255:.3g}"' if alpha < 255 else ""
-        name = as_xml(names[label] or to_hex(colors[label]))
-        parts.append(
+        color = to_hex(colors[label])
+        opacity = f' fill-opacity="{colors[label, 3] / 255:.3g}"' if color[7:] else ""
+        name = as_xml(names[label]) if names[label] else color
+        opening = (
             f'<g id="ink-{number}" inkscape:groupmode="layer" inkscape:label="{name}">'
-            f'<path fill="{fill}"{opacity} d="{path}"/></g>\n'
+            f'<path fill="{color[:7]}"{opacity} d="'
         )
-    return "".join([*parts, "</svg>\n"])
+        parts += opening, *path, '"/></g>\n'
+    return [*parts, "</svg>\n"]

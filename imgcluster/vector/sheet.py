@@ -12,7 +12,7 @@ from imgcluster.color import to_hex
 from imgcluster.types import Palette
 from imgcluster.vector.borders import OUTSIDE, trace_borders
 from imgcluster.vector.curves import Precision, fit_curves, forgetting_changes
-from imgcluster.vector.layers import as_xml, subpaths
+from imgcluster.vector.layers import as_xml, open_paths
 from imgcluster.vector.pieces import make_room, remove_thin
 
 # A4 is 210 x 297 and Letter 216 x 279; this fits both, inside a printer's margins.
@@ -83,8 +83,7 @@ def encode_sheet(
     is_drawn = (borders.sides[:, 1] != OUTSIDE) | is_paint[
         borders.piece_labels[borders.sides[:, 0]]
     ]
-    every = np.arange(len(borders.sides) + 1, dtype=np.int32)
-    outlines, _ = subpaths(curves, every[:-1], every, every[:-1][is_drawn], False, 2, len(every))
+    outlines = open_paths(curves, is_drawn, 2)
 
     rows, places = np.divmod(spots, labels.shape[1])
     xs, ys = (

@@ -56,8 +56,8 @@ def _may_be_flat(pixels: NDArray[np.uint8]) -> bool:
 def with_inks(histogram: ColorHistogram, shown: Picture) -> ColorHistogram:
     """Add the inks of an 8-bit picture to its histogram, if it is flat artwork."""
     step = isqrt(shown.size[0] * shown.size[1] // _MOST_PIXELS) + 1
-    if step == 1:
-        pixels = shown.pixels[:]
+    if not shown.strip_rows:
+        pixels = shown.pixels[:][::step, ::step]
     else:
         parts = [strip[-top % step :: step, ::step].copy() for top, strip in shown.strips()]
         pixels = np.concatenate(parts)
