@@ -4,6 +4,9 @@ Features that vary slowly are kept at a half or a quarter of the size, which is 
 over a bank of filters at full size. ``benchmarks/examples.py classes`` set the constants.
 """
 
+from collections.abc import Iterable
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,9 +15,11 @@ from imgcluster.features.grids import interpolated
 from imgcluster.filters import enlarged, gaussian, halved
 from imgcluster.frozen import frozen
 from imgcluster.kernels import classifying, teaching
+from imgcluster.tiles import Box, widened
 
 HALO = 448  # No feature reads further. It is a multiple of the coarsest level's pixel.
 _MARGIN = 16  # kept around a core, to interpolate from
+_FINEST_HALO = 96  # covers that margin, and all that the first level's features read
 _LEVELS = 7
 _STORED_LEVELS = 3
 ENERGY_FLOOR = 0.01  # in standard deviations of lightness
@@ -120,43 +125,71 @@ def _local_shape(plane: Floats) -> tuple[Floats, Floats]:
     return shape, energies
 
 
-def describe(planes: Floats, shift: float, gain: float, core: tuple[slice, ...]) -> Neighborhoods:
-    """Return the features of the ``core`` of (channels, h, w) planes, standardised by `exposure`.
+def _at_level(box: Box, level: int) -> Box:
+    """Return the cells that cover a box, once it is halved ``level`` times."""
+    return tuple(slice(span.start >> level, -(-span.stop >> level)) for span in box)
+
+
+def _pyramid(plane: Floats, core: Box) -> tuple[list[Box], list[Floats], Floats]:
+    """Return each level's frame, the smoothed plane within each, and the finest detail.
+
+    Fine features read little of a tile's halo, so their frames are small.
+    """
+    frames = [
+        widened(core, [_FINEST_HALO << level] * 2, plane.shape)[0] for level in range(_LEVELS)
+    ]
+    levels, whole = [], gaussian(plane, 1.0)
+    for level, frame in enumerate(frames):
+        levels.append(np.ascontiguousarray(whole[_at_level(frame, level)]))
+        whole = _reduced(whole)
+    return frames, levels, plane[frames[0]] - levels[0]
+
+
+def describe(planes: Iterable[Floats], shift: float, gain: float, core: Box) -> Neighborhoods:
+    """Return the features of the ``core`` of each channel's plane, standardised by `exposure`.
 
     Multiplying by ``gain``, and adding ``shift`` to lightness, gives the planes on a scale that all
     pictures share.
     """
     found: list[list[tuple[Floats, int, int]]] = [[] for _ in range(_STORED_LEVELS)]
-    origin = tuple(max(span.start - _MARGIN, 0) for span in core)
-    smooth = [gaussian(planes, 1.0)]
-    for _ in range(_LEVELS - 1):
-        smooth.append(_reduced(smooth[-1]))
+    kept_box = tuple(slice(max(span.start - _MARGIN, 0), span.stop + _MARGIN) for span in core)
+    pyramids = [*map(partial(_pyramid, core=core), planes)]
+    frames, _, detail = pyramids[0]
+    smooth = [np.stack([levels[level] for _, levels, _ in pyramids]) for level in range(_LEVELS)]
+    del pyramids
 
-    def add(features: Floats, level: int, kind: int, reach: int) -> None:
+    def add(features: Floats, level: int, kind: int, reach: int, frame: Box = frames[0]) -> None:
         level = min(level, _STORED_LEVELS - 1)
-        ends = zip(origin, core, strict=True)
-        box = (slice(start >> level, (span.stop + _MARGIN) >> level) for start, span in ends)
-        kept = np.ascontiguousarray(enlarged(features, smooth[level].shape[1:])[:, *box])
-        found[level].append((kept, kind, reach))
+        frame = _at_level(frame, level)
+        features = enlarged(features, [span.stop - span.start for span in frame])
+        ends = zip(kept_box, frame, strict=True)
+        box = (slice((a.start >> level) - b.start, (a.stop >> level) - b.start) for a, b in ends)
+        found[level].append((np.ascontiguousarray(features[:, *box]), kind, reach))
 
     add(smooth[0][:1] * gain + shift, 0, STORED_LIGHTNESS, 0)
     add(smooth[0][1:] * gain, 0, STORED_COLOR, 0)
-    add(planes[:1] - smooth[0][:1], 0, PROPORTIONAL, 0)
-    add(smooth[-1], _LEVELS - 1, PROPORTIONAL, _LEVELS - 1)
-    for level, own in enumerate(smooth[:-1]):
-        add(own - enlarged(smooth[level + 1], own.shape[1:]), level, PROPORTIONAL, level)
-    for level in range(5):
+    add(detail[None], 0, PROPORTIONAL, 0)
+    add(smooth[-1], _LEVELS - 1, PROPORTIONAL, _LEVELS - 1, frames[-1])
+    for level, (own, frame) in enumerate(zip(smooth[:-1], frames, strict=False)):
+        corner = _at_level(frames[level + 1], level + 1)
+        spans = zip(_at_level(frame, level + 1), corner, strict=True)
+        wider = smooth[level + 1][
+            :, *(slice(a.start - b.start, a.stop - b.start) for a, b in spans)
+        ]
+        add(own - enlarged(wider, own.shape[1:]), level, PROPORTIONAL, level, frame)
+    for level, frame in enumerate(frames[:5]):
         shape, energies = _local_shape(smooth[level][0])
         near, kind = _reduced(energies), FINE_ENERGY if level < FINE_LEVELS else COARSE_ENERGY
-        add(np.log(near[:3] + ENERGY_FLOOR), level + 2, kind, level + 2)
+        add(np.log(near[:3] + ENERGY_FLOOR), level + 2, kind, level + 2, frame)
         if level == 4:
             break
-        add(shape, level, PROPORTIONAL, level)
+        add(shape, level, PROPORTIONAL, level, frame)
         del shape, energies  # At the first level, they are most of a tile's memory.
         wide = np.log(gaussian(halved(near), 1.5) + ENERGY_FLOOR)
-        add(wide[:1], level + 3, kind, level + 4)
+        add(wide[:1], level + 3, kind, level + 4, frame)
         if level % 2 == 0:  # which way the texture runs
-            add(wide[3::2] - wide[4::2], level + 3, UNCHANGED, level + 4)
+            add(wide[3::2] - wide[4::2], level + 3, UNCHANGED, level + 4, frame)
+    del smooth, detail
     tags = [(kind, reach) for stack in found for part, kind, reach in stack for _ in part]
     stacks = tuple(np.concatenate([part for part, _, _ in stack]) for stack in found)
-    return Neighborhoods(stacks, origin, *np.transpose(tags))
+    return Neighborhoods(stacks, tuple(span.start for span in kept_box), *np.transpose(tags))

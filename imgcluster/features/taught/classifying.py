@@ -14,12 +14,15 @@ from imgcluster.cluster.supervised import softmax
 from imgcluster.features.grids import resampled
 from imgcluster.features.taught.scene import Scene
 from imgcluster.kernels import classifying as kernel
-from imgcluster.parallel import spans, thread_map
+from imgcluster.parallel import core_count, spans, thread_map
 from imgcluster.tiles import Window
 
 _BLOCK = 128, 256  # Its hidden units fit a core's cache.
 CONFIDENCE_STEP = 8
-_STRIP_ROWS = 256
+_STRIP_PIXELS = 1 << 20
+_STREAMED_TILES = (
+    2  # at once; each holds tens of megabytes, and a streamed file promises little memory
+)
 
 
 class LabelledStrip(NamedTuple):
@@ -71,12 +74,17 @@ def labelled_strips(
         thread_map(label_block, list(product(*cuts)), threads)
         return labels[tile.core].copy(), confidence[_sparse(tile.core)]
 
+    cores = core_count(jobs)
+    strip_rows = (
+        max(1, _STRIP_PIXELS // (scene.picture.size[1] * CONFIDENCE_STEP)) * CONFIDENCE_STEP
+    )
     for row in scene.rows_of_tiles():
+        at_once = min(cores, len(row), _STREAMED_TILES if scene.picture.strip_rows else cores)
         with single_threaded_blas():
-            parts = thread_map(partial(label_tile, jobs if len(row) == 1 else 1), row, jobs)
+            parts = thread_map(partial(label_tile, cores // at_once), row, at_once)
         # Labels take four bytes a pixel from here on, so a wide row of tiles leaves in strips.
         height = len(parts[0][0])
-        for rows in spans(height, height if scene.is_one_tile else _STRIP_ROWS):
+        for rows in spans(height, height if scene.is_one_tile else strip_rows):
             yield LabelledStrip(
                 np.hstack([tile.pixels[tile.core][rows] for tile in row]),
                 np.hstack([labels[rows] for labels, _ in parts], dtype=np.int32),

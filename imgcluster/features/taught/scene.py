@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Kept = TypeVar("Kept")
 
 _ONE_TILE_PIXELS = 4_500_000  # of up to four bands
-_TILE_SIDE = 1024
+_TILE_SIDE = 768
 _SAMPLE_PIXELS = 40_000
 _FILL_SIGMA = 4.0
 _STRETCH_TAILS = (0.002, 0.998)
@@ -97,22 +97,28 @@ class Scene:
         self, pixels: NDArray[Any], channels: Channels, core: Box | None = None
     ) -> Neighborhoods:
         """Return the features of any (h, w, channels) pixels, at this picture's exposure."""
-        size, bands = pixels.shape[:2], channels.mixing.shape[1]
-        pixels = pixels.reshape(-1, pixels.shape[2])
-        shown = visible(self.picture, pixels)
-        check_filterable(self.picture, pixels, shown)  # The sample may have missed a stray fill.
-        mean, spread = exposure(channels, self.values(self.sample, bands))
-        mixing = channels.mixing / spread
-        planes = np.empty((len(mixing), len(pixels)), np.result_type(mixing, np.float32))
-        with np.errstate(invalid="ignore", over="ignore"):  # Missing values are replaced below.
-            for part in chunks(len(pixels), 1 + bands // 8):
-                planes[:, part] = mixing @ self.values(pixels[part], bands).T
-            planes = planes.reshape(-1, *size)
-            planes[0] -= mean / spread
-        if shown is not None:
-            planes = filled(planes, shown.reshape(size), _FILL_SIGMA)
+        mean, spread = exposure(channels, self.values(self.sample, channels.mixing.shape[1]))
         shift, gain = (mean - channels.mean) / channels.spread, spread / channels.spread
-        return describe(planes, shift, gain, core or np.s_[0 : size[0], 0 : size[1]])
+        planes = self._planes(pixels, channels.mixing / spread, mean / spread)
+        return describe(planes, shift, gain, core or np.s_[0 : len(pixels), 0 : pixels.shape[1]])
+
+    def _planes(self, pixels: NDArray[Any], mixing: Floats, offset: float) -> Iterator[Floats]:
+        """Yield the (h, w) plane of each channel, and let go of it."""
+        size, bands = pixels.shape[:2], mixing.shape[1]
+        planes = [np.empty(size, np.float32) for _ in mixing]
+        shown = np.ones(size, bool)
+        for rows in chunks(size[0], size[1] * (1 + bands // 8)):
+            part = pixels[rows].reshape(-1, pixels.shape[2])
+            if (flags := visible(self.picture, part)) is not None:
+                shown[rows] = flags.reshape(-1, size[1])
+            check_filterable(self.picture, part, flags)  # The sample may have missed a stray fill.
+            with np.errstate(invalid="ignore", over="ignore"):  # Missing values are replaced below.
+                mixed = mixing @ self.values(part, bands).T
+                mixed[0] -= offset
+            for plane, values in zip(planes, mixed, strict=True):
+                plane[rows] = values.reshape(-1, size[1])
+        while planes:
+            yield planes.pop(0) if shown.all() else filled(planes.pop(0), shown, _FILL_SIGMA)
 
     def deep(self, side: float) -> "DeepFeatures":
         """Return the pretrained network's view, at ``side`` pixels a patch."""
