@@ -25,6 +25,7 @@ from measure import table
 from PIL import Image
 from skimage import data
 
+import imgcluster
 from imgcluster.cli.main import execute
 from imgcluster.load.tiff import decoder
 
@@ -61,6 +62,10 @@ def tiff(make, is_streamed=False, **layout):
         planes = np.moveaxis(pixels, 2, 0) if layout.get("planarconfig") == "separate" else pixels
         tifffile.imwrite(path := folder / "in.tif", planes, **layout)
         Image.fromarray(inputs.strokes(pixels)).save(folder / "strokes.png")
+        if is_streamed and "imagej" not in layout:
+            part = pixels[:512]  # Strokes are held whole, so a large file is taught on a part.
+            model = imgcluster.fit(part, examples=inputs.strokes(part), channel_axis=-1)
+            imgcluster.save(model, folder / "taught.json")
         count = pixels[..., 0].size if "planarconfig" in layout else pixels.size
         return Source(path) if is_streamed else Source(path, count, pixels.nbytes)
 
@@ -87,10 +92,12 @@ def scan(scale):
 
 
 def stack(axes, is_streamed=False):
+    # A streamed volume is held a slab at a time, so the smaller is deeper than one with its halo.
+    depth, side = (128, 136) if is_streamed else (16, 384)
+
     def make(scale):
-        planes = max(2, round(16 * scale))
-        pixels = inputs.cube((384, 384 * planes), 1)
-        return pixels.reshape(planes, 384, 384)
+        planes = max(2, round(depth * scale))
+        return inputs.cube((side, side * planes), 1).reshape(planes, side, side)
 
     return tiff(make, is_streamed, imagej=True, metadata={"axes": axes, "unit": "um", "spacing": 1})
 
@@ -120,6 +127,9 @@ CLASSES = [
     "segment --examples strokes.png",
     "quantize -k 5",
 ]
+STREAMED_CLASSES = [
+    line.replace("--examples strokes.png", "--model taught.json") for line in CLASSES
+]
 POLYGONS = "--polygons out/a.geojson"
 SEGMENTS = plus("segment --mode", "regions", "superpixels", "regions --examples strokes.png")
 OTHERS = ["palette", "choose-k"]
@@ -144,10 +154,10 @@ CASES = {
     "pixels: noise": (still("noise"), ["quantize", "segment", "shrink"]),
     "pixels: streamed scan": (
         tiff(scan, True, photometric="rgb", planarconfig="contig", tile=(256, 256)),
-        plus(STREAMED, *CLASSES, "quantize --dither floyd-steinberg"),
+        plus(STREAMED, *STREAMED_CLASSES, "quantize --dither floyd-steinberg"),
     ),
     "pixels: 200 bands": (bands(tall_cube), CLASSES + SEGMENTS + OTHERS),
-    "pixels: 200 bands, streamed": (bands(tall_cube, True), plus(STREAMED, *CLASSES)),
+    "pixels: 200 bands, streamed": (bands(tall_cube, True), plus(STREAMED, *STREAMED_CLASSES)),
     "pixels: 200 planes, streamed": (
         bands(tall_cube, True, "separate"),
         plus(STREAMED, CLASSES[0], CLASSES[3]),

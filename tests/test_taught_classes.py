@@ -197,12 +197,13 @@ def test_features_are_kept_for_as_long_as_their_picture(monkeypatch):
     picture, marks = load(pixels, Reading()), strokes_from(truth, 30)
     fresh = imgcluster.segment(pixels, examples=marks).labels
     imgcluster.segment(picture, examples=strokes_from(truth))
-    sizes, describe = [], scene.describe
+    cores, describe = [], scene.describe
     monkeypatch.setattr(
-        scene, "describe", lambda *given: sizes.append(given[0].shape) or describe(*given)
+        scene, "describe", lambda *given: cores.append(given[-1]) or describe(*given)
     )
     assert_array_equal(imgcluster.segment(picture, examples=marks).labels, fresh)
-    assert (1, *pixels.shape) not in sizes
+    assert cores  # of the collage
+    assert tuple(slice(0, length) for length in pixels.shape) not in cores
 
     kept = weakref.ref(next(scene.scenes(picture)))
     del picture
