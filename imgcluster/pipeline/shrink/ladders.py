@@ -7,12 +7,12 @@ import io
 import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.pipeline.assign.palette import PaletteAssigner, early_index
+from imgcluster.pipeline.assign.palette import PaletteAssigner
 from imgcluster.pipeline.scene import Version
 from imgcluster.pipeline.shrink.palettes import ROUGH_K, Palettes
 from imgcluster.pipeline.shrink.subject import Subject
@@ -48,12 +48,11 @@ class PaletteLadder(Ladder):
             replace(shown, pixels=subject.part(is_sample).pixels, animation=None)
             for is_sample in (False, True)
         )
-        index = cache(partial(early_index, whole, options.jobs))
 
         @lru_cache(2)
         def nearest(k: int, is_sample: bool) -> NDArray[np.uint8]:
-            picture, colors = (sample, None) if is_sample else (whole, index())
-            assigner = PaletteAssigner(picture, palettes(k).model, options, colors)
+            picture = sample if is_sample else whole
+            assigner = PaletteAssigner(picture, palettes(k).model, options)
             return assigner.nearest(picture.pixels[:])
 
         self._nearest = nearest
