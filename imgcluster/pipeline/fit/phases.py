@@ -31,6 +31,7 @@ _DISCORDANT = (
     "the images' levels differ by more than exposure, so none was corrected for it; if they show "
     "the same phases, leave out --shared, or use --examples"
 )
+_ELBOW_POINTS = 25  # for each k that is tried; more give the same k as often, and far later
 _NEVER_NOISE = 4  # Noise or blur would make more values than this.
 _LIKE_NOISE = 1.5  # Bands whose noise differs by less than this factor are weighed alike.
 
@@ -100,6 +101,11 @@ class _LevelFitter:
         count = len(self.sample.known_levels(None))
         return count if self.sample.has_classes and count <= self._options.max_k else None
 
+    def elbow(self) -> int:
+        """Return the k at which the error of K-Means on single pixels levels off."""
+        max_k, method = self._options.max_k, replace(self._options.fitting, is_fast=True)
+        return choose(Curve(self.stored.thinned(_ELBOW_POINTS * max_k)), max_k, method).k
+
     def phases(self, k: int) -> tuple[Array, Array, NDArray[np.int32]]:
         """Return the centres of at most k classes, those that label pixels, and their classes."""
         method, is_exact = self._options.fitting, self._is_exact(k) or self._is_exact(None)
@@ -117,7 +123,7 @@ class _LevelFitter:
         if not k and count:
             k, notes = count, _chosen(count, "the number of distinct classes")
         elif not k:
-            k = choose(self.stored, self._options.max_k, self._options.fitting).k
+            k = self.elbow()
             notes = _chosen(k, "the elbow of the error, as no classes stand apart")
         elif count and sample.is_even and 1 < count < k:
             notes = (f"only {count} classes stand clearly apart, not {k}; check with --overlay",)
@@ -182,4 +188,4 @@ def choose_phases(name: str, histogram: Histogram, options: Options) -> KChoice:
         choice = choose(
             fitter.curve(), options.max_k, method, lambda k: Clustering(fitter.phases(k)[0])
         )
-    return replace(choice, elbow=count or choice.k, sse=choice.sse / fitter.encoding.unit**2)
+    return replace(choice, elbow=count or fitter.elbow(), sse=choice.sse / fitter.encoding.unit**2)
