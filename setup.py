@@ -13,6 +13,7 @@ AVX2_KERNELS = {
     "borders",
     "cells",
     "classifying",
+    "color_table",
     "colors",
     "dither",
     "filters",

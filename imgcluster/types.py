@@ -17,6 +17,7 @@ MAX_COLORS = 4096
 NO_LABEL = -1
 # Below this, fitting a palette takes longer than applying it, so the fit is a fast one.
 SMALL_PICTURE = 1_000_000
+FEW_ENTRIES = 32  # Up to this many, trying each entry for each pixel beats listing the colours.
 
 Layout = tuple[int, str]  # an image's number of bands, and its dtype; every float is "float"
 
@@ -227,6 +228,7 @@ class Method:
     eps: float | None = None
     min_share: float | None = None
     is_fast: bool = False  # Give up the last half percent of error, for half the time.
+    is_rounded: bool = False  # The centres are going to be rounded to whole numbers.
 
     @property
     def traits(self) -> MethodTraits:
@@ -266,8 +268,14 @@ class Histogram:
         return self
 
 
+@frozen(kw_only=True)
 class ColorHistogram(Histogram):
     """Its points are 8-bit RGBA colours."""
+
+    is_whole: bool = False  # It has every colour of its one picture.
+
+    def with_samples_of(self, parts: Sequence[Self]) -> Self:
+        return replace(self, is_whole=False)
 
     @property
     def has_transparent(self) -> bool:

@@ -22,7 +22,7 @@ from imgcluster.cluster.summary import Curve, label_sums, merge
 from imgcluster.containers import PNG_SIGNATURE, png_chunk
 from imgcluster.load import ImageFile, Reading, load
 from imgcluster.partition import cues, graph, levels, merging
-from imgcluster.reconstruct.lookup import ColorIndex
+from imgcluster.reconstruct.lookup import color_lookup, distinct_colors
 from imgcluster.reconstruct.tally import ColorTally, LabelTally
 from imgcluster.types import Summary
 from imgcluster.write.compress import compress_rows
@@ -83,7 +83,7 @@ def test_merging_centers_and_touching_pieces_follows_ward():
     points = np.random.default_rng(0).normal(size=(40, 3))
     groups = fcluster(ward(points), 6, "maxclust")
     by_axis = points.T.copy()
-    kernels.lloyd.merge(by_axis, np.ones(40), 6, np.empty((2, 40)), np.empty(40, np.int32))
+    kernels.lloyd.merge(by_axis, np.ones(40), 6, np.empty((3, 40)), np.empty(40, np.int32))
     means = [points[groups == group, 0].mean() for group in range(1, 7)]
     assert_allclose(np.sort(by_axis[0, :6]), np.sort(means))
 
@@ -138,7 +138,7 @@ def test_color_counts_tables_and_tallies(channels):
     def label_of(colors):
         return (colors[:, :3] @ [7, 3, 1] % 300).astype(np.uint16)
 
-    indices = ColorIndex(pixels, 2).table(label_of, 300)(pixels)
+    indices = color_lookup(distinct_colors(pixels, 2), label_of, 300, 2)(pixels)
     assert_array_equal(indices, label_of(pixels))
     tally, seen = ColorTally(palette, 2), plain[:, 3] > 0
     tally.add(pixels, indices)

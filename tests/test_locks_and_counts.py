@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 from pictures import noise, shown, small_photo, soft_disc
 
 import imgcluster
-from imgcluster.features import histograms
+from imgcluster.features import color_counts
 
 
 @pytest.mark.parametrize("k", [4, 4000])
@@ -29,8 +29,8 @@ def test_a_lock_with_alpha_is_kept_but_unused_in_an_opaque_picture(code):
 
 
 def test_counts_of_a_color_pass_32_bits(monkeypatch):
-    monkeypatch.setattr(histograms, "_CARRY_PIXELS", 1000)
-    counter, pixels = histograms._ColorCounter(8), noise(2500, 1).repeat(3, 1) // 128
+    monkeypatch.setattr(color_counts, "_CARRY_PIXELS", 1000)
+    counter, pixels = color_counts.ColorCounter(8), noise(2500, 1).repeat(3, 1) // 128
     counter.add(pixels[:999])
     counter._table[counter._table[:, 1] > 0, 1] += np.uint32(2**32 - 2100)  # as if seen before
     for _ in range(4):

@@ -1,20 +1,51 @@
 """K-Means and its mini-batch form."""
 
-from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from imgcluster.cluster.lloyd import Centers, Pass, Sweep, descend, iterate, move, stopping
+from imgcluster.cluster.lloyd import (
+    Centers,
+    Pass,
+    Sweep,
+    anneal,
+    descend,
+    iterate,
+    move,
+    snap,
+    stopping,
+)
 from imgcluster.cluster.search import squared_distances
 from imgcluster.cluster.splitting import MANY_CENTERS
-from imgcluster.cluster.summary import Curve, label_sums
+from imgcluster.cluster.summary import MOST_AVERAGED_AXES, Curve, label_sums
 from imgcluster.types import Clustering, Method, Summary
 
-# The default start is all but converged; later passes gain under 0.3% (benchmarks/peers.py).
-_POLISH_PASSES, _FEW_CENTERS_PASSES, _FAST_PASSES = 16, 7, 5
+
+class _Schedule(NamedTuple):
+    """Passes over ever finer summaries, whose sizes are in points for each centre."""
+
+    size: int
+    passes: int
+    snapping: int = 0  # further passes, if the centres are to be rounded
+    annealing: tuple[tuple[int, int, float, float], ...] = ()  # size, passes, first and last shake
+
+
+# From benchmarks/error.py; each is a thorough schedule and a fast one. Trading finds the best
+# places for few centres. Many centres in a dense cloud also gain from packing closely.
+_FEW_CENTERS = _Schedule(1200, 7), _Schedule(130, 4)
+_SPARSE = _Schedule(700, 16), _Schedule(130, 6)
+_DENSE = _Schedule(1000, 3, 3, ((90, 30, 0.32, 0.18), (250, 12, 0.18, 0))), _Schedule(130, 8, 2)
+_LEAST_SIZE = 2000
+_DENSE_POINTS = 30  # for each centre; with fewer, a shake only knocks it off its points
 _SMALL_SUMMARY = 1000
 _BATCH_POINTS = 1024
+
+
+def _schedule(summary: Summary, k: int, method: Method) -> _Schedule:
+    is_dense = len(summary) > _DENSE_POINTS * k and summary.points.shape[1] <= MOST_AVERAGED_AXES
+    thorough, fast = _FEW_CENTERS if k <= MANY_CENTERS else _DENSE if is_dense else _SPARSE
+    return fast if method.is_fast else thorough
 
 
 def kmeans(curve: Curve, centers: Centers, locked: int, method: Method) -> Clustering:
@@ -27,13 +58,15 @@ def kmeans(curve: Curve, centers: Centers, locked: int, method: Method) -> Clust
         return iterate(
             Sweep(curve.summary), centers, 100, 0, partial(_move_or_trade, locked=locked)
         )
-    k = len(centers)
-    if method.is_fast:
-        passes, size = _FAST_PASSES, 5000 + 300 * k
-    else:
-        passes, size = _POLISH_PASSES if k > MANY_CENTERS else _FEW_CENTERS_PASSES, 20000 + 480 * k
-    centers, found, history = descend(Sweep(curve.coarsened(size)), centers, locked, passes)
+    k, schedule = len(centers), _schedule(curve.summary, len(centers), method)
+    for size, passes, first, last in schedule.annealing:
+        shakes = [first + (last - first) * turn / passes for turn in range(passes)]
+        centers = anneal(Sweep(curve.coarsened(size * k)), centers, locked, shakes)
+    sweep = Sweep(curve.coarsened(_LEAST_SIZE + schedule.size * k))
+    centers, found, history = descend(sweep, centers, locked, schedule.passes)
     move(centers, found, locked)
+    if method.is_rounded and schedule.snapping:
+        centers = snap(sweep, centers, locked, schedule.snapping)
     return Clustering(centers, history)
 
 
@@ -56,7 +89,7 @@ def _move_or_trade(centers: Centers, found: Pass, locked: int) -> None:
     if gains.max() > 1e-6 * found.sse:
         labels = found.labels.copy()
         labels[gains.argmax()] = added[:, gains.argmax()].argmin()
-        move(centers, replace(found, sums=label_sums(found.summary, labels, len(centers))))
+        move(centers, found._replace(sums=label_sums(found.summary, labels, len(centers))))
 
 
 def minibatch(curve: Curve, centers: Centers, locked: int, method: Method) -> Clustering:

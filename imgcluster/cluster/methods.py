@@ -17,13 +17,20 @@ def coarse_size(k: int) -> int:
     return 1800 + 20 * min(k, 512) + 4 * k
 
 
+def _start_size(k: int, is_fast: bool) -> int:
+    """How many cells the default start needs, as it is refined later (benchmarks/error.py)."""
+    return (250 if is_fast else 1500) + 14 * min(k, 512) + 2 * k
+
+
 def cluster(curve: Curve, k: int, method: Method, fixed: Centers | None = None) -> Clustering:
     """Cluster float32 points around at most ``k`` centres, of which ``fixed`` come first."""
     if fixed is None:
         fixed = np.empty((0, curve.summary.points.shape[1]))
     is_random = isinstance(method.init, str) and method.init != "split"
-    size = coarse_size(k) + (-1000 if method.is_fast else 3000)
-    sweep = Sweep(curve.thinned(3 * size) if is_random else curve.coarsened(size))
+    if is_random:
+        sweep = Sweep(curve.thinned(3 * coarse_size(k) + (-3000 if method.is_fast else 9000)))
+    else:
+        sweep = Sweep(curve.coarsened(_start_size(k, method.is_fast)))
     attempts = count()
 
     def start() -> Centers:

@@ -26,7 +26,7 @@ class Tiles:
         k, width = centers.shape
         labels = np.empty(self.count, np.int32)
         distances = np.empty(self.count, np.float32)
-        scratch = np.zeros((4 * width + 4, -(-k // 8) * 8), np.float32)
+        scratch = np.zeros((3 * width + 5, -(-k // 32) * 32), np.float32)
         centers = np.ascontiguousarray(centers, np.float64)
         kernel.search(self._values, self._boxes, centers, manhattan, scratch, labels, distances)
         return labels, distances

@@ -2,24 +2,21 @@
 
 Lloyd's algorithm cannot carry a centre across the space, so it stalls in local minima. Adding
 centres where they gain most and merging them where they cost least can; the idea is Fritzke's
-"Breathing K-Means" (2020). The constants are tuned with ``benchmarks/peers.py``.
+"Breathing K-Means" (2020). The constants are tuned with ``benchmarks/error.py``.
 """
 
 import numpy as np
 
-from imgcluster.cluster.lloyd import Centers, Pass, Sweep, descend, move
+from imgcluster.cluster.lloyd import OVER_RELAXATION, Centers, Pass, Sweep, descend, move
 from imgcluster.cluster.summary import Curve
 from imgcluster.kernels import lloyd as kernel
 
-# Stepping past the mean converges in about half the passes; below 2 the error still only falls.
-OVER_RELAXATION = 1.9
 # For each round: the share of the centres to trade, and a minimum number, for small palettes.
 _TRADES = ((0.2, 4), (0.1, 3), (0.15, 2), (0.1, 6), (0.04, 2))
 _MOST_SURPLUS = 256  # The time to merge grows with the square of the number of centres.
-_FAST_TRADES = 2
 # From this many centres on, the first splits are left to a grid, and trading gains little.
 MANY_CENTERS = 32
-_MANY_CENTERS_TRADES = 3
+_GRID_SURPLUS = 0.3
 _MOST_GRID_AXES = 4
 
 
@@ -28,9 +25,9 @@ def _split(centers: Centers, found: Pass, locked: int, count: int) -> Centers:
     k, width = centers.shape
     halves, gains = np.empty((k, 2, width + 1)), np.zeros(k)
     points, weights = found.summary.points, found.summary.weights
-    planes = np.zeros((k, width + 1))
+    scratch = np.zeros((k, width + 1)), np.empty(len(points), np.int32)
     kernel.bisect(
-        points, weights, found.labels, found.distances, centers, locked, planes, halves, gains
+        points, weights, found.labels, found.distances, centers, locked, *scratch, halves, gains
     )
     chosen = np.argsort(-gains, kind="stable")[:count]
     chosen = chosen[gains[chosen] > gains[chosen[0]] / 100]
@@ -43,11 +40,11 @@ def _merge(centers: Centers, found: Pass, locked: int, k: int) -> Centers:
     """Merge the cheapest pairs of clusters until ``k`` remain."""
     move(centers, found, locked)
     weights = found.sums[:, -1]
-    inverse_weights = 1 / (weights + 1e-12 * weights.max())
+    inverse_weights = 1 / (weights / weights.max() + 1e-12)
     inverse_weights[:locked] = 0
     by_axis = centers.T.copy()
     kernel.merge(
-        by_axis, inverse_weights, k, np.empty((2, len(centers))), np.empty(len(centers), np.int32)
+        by_axis, inverse_weights, k, np.empty((3, len(centers))), np.empty(len(centers), np.int32)
     )
     return by_axis[:, :k].T.copy()
 
@@ -63,11 +60,11 @@ def grow(sweep: Sweep, k: int, fixed: Centers) -> Centers:
     locked = len(fixed)
     centers = fixed.copy() if locked else sweep.summary.points[:1].astype(np.float64)
     # Splitting too far and merging back finds better places than stopping at k.
-    surplus = k + min(max(k // 2, 4), _MOST_SURPLUS) if k > max(locked, 1) else k
     if k - locked >= MANY_CENTERS and centers.shape[1] <= _MOST_GRID_AXES:
-        cells = Curve(sweep.summary).coarsened((surplus - locked) // 2)
-        centers = np.concatenate([fixed, cells.points])
+        cells = k - locked + min(int(k * _GRID_SURPLUS), _MOST_SURPLUS)
+        centers, surplus = np.concatenate([fixed, Curve(sweep.summary).coarsened(cells).points]), k
     else:
+        surplus = k + min(max(k // 2, 4), _MOST_SURPLUS) if k > max(locked, 1) else k
         move(centers, sweep(centers), locked)
     while len(centers) < surplus:
         found = sweep(centers)
@@ -86,10 +83,10 @@ def trade(sweep: Sweep, centers: Centers, locked: int, is_fast: bool) -> Centers
     k = len(centers)
     if k <= max(locked, 1):
         return centers
-    if is_fast:
-        passes, rounds = 2, _FAST_TRADES
+    if k > MANY_CENTERS:
+        passes, rounds = 2, 1 if is_fast else 3
     else:
-        passes, rounds = 3, _MANY_CENTERS_TRADES if k > MANY_CENTERS else len(_TRADES)
+        passes, rounds = (2, 2) if is_fast else (3, len(_TRADES))
     centers, found, _ = descend(sweep, centers, locked, passes + 1)
     for share, fewest in _TRADES[:rounds]:
         trial = _split(centers, found, locked, max(round(k * share), fewest))

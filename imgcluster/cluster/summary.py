@@ -1,6 +1,7 @@
 """Keeping summaries bounded: merging, thinning and coarsening them along a Morton curve."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from imgcluster.types import Summary
 
 SUMMARY_POINTS = 1 << 16
 # With more axes than this, a cell spans most of each, so its mean says little about its points.
-_MAX_AVERAGED_WIDTH = 5
+MOST_AVERAGED_AXES = 5
+_LEAST_SAMPLE = 12_000  # Real points are far noisier than means.
 
 
 def label_sums(summary: Summary, labels: NDArray[np.int32], k: int) -> NDArray[np.float64]:
@@ -30,20 +32,41 @@ def label_means(summary: Summary, labels: NDArray[np.int32], k: int) -> Summary:
 class Curve:
     """A summary sorted along a space-filling curve, so that any stretch of it is compact."""
 
-    def __init__(self, summary: Summary, same_scale: bool = True) -> None:
+    def __init__(self, summary: Summary, same_scale: bool = True, span: float = 0) -> None:
+        """Give the ``span`` of float32 points known to lie from 0 to below it on every axis."""
         points = summary.points
         if points.dtype != np.float32:
             gaps = np.subtract(points, points[0], dtype=np.float64)
             gaps /= max(gaps.max(), -gaps.min()) or 1
             points = gaps.astype(np.float32)
-        keys = np.empty(len(summary), np.uint64)
-        curve.keys(np.ascontiguousarray(points), same_scale, keys)
-        keys.sort()
-        self._levels, level_counts = np.empty(len(keys), np.uint8), np.zeros(41, np.int32)
-        curve.levels(keys, self._levels, level_counts)
-        self._cells = len(keys) - np.cumsum(level_counts)  # how many each grid has, finest first
-        self.order = keys.view(np.int64) & (curve.MAX_POINTS - 1)
-        self.summary = summary.take(self.order)
+        self._keys = keys = np.empty(len(summary), np.uint64)
+        self.is_reordered = not curve.keys(np.ascontiguousarray(points), same_scale, span, keys)
+        if self.is_reordered:
+            keys.sort()
+        self.summary = summary.take(self.order) if self.is_reordered else summary
+
+    @cached_property
+    def order(self) -> NDArray[np.int64]:
+        """The row that each point had in the summary given."""
+        return self._keys.view(np.int64) & (curve.MAX_POINTS - 1)
+
+    @cached_property
+    def _levels(self) -> NDArray[np.uint8]:
+        levels = np.empty(len(self._keys), np.uint8)
+        curve.levels(self._keys, levels)
+        return levels
+
+    @cached_property
+    def _gains(self) -> tuple[NDArray[np.uint16], NDArray[np.int64]]:
+        """Return a code for the worth of each point's border, and how many exceed each code."""
+        count, width = self.summary.points.shape
+        # There is always a border at both ends.
+        codes = np.empty(count + 1, np.uint16)
+        counts = np.zeros(curve.GAIN_CODES, np.int32)
+        scratch = np.empty(count + 1), np.empty(count, np.int32)
+        curve.gains(self._levels, self.summary.weights, width, *scratch, codes, counts)
+        codes[0] = codes[-1] = curve.GAIN_CODES
+        return codes, count - np.cumsum(counts)
 
     def _strata(self, size: int) -> tuple[NDArray[np.int32], int]:
         """Cut the curve into about ``size`` runs; return each point's run, and their number.
@@ -53,7 +76,8 @@ class Curve:
         """
         weights = self.summary.weights
         strata = np.empty(len(weights), np.int32)
-        level, heaviest = (self._cells > size * 2 // 3).sum(), 2.5 * weights.sum() / size
+        cells = len(weights) - np.cumsum(np.bincount(self._levels[1:]))  # of each grid
+        level, heaviest = (cells > size * 2 // 3).sum(), 2.5 * weights.sum() / size
         return strata, curve.strata(self._levels, weights, level, heaviest, strata)
 
     def thinned(self, size: int) -> Summary:
@@ -74,11 +98,22 @@ class Curve:
         return Summary(np.take(points, chosen, axis=0), loads)
 
     def coarsened(self, size: int) -> Summary:
-        """Replace runs of float32 points by their means."""
-        if len(self.summary) <= size or self.summary.points.shape[1] > _MAX_AVERAGED_WIDTH:
-            return self.thinned(4 * size)
-        means = label_means(self.summary, *self._strata(size))
-        return Summary(means.points.astype(np.float32), means.weights)
+        """Replace float32 points by the means of up to about ``size`` runs of them.
+
+        The runs have much the same squared error each, as the cells of a good quantizer do.
+        """
+        points, weights = self.summary.points, self.summary.weights
+        if len(weights) <= size or points.shape[1] > MOST_AVERAGED_AXES:
+            return self.thinned(4 * size + _LEAST_SAMPLE)
+        codes, above = self._gains
+        if above[0] < size // 2:  # An outlier may have squeezed the rest into a few cells.
+            means = label_means(self.summary, *self._strata(size))
+            return Summary(means.points.astype(np.float32), means.weights)
+        starts = np.flatnonzero(codes > np.count_nonzero(above >= size))
+        count = len(starts) - 1
+        coarse = Summary(np.empty((count, points.shape[1]), np.float32), np.empty(count))
+        curve.run_means(points, weights, starts, coarse.points, coarse.weights)
+        return coarse
 
 
 def distinct(summary: Summary) -> Summary:

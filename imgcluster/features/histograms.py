@@ -15,73 +15,28 @@ from numpy.typing import NDArray
 from imgcluster.cluster.summary import distinct, merge
 from imgcluster.color import with_alpha
 from imgcluster.features.bands import with_places
+from imgcluster.features.color_counts import UNWEIGHTED, ColorCounter, counter_for
 from imgcluster.features.sampling import Mask, every_nth, sample
-from imgcluster.kernels import colors as kernel
-from imgcluster.parallel import spans
-from imgcluster.types import SMALL_PICTURE, Picture, Summary
+from imgcluster.types import FEW_ENTRIES, SMALL_PICTURE, Picture, Summary
 
 # A sample with this few colours suggests a graphic, whose rare colours matter.
 _GRAPHIC_COLORS = 2048
 _EXACT_COLORS = 1 << 15
-_USUAL_COLORS = 100_000
 _WHOLE_FACTOR = 1.5
+# From benchmarks/error.py. Up to this many pixels are counted, since that also lists the colours
+# to remap. Noise has too many colours for that, and is sampled.
+_MOST_COUNTED_PIXELS, _MOST_COUNTED_COLORS = 1 << 22, 1 << 20
 _MOST_BAND_SAMPLES = 1 << 17
 # With hundreds of bands a sample would outweigh the picture, so it is held to this many values,
 # or to this many pixels for each class.
 _MOST_SAMPLED_VALUES, _FEWEST_A_CLASS = 1 << 22, 64
-_CARRY_PIXELS = 1 << 30
-_UNWEIGHTED = np.empty(0, np.uint8)
 
 
 def _sample_size(picture: Picture, k: int) -> int:
     """How many pixels pin down ``k`` centres to a few tenths of a percent in error."""
     if picture.size[0] * picture.size[1] < SMALL_PICTURE:
         return min(max(16_000, 2000 * k), 400_000)
-    return min(max(48_000, 3600 * k), max(600_000, 192 * k))
-
-
-class _ColorCounter:
-    """Counts RGBA colours, until it has met ``room`` different ones."""
-
-    def __init__(self, room: int) -> None:
-        self._table = np.zeros((1 << (room + room // 4).bit_length(), 2), np.uint32)
-        self._room, self._uncarried = room, 0
-        self._carried: NDArray[np.float64] | None = None
-
-    @property
-    def is_full(self) -> bool:
-        return not self._room
-
-    def add(self, pixels: NDArray[np.uint8], weights: NDArray[np.uint8] = _UNWEIGHTED) -> None:
-        flat = pixels.reshape(-1, pixels.shape[-1])
-        for part in spans(len(flat), _CARRY_PIXELS):
-            if self._uncarried >= _CARRY_PIXELS:
-                self._carry()
-            if self._room:
-                self._room = kernel.count(flat[part], weights[part], self._table, self._room)
-                self._uncarried += part.stop - part.start
-
-    def _carry(self) -> None:
-        """Move the counts out of their 32 bits, all but the 1 that marks a row as used."""
-        surplus = np.maximum(self._table[:, 1], 1) - 1
-        self._table[:, 1] -= surplus
-        self._carried = surplus + (0.0 if self._carried is None else self._carried)
-        self._uncarried = 0
-
-    def finish(self) -> Summary:
-        carried = 0.0 if self._carried is None else self._carried[self._table[:, 1] > 0]
-        found = self._table[: kernel.compact(self._table)]
-        colors = found[:, 0].astype("<u4").view(np.uint8).reshape(-1, 4)
-        return Summary(colors, found[:, 1].astype(float) + carried)
-
-
-def _counted(room: int, first: Any, weights: NDArray[np.uint8], *others: Any) -> Summary:
-    """Count the colours of several arrays of pixels, of which only the first has weights."""
-    counter = _ColorCounter(room)
-    counter.add(first, weights)
-    for pixels in others:
-        counter.add(pixels)
-    return counter.finish()
+    return min(max(48_000, 3600 * k, 120 * k * k), 1_000_000)
 
 
 class _ColorCensus:
@@ -89,7 +44,7 @@ class _ColorCensus:
 
     def __init__(self, picture: Picture) -> None:
         self._picture = picture
-        self._counter: _ColorCounter | None = None
+        self._counter: ColorCounter | None = None
         self._ends: list[np.uint32] = []
 
     def see(self, top: int, strip: NDArray[np.uint8], _: object) -> None:
@@ -101,8 +56,8 @@ class _ColorCensus:
         else:
             self._last = strip
 
-    def _count(self, strip: NDArray[np.uint8]) -> _ColorCounter:
-        self._counter = self._counter or _ColorCounter(_EXACT_COLORS)
+    def _count(self, strip: NDArray[np.uint8]) -> ColorCounter:
+        self._counter = self._counter or ColorCounter(_EXACT_COLORS)
         self._counter.add(strip)
         return self._counter
 
@@ -117,47 +72,54 @@ class _ColorCensus:
         return counter.finish(), not counter.is_full
 
 
-def _all_colors(picture: Picture, size: int) -> Summary | None:
-    """Count every pixel, if that is hardly more than a sample of ``size``; otherwise None."""
-    pixels = picture.size[0] * picture.size[1]
-    if pixels >= _WHOLE_FACTOR * size:
-        return None
-    # A photo has far fewer colours than pixels, and a small table stays in the cache.
-    for room in (min(pixels + 1, _USUAL_COLORS), pixels + 1):
-        counter = _ColorCounter(room)
-        for _, strip in picture.strips():
-            counter.add(strip)
-        if not counter.is_full:
-            break
+def _counted(first: NDArray[np.uint8], weights: NDArray[np.uint8], *others: Any) -> Summary:
+    """Count the colours of several arrays of pixels, of which only the first has weights."""
+    counter = counter_for(len(first) + sum(map(len, others)))
+    counter.add(first, weights)
+    for pixels in others:
+        counter.add(pixels)
     return counter.finish()
+
+
+def counts_every_pixel(picture: Picture, k: int, favors_smooth: bool) -> bool:
+    """Say whether `of_colors` sets out to count every pixel, as against a sample."""
+    pixels = picture.size[0] * picture.size[1]
+    if pixels < _WHOLE_FACTOR * _sample_size(picture, k):
+        return True
+    return k > FEW_ENTRIES and pixels <= _MOST_COUNTED_PIXELS and not favors_smooth
 
 
 def of_colors(
     picture: Picture, k: int, seed: int, favors_smooth: bool, stores_alpha: bool
-) -> Summary:
+) -> tuple[Summary, bool]:
     """Summarise an 8-bit RGB(A) picture as distinct RGBA colours that it really holds.
 
-    They are all of its colours, or more than ``k``. Transparent pixels appear as (0, 0, 0, 0).
+    Also say whether they are all of its colours; if not, they are more than ``k``. Transparent
+    pixels appear as (0, 0, 0, 0).
     Texture hides error, so a palette looks truer if it ``favors_smooth`` areas. Unless the file
     ``stores_alpha``, the picture's alpha only marks missing pixels, and there may be none.
     """
+    if not favors_smooth and counts_every_pixel(picture, k, favors_smooth):
+        counter = counter_for(picture.size[0] * picture.size[1], _MOST_COUNTED_COLORS)
+        for _, strip in picture.strips():
+            counter.add(strip)
+        if not counter.is_full:
+            return counter.finish(), True
     census, size = _ColorCensus(picture), _sample_size(picture, k)
-    if not (favors_smooth or picture.has_alpha) and (whole := _all_colors(picture, size)):
-        return whole
     pixels, smoothness, step = sample(picture, size, seed, None, favors_smooth, census.see)
-    weights = smoothness if favors_smooth and len(smoothness) else _UNWEIGHTED
+    weights = smoothness if favors_smooth and len(smoothness) else UNWEIGHTED
     unit = step / float(weights.mean()) if len(weights) else step
     extremes = census.alpha_extremes()
     extras = [extremes] if stores_alpha or not extremes[:, 3].all() else []
-    summary = _counted(len(pixels) + 3, pixels, weights, *extras)
+    summary = _counted(pixels, weights, *extras)
     if step == 1 or len(summary) > max(_GRAPHIC_COLORS, 2 * k):
-        return Summary(summary.points, summary.weights * unit)
+        return Summary(summary.points, summary.weights * unit), step == 1
     exact, is_whole = census.exact()
     if is_whole:
-        return exact
-    summary = _counted(len(summary) + len(exact) + 1, pixels, weights, *extras, exact.points)
+        return exact, True
+    summary = _counted(pixels, weights, *extras, exact.points)
     # A colour that only the exact count met stands for one pixel, not for a sample's worth.
-    return Summary(summary.points, np.maximum((summary.weights - 1) * unit, 1))
+    return Summary(summary.points, np.maximum((summary.weights - 1) * unit, 1)), False
 
 
 class _ValueCensus:
@@ -210,7 +172,7 @@ def of_bands(picture: Picture, k: int, seed: int, mask: Mask, is_spatial: bool) 
 
 def colors_in_order(picture: Picture, most: int) -> NDArray[np.uint8] | None:
     """Return an 8-bit picture's visible RGBA colours as first met; None if there are too many."""
-    counter = _ColorCounter(most + 2)
+    counter = ColorCounter(most + 2)
     seen: dict[int, None] = {}
     for top, strip in picture.strips():
         counter.add(strip)

@@ -5,33 +5,6 @@ from cython.cimports.libc.string import memcpy
 
 Index = cython.fused_type(cython.uchar, cython.ushort)
 
-# A table of all 2**24 colours is kept in Morton order: a page of it is a cube of 16 levels a side.
-PAGE_BITS = cython.declare(cython.const[cython.int], 12)
-PAGE_COLORS = 1 << PAGE_BITS
-_spread = cython.declare(cython.uint[256])
-for _level in range(256):
-    _spread[_level] = sum((_level >> bit & 1) << 3 * bit for bit in range(8))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _place(pixel: cython.p_const_uchar) -> cython.uint:
-    return _spread[pixel[0]] + 2 * _spread[pixel[1]] + 4 * _spread[pixel[2]]
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _level_at(place: cython.uint) -> cython.uchar:
-    """Gather every third bit: the inverse of ``_spread``."""
-    place &= 0x249249
-    place = (place | place >> 2) & 0x0C30C3
-    place = (place | place >> 4) & 0x00F00F
-    return (place | place >> 8) & 0xFF
-
 
 @cython.cfunc
 @cython.inline
@@ -98,90 +71,6 @@ def count(
             if room == 0:
                 break
     return room
-
-
-def mark(
-    pixels: cython.const[cython.uchar][:, ::1], table: cython.uchar[::1], pages: cython.uchar[::1]
-) -> None:
-    """Set the entries and pages of the colours present. Threads may share the table."""
-    fresh = cython.declare(cython.uint[257])
-    # Plain pointers, as a compiler must reload a memoryview after every byte that is stored.
-    pixel: cython.p_const_uchar = cython.address(pixels[0, 0])
-    entries: cython.p_uchar = cython.address(table[0])
-    channels: cython.Py_ssize_t = pixels.shape[1]
-    left: cython.Py_ssize_t = pixels.shape[0]
-    found: cython.Py_ssize_t
-    i: cython.Py_ssize_t
-    place: cython.uint
-    with cython.nogil:
-        while left > 0:
-            # Only new colours are written, as a write makes other cores reload that cache line.
-            # They are listed first, which avoids an unpredictable branch for each pixel.
-            found = 0
-            for _ in range(min(left, 256)):
-                fresh[found] = place = _place(pixel)
-                found += 1 - entries[place]
-                pixel += channels
-            for i in range(found):
-                entries[fresh[i]] = pages[fresh[i] >> PAGE_BITS] = 1
-            left -= 256
-
-
-def marked(
-    table: cython.const[cython.uchar][::1],
-    pages: cython.const[cython.int][::1],
-    colors: cython.uchar[:, ::1],
-) -> int:
-    """List the RGB colours marked in the given pages; return how many there are."""
-    busy = cython.declare(cython.int[513])  # a page's words of eight entries that hold any
-    entries: cython.p_const_uchar = cython.address(table[0])
-    words: cython.p_const_ulonglong = cython.cast(cython.p_const_ulonglong, entries)
-    listed = cython.declare(cython.int[4097])
-    levels: cython.p_uchar = cython.address(colors[0, 0])
-    total: cython.Py_ssize_t = 0
-    found: cython.Py_ssize_t
-    count: cython.Py_ssize_t
-    page: cython.Py_ssize_t
-    i: cython.Py_ssize_t
-    part: cython.int
-    place: cython.int
-    with cython.nogil:
-        for page in range(pages.shape[0]):
-            count = found = 0
-            for place in range(512 * pages[page], 512 * pages[page] + 512):
-                busy[count] = place
-                count += words[place] != 0
-            for i in range(count):
-                for part in range(8):
-                    listed[found] = place = 8 * busy[i] + part
-                    found += entries[place]
-            for i in range(found):
-                for part in range(3):
-                    levels[3 * (total + i) + part] = _level_at(listed[i] >> part)
-            total += found
-    return total
-
-
-def store(
-    colors: cython.const[cython.uchar][:, ::1], labels: cython.const[Index][::1], table: Index[::1]
-) -> None:
-    """Set each colour's entry of the table of all colours."""
-    i: cython.Py_ssize_t
-    with cython.nogil:
-        for i in range(colors.shape[0]):
-            table[_place(cython.address(colors[i, 0]))] = labels[i]
-
-
-def look_up(
-    pixels: cython.const[cython.uchar][:, ::1], table: cython.const[Index][::1], out: Index[::1]
-) -> None:
-    """Copy each pixel's entry of the table of all colours."""
-    pixel: cython.p_const_uchar = cython.address(pixels[0, 0])
-    channels: cython.Py_ssize_t = pixels.shape[1]
-    i: cython.Py_ssize_t
-    with cython.nogil:
-        for i in range(pixels.shape[0]):
-            out[i] = table[_place(pixel + i * channels)]
 
 
 def tally(

@@ -1,6 +1,12 @@
 """The steps of K-Means that change centres: moving, splitting and merging them."""
 
 import cython
+from cython.cimports.libc.math import NAN, sqrt
+
+Bits = cython.union(real=cython.float, whole=cython.uint)
+
+# As a share of the mean weight. A lighter centre would be shaken clean off its few points.
+LIGHTEST_SHAKEN = cython.declare(cython.const[cython.double], 0.05)
 
 
 @cython.cfunc
@@ -14,25 +20,58 @@ def _add(
     weight: cython.double,
 ) -> cython.void:
     axis: cython.Py_ssize_t
-    if width == 3:  # A constant length lets the compiler unroll the loop for colours.
-        for axis in range(3):
-            row[axis] += weight * point[axis]
+    moments = cython.declare(cython.double[4])
+    if width == 3:  # A colour and its weight fill one vector.
+        moments[0], moments[1], moments[2], moments[3] = point[0], point[1], point[2], 1
+        for axis in range(4):
+            row[axis] += weight * moments[axis]
     else:
         for axis in range(width):
             row[axis] += weight * point[axis]
-    row[width] += weight
+        row[width] += weight
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _interleaved(turn: cython.Py_ssize_t, count: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    """Return the point to visit on this turn, taking from the four quarters in rotation.
+def _accumulate(
+    points: cython.p_const_float,
+    weights: cython.p_const_double,
+    labels: cython.p_const_int,
+    count: cython.Py_ssize_t,
+    width: cython.Py_ssize_t,
+    sums: cython.p_double,
+) -> cython.void:
+    """Neighbours share a label, so in plain order each addition would wait for the last."""
+    quarter: cython.Py_ssize_t = count // 4
+    turn: cython.Py_ssize_t
+    part: cython.Py_ssize_t
+    i: cython.Py_ssize_t
+    for turn in range(quarter):
+        for part in range(4):
+            i = part * quarter + turn
+            _add(sums + labels[i] * (width + 1), points + i * width, width, weights[i])
+    for i in range(4 * quarter, count):
+        _add(sums + labels[i] * (width + 1), points + i * width, width, weights[i])
 
-    Neighbouring points share a label, so in plain order each addition would wait for the last.
-    """
-    return (turn & 3) * (count >> 2) + (turn >> 2) if turn < count & -4 else turn
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _accumulate_any(
+    points: cython.const[cython.float][:, ::1],
+    weights: cython.const[cython.double][::1],
+    labels: cython.const[cython.int][::1],
+    sums: cython.p_double,
+) -> cython.void:
+    values: cython.p_const_float = cython.address(points[0, 0])
+    loads: cython.p_const_double = cython.address(weights[0])
+    rows: cython.p_const_int = cython.address(labels[0])
+    if points.shape[1] == 3:  # A constant lets the compiler specialise the inlined loops.
+        _accumulate(values, loads, rows, points.shape[0], 3, sums)
+    else:
+        _accumulate(values, loads, rows, points.shape[0], points.shape[1], sums)
 
 
 def accumulate(
@@ -42,17 +81,9 @@ def accumulate(
     sums: cython.double[:, ::1],
 ) -> None:
     """Add to ``sums`` (k, d + 1) each label's weighted coordinates, then its weight."""
-    turn: cython.Py_ssize_t
-    i: cython.Py_ssize_t
-    with cython.nogil:
-        for turn in range(points.shape[0]):
-            i = _interleaved(turn, points.shape[0])
-            _add(
-                cython.address(sums[labels[i], 0]),
-                cython.address(points[i, 0]),
-                points.shape[1],
-                weights[i],
-            )
+    if points.shape[0]:
+        with cython.nogil:
+            _accumulate_any(points, weights, labels, cython.address(sums[0, 0]))
 
 
 def weighted_sum(
@@ -93,6 +124,47 @@ def move(
     return empty
 
 
+def drift(
+    centers: cython.double[:, ::1],
+    velocity: cython.double[:, ::1],
+    sums: cython.const[cython.double][:, ::1],
+    locked: cython.int,
+    step: cython.double,
+    momentum: cython.double,
+    heat: cython.double,
+    turn: cython.ulonglong,
+) -> int:
+    """Step free centres toward their means, with momentum; count those without points.
+
+    Each coordinate is also shaken by as much as adds ``heat`` to the error, on average. The shakes
+    are a hash of the ``turn``.
+    """
+    width: cython.Py_ssize_t = centers.shape[1]
+    scrambler: cython.ulonglong = 0x9E3779B97F4A7C15
+    mixed: cython.ulonglong
+    empty: cython.int = 0
+    j: cython.Py_ssize_t
+    axis: cython.Py_ssize_t
+    lightest: cython.double = 0
+    reach: cython.double
+    pull: cython.double
+    for j in range(centers.shape[0]):
+        lightest += sums[j, width] * LIGHTEST_SHAKEN / centers.shape[0]
+    for j in range(locked, centers.shape[0]):
+        if sums[j, width] == 0:
+            empty += 1
+            velocity[j, :] = 0
+            continue
+        reach = sqrt(12 * heat / max(sums[j, width], lightest))
+        for axis in range(width):
+            pull = sums[j, axis] / sums[j, width] - centers[j, axis]
+            velocity[j, axis] = momentum * velocity[j, axis] + step * pull
+            mixed = ((turn << 40) + j * width + axis) * scrambler
+            mixed = (mixed ^ mixed >> 29) * scrambler
+            centers[j, axis] += velocity[j, axis] + reach * ((mixed >> 40) / 2.0**24 - 0.5)
+    return empty
+
+
 def bisect(
     points: cython.const[cython.float][:, ::1],
     weights: cython.const[cython.double][::1],
@@ -101,20 +173,22 @@ def bisect(
     centers: cython.const[cython.double][:, ::1],
     locked: cython.int,
     planes: cython.double[:, ::1],
+    sides: cython.int[::1],
     halves: cython.double[:, :, ::1],
     gains: cython.double[::1],
 ) -> None:
     """Run 2-means inside every cluster, first cutting across its costliest point.
 
     ``halves`` (k, 2, d + 1) gets each half's mean and weight, and ``gains`` the error that the
-    split would save. A locked centre stays as its own first half. ``planes`` (k, d + 1) is scratch.
-    ``planes`` and ``gains`` start as zeros.
+    split would save. A locked centre stays as its own first half. ``planes`` (k, d + 1) and
+    ``sides`` (n) are scratch. ``planes`` and ``gains`` start as zeros.
     """
     width: cython.Py_ssize_t = centers.shape[1]
     i: cython.Py_ssize_t
     j: cython.Py_ssize_t
     axis: cython.Py_ssize_t
-    turn: cython.Py_ssize_t
+    plane: cython.p_double
+    point: cython.p_const_float
     side: cython.int
     height: cython.double
     with cython.nogil:
@@ -128,22 +202,17 @@ def bisect(
                     planes[j, axis] = points[i, axis] - centers[j, axis]
                     planes[j, width] += planes[j, axis] * centers[j, axis]
         for _ in range(2):
+            for i in range(points.shape[0]):
+                plane, point = cython.address(planes[labels[i], 0]), cython.address(points[i, 0])
+                if width == 3:
+                    height = plane[0] * point[0] + plane[1] * point[1] + plane[2] * point[2]
+                else:
+                    height = 0
+                    for axis in range(width):
+                        height += plane[axis] * point[axis]
+                sides[i] = 2 * labels[i] + (height > plane[width])
             halves[:, :, :] = 0
-            for turn in range(points.shape[0]):
-                i = _interleaved(turn, points.shape[0])
-                j = labels[i]
-                height = 0
-                for axis in range(3 if width == 3 else 0):  # unrolled, as in `_add`
-                    height += planes[j, axis] * points[i, axis]
-                for axis in range(0 if width == 3 else width):
-                    height += planes[j, axis] * points[i, axis]
-                side = height > planes[j, width]
-                _add(
-                    cython.address(halves[j, side, 0]),
-                    cython.address(points[i, 0]),
-                    width,
-                    weights[i],
-                )
+            _accumulate_any(points, weights, sides, cython.address(halves[0, 0, 0]))
             for j in range(centers.shape[0]):
                 gains[j] = planes[j, width] = 0
                 for axis in range(width):
@@ -176,21 +245,26 @@ def _cheapest_partner(
     axis: cython.Py_ssize_t
     row: cython.p_double
     value: cython.double
-    partner: cython.int = 0
-    for other in range(count):
-        gaps[other] = 0
     for axis in range(by_axis.shape[0]):
         row = cython.address(by_axis[axis, 0])
         value = row[j]
         for other in range(count):
-            gaps[other] += (row[other] - value) * (row[other] - value)
-    least: cython.double = 1e200
-    gaps[j], value = 1e308, inverse_weights[j]
+            gaps[other] = (gaps[other] if axis else 0) + (row[other] - value) * (row[other] - value)
+    # Positive floats sort as their bits do, and a minimum of integers vectorises. NaN sorts
+    # last, so no centre picks itself.
+    gaps[j], value = NAN, inverse_weights[j]
+    ranks: cython.p_uint = cython.cast(cython.p_uint, gaps + count)
+    bits = cython.declare(Bits)
+    least: cython.uint = 0xFFFFFFFF
     for other in range(count):
-        # Multiplying saves a division for every centre but the best so far.
-        if gaps[other] < least * (inverse_weights[other] + value):
-            least, partner = gaps[other] / (inverse_weights[other] + value), other
-    cost[0] = least
+        bits.real = gaps[other] / (inverse_weights[other] + value)
+        ranks[other], least = bits.whole, min(least, bits.whole)
+    partner: cython.int = count
+    place: cython.int
+    for place in range(cython.cast(cython.int, count)):
+        partner = min(partner, place if ranks[place] == least else 0x7FFFFFFF)
+    bits.whole = least
+    cost[0] = bits.real
     return partner
 
 
@@ -204,7 +278,7 @@ def merge(
     """Merge the cheapest pairs (Ward, 1963) until the first ``k`` columns of ``by_axis`` remain.
 
     Centres whose ``inverse_weights`` are zero, which must come first, are locked in place.
-    ``scratch`` is (2, centres).
+    ``scratch`` is (3, centres).
     """
     count: cython.Py_ssize_t = by_axis.shape[1]
     costs: cython.p_double = cython.address(scratch[0, 0])

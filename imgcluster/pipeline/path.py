@@ -8,7 +8,7 @@ from imgcluster.models import ClassModel, PaletteModel, TaughtModel, TextureMode
 from imgcluster.options.modes import is_measured
 from imgcluster.options.table import Options
 from imgcluster.pipeline.assign.assigner import Assigner
-from imgcluster.pipeline.assign.palette import PaletteAssigner, early_index, tries_every_entry
+from imgcluster.pipeline.assign.palette import PaletteAssigner, described_and_indexed
 from imgcluster.pipeline.collect import quantized, segmented
 from imgcluster.pipeline.describe.compatibility import check_model
 from imgcluster.pipeline.describe.histogram import describe_bands, describe_colors, takes_palette
@@ -74,10 +74,10 @@ def _prepare_palette(picture: Picture, options: Options) -> PaletteAssigner:
         shown = displayed(picture, options.jobs, histogram.has_transparent)
         return PaletteAssigner(shown, fit_palette(picture.name, histogram, options), options)
     shown = displayed(picture, options.jobs)
-    is_small = tries_every_entry(shown, options.space, given.k if given else options.k)
-    index = None if is_small else early_index(shown, options.jobs)
-    model = given or fit_palette(picture.name, describe_colors(picture, options, shown), options)
-    return PaletteAssigner(shown, model, options, index)
+    if given:
+        return PaletteAssigner(shown, given, options)
+    histogram, index = described_and_indexed(picture, shown, options)
+    return PaletteAssigner(shown, fit_palette(picture.name, histogram, options), options, index)
 
 
 def _prepare_classes(picture: Picture, options: Options) -> Assigner:

@@ -7,9 +7,8 @@ from functools import cache, lru_cache
 from imgcluster.errors import OutputError, QualityError
 from imgcluster.features.display import displayed
 from imgcluster.options.table import Options
-from imgcluster.pipeline.assign.palette import PaletteAssigner, early_index
+from imgcluster.pipeline.assign.palette import PaletteAssigner, described_and_indexed
 from imgcluster.pipeline.collect import quantized
-from imgcluster.pipeline.describe.histogram import describe_colors
 from imgcluster.pipeline.fit.palette import PaletteFitter
 from imgcluster.pipeline.scene import SAMPLE_PIXELS, Version, loss_of, scene_of
 from imgcluster.pipeline.search import Goal, greatest_setting, least_setting
@@ -28,8 +27,7 @@ _LIKELY_K = 64
 def search_k(picture: Picture, options: Options) -> Quantized:
     """Return the fewest colours that meet the floor, or else the most that fit the limit."""
     shown = displayed(picture, options.jobs)
-    index = early_index(shown, options.jobs)
-    histogram = describe_colors(picture, options, shown)
+    histogram, index = described_and_indexed(picture, shown, options)
     fitter = PaletteFitter(picture.name, histogram, options)
     fit = cache(fitter)
 

@@ -1,80 +1,60 @@
 """Labelling pixels through a table, so that each distinct value is searched for only once."""
 
-import weakref
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import take_rows
-from imgcluster.kernels import colors as kernel
+from imgcluster.color_table import ENTRIES, ColorTable
+from imgcluster.kernels import color_table as kernel
 from imgcluster.parallel import chunks, spans, thread_map
 
 Labeller = Callable[[NDArray[Any]], NDArray[Any]]
+ColorGroups = Sequence[NDArray[np.uint8]]  # each (n, 4), of which alpha is not looked at
 
-TABLE_PIXELS = 1 << 16  # Fewer pixels than this do not repay setting up a table.
 _PAGES_A_TASK = 128
 _THREADED_PIXELS = 1 << 20  # Below these, starting a thread costs more than it saves.
 _THREADED_COLORS = 1 << 16
 
 
-# The last table and its used pages, kept for the next picture: allocating 16 MB afresh would take
-# a third of a small photo's time.
-_spare: deque[tuple[NDArray[np.uint8], NDArray[np.int32]]] = deque(maxlen=1)
+def distinct_colors(pixels: NDArray[np.uint8], jobs: int | None) -> ColorGroups:
+    """Return the RGB values among (n, 3 or 4) pixels. Finding them needs no palette yet."""
+    table = ColorTable()
+
+    def mark(part: slice) -> None:
+        kernel.mark(pixels[part], table.entries, table.pages)
+
+    thread_map(mark, chunks(len(pixels), scale=4), jobs)
+    used = table.used_pages()
+    return thread_map(
+        lambda part: table.listed(used[part], len(pixels))[0].copy(),
+        spans(len(used), _PAGES_A_TASK),
+        jobs if len(pixels) > _THREADED_PIXELS else 1,
+    )
 
 
-def _blank_table() -> NDArray[np.uint8]:
-    try:
-        table, used = _spare.pop()
-    except IndexError:
-        return np.zeros(1 << 24, np.uint8)
-    table.reshape(-1, kernel.PAGE_COLORS)[used] = 0
-    return table
+def color_lookup(groups: ColorGroups, label: Labeller, k: int, jobs: int | None) -> Labeller:
+    """Return a lookup that gives the results of ``label``, for pixels of these colours."""
+    table = ColorTable(is_cleared=False)
+    wide = np.zeros(ENTRIES, np.uint16) if k > 256 else None
 
+    def entries() -> NDArray[Any]:
+        return table.entries if wide is None else wide  # The table is lent until this closure goes.
 
-class ColorIndex:
-    """The distinct RGB values of (n, 3 or 4) pixels. Finding them needs no palette yet."""
+    def fill(colors: NDArray[np.uint8]) -> None:
+        labels = label(colors).astype(entries().dtype, copy=False)
+        kernel.store(colors, labels, entries(), table.pages)
 
-    def __init__(self, pixels: NDArray[np.uint8], jobs: int | None) -> None:
-        self._table, self._jobs = _blank_table(), jobs
-
-        def mark(part: slice) -> NDArray[np.uint8]:
-            pages = np.zeros(len(self._table) // kernel.PAGE_COLORS, np.uint8)
-            kernel.mark(pixels[part], self._table, pages)
-            return pages
-
-        pages = np.any(thread_map(mark, chunks(len(pixels), scale=4), jobs), axis=0)
-        used = np.flatnonzero(pages).astype(np.int32)
-
-        weakref.finalize(self, _spare.append, (self._table, used))
-
-        def listed(part: slice) -> NDArray[np.uint8]:
-            colors = np.empty((min(len(used[part]) * kernel.PAGE_COLORS, len(pixels)), 3), np.uint8)
-            return colors[: kernel.marked(self._table, used[part], colors)].copy()
-
-        groups = thread_map(
-            listed, spans(len(used), _PAGES_A_TASK), jobs if len(pixels) > _THREADED_PIXELS else 1
-        )
-        self._groups = [colors[part] for colors in groups for part in chunks(len(colors))]
-
-    def table(self, label: Labeller, k: int) -> Labeller:
-        """Return a lookup that gives the results of ``label``, until this is called again."""
-        self._labels = self._table if k <= 256 else np.zeros(len(self._table), np.uint16)
-
-        def fill(colors: NDArray[np.uint8]) -> None:
-            kernel.store(colors, label(colors).astype(self._labels.dtype, copy=False), self._labels)
-
-        thread_map(
-            fill, self._groups, self._jobs if sum(map(len, self._groups)) > _THREADED_COLORS else 1
-        )
-        return self._look_up
-
-    def _look_up(self, pixels: NDArray[np.uint8]) -> NDArray[Any]:
-        out = np.empty(len(pixels), self._labels.dtype)
-        kernel.look_up(pixels, self._labels, out)
+    def look_up(pixels: NDArray[np.uint8]) -> NDArray[Any]:
+        out = np.empty(len(pixels), entries().dtype)
+        kernel.look_up(pixels, entries(), out)
         return out
+
+    parts = [colors[part] for colors in groups for part in spans(len(colors), _THREADED_COLORS)]
+    thread_map(fill, parts, jobs if sum(map(len, parts)) > _THREADED_COLORS else 1)
+    return look_up
 
 
 def level_table(dtype: np.dtype[Any], label: Labeller) -> Labeller:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from imgcluster.cluster.search import assign
 from imgcluster.color import OPAQUE, take_rows
+from imgcluster.color_table import TABLE_PIXELS
 from imgcluster.features.bands import pixel_points
 from imgcluster.features.display import displayed
 from imgcluster.features.limits import check_labelled
@@ -21,7 +22,7 @@ from imgcluster.pipeline.assign.assigner import Assigner, Outcome, psnr
 from imgcluster.pipeline.assign.maps import pixel_maps
 from imgcluster.pipeline.assign.palette import PaletteAssigner
 from imgcluster.pipeline.fit.classes import class_colors
-from imgcluster.reconstruct.lookup import TABLE_PIXELS, ColorIndex, Labeller, level_table
+from imgcluster.reconstruct.lookup import Labeller, color_lookup, distinct_colors, level_table
 from imgcluster.reconstruct.tally import LabelTally, shares_of
 from imgcluster.types import NO_LABEL, BandHistogram, Palette, Picture
 
@@ -112,9 +113,9 @@ class BandClassAssigner(ClassAssigner):
         if self.picture.layout != (3, "uint8"):
             return None
         # The table is unsigned, so labels are stored plus one to make room for noise.
-        table = ColorIndex(pixels, self.options.jobs).table(
-            lambda colors: self._search(colors) + 1, self.model.k + 1
-        )
+        jobs, k = self.options.jobs, self.model.k
+        groups = distinct_colors(pixels, jobs)
+        table = color_lookup(groups, lambda colors: self._search(colors[:, :3]) + 1, k + 1, jobs)
         return lambda chunk: np.subtract(table(chunk), 1, dtype=np.int32)
 
     def _classify(self, strip: NDArray[Any], top: int) -> NDArray[np.int32]:

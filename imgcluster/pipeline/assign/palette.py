@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import with_alpha
+from imgcluster.color_table import TABLE_PIXELS
 from imgcluster.errors import InputError
 from imgcluster.features.colors import color_points
 from imgcluster.kernels import colors as kernel
@@ -16,30 +17,41 @@ from imgcluster.models import PaletteModel
 from imgcluster.options.table import Options
 from imgcluster.parallel import CHUNK_PIXELS, spans, started, thread_map
 from imgcluster.pipeline.assign.assigner import Assigner, Outcome, psnr
+from imgcluster.pipeline.describe.histogram import counts_every_pixel, describe_colors
 from imgcluster.pipeline.nearest_entry import HALF_ALPHA, NearestEntry
-from imgcluster.reconstruct.lookup import TABLE_PIXELS, ColorIndex, Labeller
+from imgcluster.reconstruct.lookup import ColorGroups, Labeller, color_lookup, distinct_colors
 from imgcluster.reconstruct.tally import ColorTally, shares_of
-from imgcluster.types import Palette, Picture
+from imgcluster.types import FEW_ENTRIES, ColorHistogram, Palette, Picture
 
 if TYPE_CHECKING:
     from imgcluster.reconstruct.dither import Ditherer
 
-_FEW_ENTRIES = 32  # the most that the kernel takes
-
-IndexSource = Callable[[], ColorIndex] | None
+IndexSource = Callable[[], ColorGroups] | None
 
 
-def tries_every_entry(picture: Picture, space: str, k: int | None) -> bool:
+def _tries_every_entry(picture: Picture, space: str, k: int | None) -> bool:
     """Say whether a palette is so small that searching it for each pixel beats indexing colours."""
-    return space == "rgb" and not picture.has_alpha and k is not None and k <= _FEW_ENTRIES
+    return space == "rgb" and not picture.has_alpha and k is not None and k <= FEW_ENTRIES
 
 
 def early_index(picture: Picture, jobs: int | None) -> IndexSource:
-    """Start indexing a picture's colours, so that it is done while its palette is fitted."""
+    """Start listing a picture's colours, so that it is done while its palette is fitted."""
     if picture.strip_rows or picture.size[0] * picture.size[1] < TABLE_PIXELS:
         return None
     pixels = picture.pixels[:].reshape(-1, picture.pixels.shape[2])
-    return started(partial(ColorIndex, pixels, jobs), jobs)
+    return started(partial(distinct_colors, pixels, jobs), jobs)
+
+
+def described_and_indexed(
+    picture: Picture, shown: Picture, options: Options
+) -> tuple[ColorHistogram, IndexSource]:
+    """Return a picture's histogram and, if remapping needs one, the list of all its colours."""
+    needs_index = options.searches_k or not _tries_every_entry(shown, options.space, options.k)
+    if needs_index and not counts_every_pixel(shown, options):
+        index = early_index(shown, options.jobs)
+        return describe_colors(picture, options, shown), index
+    histogram = describe_colors(picture, options, shown)
+    return histogram, (lambda: [histogram.summary.points]) if histogram.is_whole else None
 
 
 def _parts(pixels: NDArray[np.uint8]) -> list[slice]:
@@ -99,7 +111,7 @@ class PaletteAssigner(Assigner):
         """Return the (h, w) undithered indices; if they are final, count them too."""
         pixels, rule = strip.reshape(-1, strip.shape[2]), self.model.clustering
         is_euclidean = not rule.manhattan and rule.samples is None and self.width == 3
-        if is_euclidean and tries_every_entry(self.picture, self.model.space, len(self.palette)):
+        if is_euclidean and _tries_every_entry(self.picture, self.model.space, len(self.palette)):
             return self._searched(pixels, is_final).reshape(strip.shape[:2])
         return self._looked_up(pixels, is_final).reshape(strip.shape[:2])
 
@@ -123,8 +135,8 @@ class PaletteAssigner(Assigner):
             )
         label: Labeller = entries.label_opaque
         if len(pixels) >= TABLE_PIXELS:
-            index = self._index() if self._index else ColorIndex(pixels, jobs)
-            label = index.table(label, len(self.palette))
+            groups = self._index() if self._index else distinct_colors(pixels, jobs)
+            label = color_lookup(groups, label, len(self.palette), jobs)
         indices = np.empty(len(pixels), entries.dtype)
 
         def fill(part: slice) -> None:

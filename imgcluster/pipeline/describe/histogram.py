@@ -73,16 +73,24 @@ def _largest_k(options: Options) -> int:
     return max(k, SEARCHED_K) if options.searches_k else k
 
 
+def _favors_smooth(options: Options) -> bool:
+    return options.space == "oklab"
+
+
+def counts_every_pixel(shown: Picture, options: Options) -> bool:
+    return histograms.counts_every_pixel(shown, _largest_k(options), _favors_smooth(options))
+
+
 def describe_colors(
     picture: Picture, options: Options, shown: Picture | None = None
 ) -> ColorHistogram:
     """``shown`` is the picture in 8 bits, if the caller has that already."""
     # Looking for missing pixels first would read a streamed file twice.
     shown = shown or displayed(picture, options.jobs, True if picture.strip_rows else None)
-    summary = histograms.of_colors(
-        shown, _largest_k(options), options.seed, options.space == "oklab", picture.has_alpha
+    summary, is_whole = histograms.of_colors(
+        shown, _largest_k(options), options.seed, _favors_smooth(options), picture.has_alpha
     )
-    histogram = ColorHistogram(summary, frozenset([picture.layout]))
+    histogram = ColorHistogram(summary, frozenset([picture.layout]), is_whole=is_whole)
     if not _wants_inks(options):
         return histogram
     from imgcluster.pipeline.describe.inks import with_inks

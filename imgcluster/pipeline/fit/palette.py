@@ -11,7 +11,7 @@ from imgcluster.cluster.pinning import pin
 from imgcluster.cluster.repair import all_used
 from imgcluster.cluster.search import nearest
 from imgcluster.cluster.summary import Curve
-from imgcluster.color import LUMA, take_rows, with_alpha, without_needless_alpha
+from imgcluster.color import LUMA, with_alpha, without_needless_alpha
 from imgcluster.errors import InputError
 from imgcluster.features.colors import color_points, point_colors
 from imgcluster.models import PaletteModel
@@ -89,6 +89,7 @@ class PaletteFitter:
             summary = summary.take(np.flatnonzero(alpha))
         self._visible, self._is_small = summary, bool(summary.weights.sum() < SMALL_PICTURE)
         self._width = 4 if min(lowest, self._fixed[:, 3].min(initial=255)) < 255 else 3
+        self._is_integral = options.space == "rgb" and self._width == 3  # Points are levels.
         # Opaque pixels need an opaque entry, and others at least one that is not transparent.
         need = alpha.max(initial=0)
         is_met = (self._fixed[:, 3] >= (255 if need == 255 else min(need, 1))).any()
@@ -100,7 +101,9 @@ class PaletteFitter:
 
     @cached_property
     def curve(self) -> Curve:
-        return Curve(Summary(self._points(self._visible.points), self._visible.weights))
+        # On this grid, colours that were counted in a table are in order already.
+        span = 256 if self._is_integral else 0
+        return Curve(Summary(self._points(self._visible.points), self._visible.weights), span=span)
 
     def __call__(self, k: int | None) -> PaletteModel:
         """Return a model of ``k`` entries; of as many as suit the colours if that is None."""
@@ -146,7 +149,8 @@ class PaletteFitter:
 
     def _fitted(self, k: int) -> tuple[Colors, Clustering]:
         space, locked = self._options.space, len(self._fixed)
-        method = replace(self._options.fitting, is_fast=self._is_small or k > _LARGE_PALETTE)
+        is_fast = self._is_small or k > _LARGE_PALETTE
+        method = replace(self._options.fitting, is_fast=is_fast, is_rounded=self._is_integral)
         if not isinstance(method.init, str):
             method = replace(method, init=self._start(method.init))
             if self._options.k and k != locked + len(method.init):
@@ -173,9 +177,7 @@ class PaletteFitter:
             )
             labels = np.argsort(order).astype(np.int32)[locked + labels]
             return colors[order], replace(fit, sample_labels=labels)
-        real = Summary(
-            take_rows(self._visible.points, self.curve.order), self.curve.summary.weights
-        )
+        real = self._visible.take(self.curve.order) if self.curve.is_reordered else self._visible
         if method.traits.centers_are_points:  # Pinning alpha may have moved one off its pixel.
             colors[locked:] = real.points[nearest(centers[locked:], self.curve.summary.points)[0]]
             if real.points[:, 3].max() == 255 > colors[:, 3].max():

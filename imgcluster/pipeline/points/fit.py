@@ -6,11 +6,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from imgcluster.cluster.lloyd import Sweep, iterate, move, stopping
+from imgcluster.cluster.lloyd import OVER_RELAXATION, Sweep, iterate, move, stopping
 from imgcluster.cluster.methods import cluster
 from imgcluster.cluster.precision import Narrowing, narrowing, rounding_share, true_extents
 from imgcluster.cluster.search import assign
-from imgcluster.cluster.splitting import OVER_RELAXATION
 from imgcluster.cluster.summary import SUMMARY_POINTS, Curve
 from imgcluster.errors import InputError
 from imgcluster.features.bands import encode, make_encoding
