@@ -48,7 +48,7 @@ class Curve:
     @cached_property
     def order(self) -> NDArray[np.int64]:
         """The row that each point had in the summary given."""
-        return self._keys.view(np.int64) & (curve.MAX_POINTS - 1)
+        return np.asarray(self._keys.view(np.int64) & (curve.MAX_POINTS - 1))
 
     @cached_property
     def _levels(self) -> NDArray[np.uint8]:
