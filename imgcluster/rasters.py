@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.color import take_rows
 from imgcluster.parallel import chunks
 from imgcluster.types import LazyRows, Picture, Rows
 
@@ -33,23 +34,39 @@ def row_chunks(rows: Rows, scale: int = 1) -> list[slice]:
     return chunks(rows.shape[0], rows.shape[1], scale)
 
 
+def mapped(source: Rows, convert: Callable[[NDArray[Any]], NDArray[Any]]) -> Rows:
+    """Apply a function that takes each row by itself, as `raster` does."""
+    if is_small(source.shape):
+        return convert(source[:])
+    first = convert(source[:1])
+    shape = source.shape[0], *first.shape[1:]
+    return LazyRows(shape, first.dtype, lambda rows: convert(source[rows]))
+
+
+def every_chunk(values: Rows, holds: Callable[[NDArray[Any]], Any]) -> bool:
+    return all(holds(values[rows]) for rows in row_chunks(values))
+
+
 def with_halo(rows: slice, reach: int) -> tuple[slice, slice]:
     """Return some rows with ``reach`` more to each side, and their own place among those."""
     top = max(rows.start - reach, 0)
     return slice(top, rows.stop + reach), slice(rows.start - top, rows.stop - top)
 
 
-def values_at(values: Rows, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
-    """Return ``values[rows, columns]``, reading a lazy raster a chunk at a time."""
-    if isinstance(values, np.ndarray):
-        return np.asarray(values[rows, columns])
-    rows, columns = np.broadcast_arrays(rows, columns)
-    out = np.empty((rows.size, *values.shape[2:]), values.dtype)
-    order = np.argsort(rows, axis=None, kind="stable")
-    down, across = rows.ravel()[order], columns.ravel()[order]
-    for part in row_chunks(values):
-        some = slice(*np.searchsorted(down, [part.start, part.stop]))
-        if some.start < some.stop:
-            top = down[some.start]
-            out[order[some]] = values[top : down[some.stop - 1] + 1][down[some] - top, across[some]]
-    return out.reshape(*rows.shape, *values.shape[2:])
+def values_at(pixels: Rows, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
+    """Return ``pixels[rows, columns]`` of an (h, w, channels) raster, reading a chunk at a time."""
+    _, width, channels = pixels.shape
+    places = rows * width + columns
+    if isinstance(pixels, np.ndarray):
+        return take_rows(pixels.reshape(-1, channels), places)
+    order = np.argsort(places, axis=None, kind="stable")
+    rising, out = places.ravel()[order], np.empty((places.size, channels), pixels.dtype)
+    for part in row_chunks(pixels):
+        first, stop = np.searchsorted(rising, [part.start * width, part.stop * width])
+        if first < stop:
+            out[first:stop] = take_rows(
+                pixels[part].reshape(-1, channels), rising[first:stop] - part.start * width
+            )
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order))
+    return take_rows(out, ranks.reshape(places.shape))

@@ -95,7 +95,7 @@ def test_one_rare_color_too_many_makes_no_palette():
     pixels = np.zeros((900, 700, 3), np.uint8)
     pixels[0, :256, 0] = np.arange(256)
     indices, colors = exact_palette(pixels, 256)
-    assert_array_equal(colors[indices], pixels)
+    assert_array_equal(colors[indices[:]], pixels)
     pixels[-1, -1, 2] = 1
     assert exact_palette(pixels, 256) is None
 

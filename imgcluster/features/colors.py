@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.color import from_space, to_space
+from imgcluster.kernels import spaces
 
 
 @cache
@@ -28,11 +29,9 @@ def color_points(colors: NDArray[np.uint8], space: str, width: int) -> NDArray[n
     if colors.shape[1] == 3:
         out[:, :3] = points
         return out
-    opacity = colors[:, 3] / np.float32(255)
-    transparency, transparent = 1 - opacity, _transparent_point(space)
-    for axis in range(3):
-        out[:, axis] = points[:, axis] * opacity + transparent[axis] * transparency
-    out[:, 3] = transparent[3] * transparency
+    spaces.fade(
+        np.ascontiguousarray(points), np.ascontiguousarray(colors), _transparent_point(space), out
+    )
     return out
 
 

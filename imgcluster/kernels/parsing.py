@@ -328,3 +328,49 @@ def map_rows(
                     shares[2] * (behind * point[2] + middle * point[6] + ahead * point[10]),
                     shares[3] * (behind * point[3] + middle * point[7] + ahead * point[11]),
                 )
+
+
+def hold_still(
+    points: cython.const[cython.float][:, :, ::1],
+    activity: cython.const[cython.uchar][:, ::1],
+    gains: cython.const[cython.float][:, ::1],
+    limit: cython.float,
+    rows: cython.const[cython.Py_ssize_t][::1],
+    anchors: cython.float[:, :, ::1],
+    canvas: cython.const[cython.uchar][:, ::1],
+    is_fixed: cython.uchar[:, ::1],
+    indices: cython.uchar[:, ::1],
+) -> None:
+    """Give each pixel of a frame that has barely drifted its old index, and flag it as fixed.
+
+    The frame covers these ``rows`` of ``anchors`` and of ``canvas``, which has the old indices.
+    Drift is the squared distance from the anchor, times ``gains[activity]`` on each axis. A pixel
+    moves, and its anchor with it, past the ``limit``; or at any drift, if it is flagged already or
+    its alpha has changed.
+    """
+    axes: cython.int = points.shape[2]
+    y: cython.Py_ssize_t
+    x: cython.Py_ssize_t
+    axis: cython.int
+    point: cython.p_const_float
+    anchor: cython.p_float
+    drift: cython.float
+    gap: cython.float
+    with cython.nogil:
+        for y in range(points.shape[0]):
+            for x in range(points.shape[1]):
+                point, anchor = (
+                    cython.address(points[y, x, 0]),
+                    cython.address(anchors[rows[y], x, 0]),
+                )
+                drift = 0
+                for axis in range(axes):
+                    gap = point[axis] - anchor[axis]
+                    drift += gap * gap * gains[activity[y, x], axis]
+                if drift > (0 if is_fixed[y, x] else limit) or (
+                    axes == 4 and point[3] != anchor[3]
+                ):
+                    for axis in range(axes):
+                        anchor[axis] = point[axis]
+                else:
+                    indices[y, x], is_fixed[y, x] = canvas[rows[y], x], True

@@ -134,12 +134,26 @@ def round_residuals(
     step: cython.int
     guess: cython.int
     gap: cython.int
+    whole: cython.int
+    channels: cython.Py_ssize_t = pixels.shape[2]
+    row: cython.p_uchar
+    above: cython.p_uchar
+    left = cython.declare(cython.int[3])
+    reciprocals = cython.declare(cython.int[256])  # They divide exactly, and much faster.
     with cython.nogil:
+        for step in range(1, 256):
+            reciprocals[step] = (1 << 20) // step + 1
         for y in range(1, pixels.shape[0]):
+            row, above = cython.address(pixels[y, 0, 0]), cython.address(pixels[y - 1, 0, 0])
+            left[0], left[1], left[2] = row[0], row[1], row[2]
             for x in range(1, pixels.shape[1]):
-                step = steps[y, x]
-                for channel in range(3 if step > 1 else 0):
-                    guess = pixels[y, x - 1, channel] + pixels[y - 1, x, channel] >> 1
-                    gap = pixels[y, x, channel] - guess
-                    guess += (1 if gap > 0 else -1) * ((abs(gap) + (step - 1) // 2) // step * step)
-                    pixels[y, x, channel] = min(max(guess, 0), 255)
+                step, row, above = steps[y, x], row + channels, above + channels
+                if step <= 1:
+                    left[0], left[1], left[2] = row[0], row[1], row[2]
+                    continue
+                for channel in range(3):
+                    guess = left[channel] + above[channel] >> 1
+                    gap = row[channel] - guess
+                    whole = ((abs(gap) + (step - 1 >> 1)) * reciprocals[step] >> 20) * step
+                    left[channel] = min(max(guess + (whole ^ gap >> 31) - (gap >> 31), 0), 255)
+                row[0], row[1], row[2] = left[0], left[1], left[2]

@@ -44,7 +44,7 @@ def take(
     i: cython.Py_ssize_t
     place: cython.Py_ssize_t
     with cython.nogil:
-        for i in range(places.shape[0]):
+        for i in range(places.shape[0]):  # A copy of a constant size is a move or two.
             place = places[i]
             if place < 0:
                 place += rows.shape[0]
@@ -52,8 +52,22 @@ def take(
                 memcpy(cython.address(out[i, 0]), cython.address(rows[place, 0]), 3)
             elif size == 4:
                 memcpy(cython.address(out[i, 0]), cython.address(rows[place, 0]), 4)
+            elif size == 1:
+                out[i, 0] = rows[place, 0]
+            elif size == 12:
+                memcpy(cython.address(out[i, 0]), cython.address(rows[place, 0]), 12)
+            elif size == 16:
+                memcpy(cython.address(out[i, 0]), cython.address(rows[place, 0]), 16)
             else:
                 memcpy(cython.address(out[i, 0]), cython.address(rows[place, 0]), size)
+
+
+def flag_used(places: cython.const[Place][::1], flags: cython.uchar[::1]) -> None:
+    """``flags[places] = 1``, for places that are not negative."""
+    i: cython.Py_ssize_t
+    with cython.nogil:
+        for i in range(places.shape[0]):
+            flags[places[i]] = 1
 
 
 def leading_bytes(rows: cython.const[cython.uchar][:, ::1], out: cython.uchar[:, ::1]) -> None:

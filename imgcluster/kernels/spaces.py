@@ -1,6 +1,7 @@
 """sRGB to Oklab or CIELAB: both are a matrix, a cube root and a second matrix."""
 
 import cython
+from cython.cimports.libc.string import memcmp
 
 Sample = cython.fused_type(cython.uchar, cython.ushort)
 Bits = cython.union(real=cython.float, whole=cython.int)
@@ -39,6 +40,8 @@ def convert(
     rooted = cython.declare(cython.float[192])
     start: cython.Py_ssize_t
     block: cython.Py_ssize_t
+    pixel_bytes: cython.Py_ssize_t = pixels.shape[1] * (1 if Sample is cython.uchar else 2)
+    length: cython.int
     count: cython.int
     axis: cython.int
     i: cython.int
@@ -51,7 +54,13 @@ def convert(
     with cython.nogil:
         for block in range((pixels.shape[0] + BLOCK - 1) // BLOCK):
             start = block * BLOCK
-            count = min(BLOCK, pixels.shape[0] - start)
+            count = length = min(BLOCK, pixels.shape[0] - start)
+            if count > 1 and not memcmp(
+                cython.address(pixels[start, 0]),
+                cython.address(pixels[start + 1, 0]),
+                (count - 1) * pixel_bytes,
+            ):
+                count = 1  # Most blocks of a graphic have one colour.
             for i in range(count):
                 for axis in range(3):
                     linear[axis * BLOCK + i] = to_linear[pixels[start + i, axis]]
@@ -71,3 +80,31 @@ def convert(
             for i in range(count):
                 for axis in range(3):
                     out[start + i, axis] = linear[axis * BLOCK + i]
+            a, b, c = linear[0], linear[BLOCK], linear[2 * BLOCK]
+            for i in range(count, length):
+                out[start + i, 0], out[start + i, 1], out[start + i, 2] = a, b, c
+
+
+def fade(
+    points: cython.const[cython.float][:, ::1],
+    colors: cython.const[cython.uchar][:, ::1],
+    transparent: cython.const[cython.float][::1],
+    out: cython.float[:, ::1],
+) -> None:
+    """Fill ``out`` (n, 4) with (n, 3) points, mixed with the transparent one by RGBA's alpha."""
+    target = cython.declare(cython.float[4])
+    i: cython.Py_ssize_t
+    axis: cython.int
+    opacity: cython.float
+    rest: cython.float
+    full: cython.float = 255
+    one: cython.float = 1
+    with cython.nogil:
+        for axis in range(4):
+            target[axis] = transparent[axis]
+        for i in range(points.shape[0]):
+            opacity = colors[i, 3] / full
+            rest = one - opacity
+            for axis in range(3):
+                out[i, axis] = points[i, axis] * opacity + target[axis] * rest
+            out[i, 3] = target[3] * rest

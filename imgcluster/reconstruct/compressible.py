@@ -4,15 +4,17 @@ kernels/parsing.py has the method for indices. The constants are tuned with benc
 """
 
 import math
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.color import take_rows
 from imgcluster.kernels import parsing as kernel
 from imgcluster.kernels import predictors
-from imgcluster.parallel import chunks, thread_map
+from imgcluster.parallel import CHUNK_PIXELS, spans, thread_map
+from imgcluster.rasters import is_small, raster, with_halo
 from imgcluster.reconstruct.visibility import VARIANCES, Scene, spread
+from imgcluster.types import LazyRows, Rows
 
 _EDGE_REACH = 3
 _OPAQUE = len(VARIANCES)  # added to the activity code, in the kind of an opaque pixel
@@ -31,19 +33,32 @@ _ABOVE_SHARES = np.add(_SMOOTH_SHARES, [0.35, 0.4, 0.4, 0.35])
 _RUN_BITS, _COPY_BITS, _LITERAL_BITS, _SURPRISAL_WEIGHT = 7.5, 5.5, 4.0, 0.5
 _WINDOW_BYTES, _NO_COPY_BITS = 1 << 15, 1e6  # DEFLATE copies from no farther back.
 _HELD_ERROR = 8  # In an animation, a pixel waits until its colour has drifted by this many rates.
+_BAND_PIXELS = 4 * CHUNK_PIXELS  # of a frame
+_RESTART_ROWS = 32
 
 
-def pixel_kinds(scene: Scene, is_flat: NDArray[np.bool_]) -> NDArray[np.uint8]:
-    """Sort pixels by how they may change.
+def fixed_pixels(is_flat: Rows) -> Rows:
+    """Flag flat colours and their edges, which keep their nearest entry.
 
-    Flat colours keep their nearest entry, and so do their edges. That keeps text crisp, and a
-    letter the same wherever it occurs, which DEFLATE finds by itself.
+    That keeps text crisp, and a letter the same wherever it occurs, which DEFLATE finds by itself.
     """
-    kinds = scene.activity.copy()
+
+    def read(rows: slice) -> NDArray[np.bool_]:
+        near, inside = with_halo(rows, _EDGE_REACH)
+        flags = is_flat[near]
+        return (spread(flags, _EDGE_REACH) if flags.any() else flags)[inside]
+
+    return raster(is_flat.shape, bool, read)
+
+
+def _kinds(
+    scene: Scene, rows: slice, activity: NDArray[np.uint8], is_fixed: NDArray[np.bool_]
+) -> NDArray[np.uint8]:
+    """Sort pixels by how they may change."""
     if scene.pixels.shape[2] == 4:
-        np.add(kinds, _OPAQUE, out=kinds, where=scene.pixels[..., 3] == 255)
-    np.copyto(kinds, kernel.FIXED_KIND, where=spread(is_flat, _EDGE_REACH))
-    return kinds
+        is_opaque = scene.pixels[rows].view("<u4")[..., 0] >= 255 << 24
+        activity = activity + is_opaque * np.uint8(_OPAQUE)
+    return np.maximum(activity, is_fixed * np.uint8(kernel.FIXED_KIND))  # That kind is the highest.
 
 
 class Entries:
@@ -88,73 +103,95 @@ class Mapping:
 
 
 def remap(
-    scene: Scene,
-    kinds: NDArray[np.uint8],
-    indices: NDArray[np.uint8],
-    mapping: Mapping,
-    jobs: int | None,
+    scene: Scene, is_fixed: Rows, indices: NDArray[np.uint8], mapping: Mapping, jobs: int | None
 ) -> None:
     """Apply a mapping to a still's nearest ``indices``, in place."""
 
     def remap_strip(rows: slice) -> None:
-        mapping.apply(scene.points(rows), kinds[rows], indices[rows])
+        if not (fixed := is_fixed[rows]).all():
+            points, activity = scene.points_and_activity(rows)
+            mapping.apply(points, _kinds(scene, rows, activity, fixed), indices[rows])
 
     thread_map(remap_strip, scene.strips(2), jobs)
 
 
 def remap_frames(
     scene: Scene,
-    kinds: NDArray[np.uint8],
+    is_fixed: Rows,
     indices: NDArray[np.uint8],
     mapping: Mapping,
     changed_rows: NDArray[np.bool_],
+    jobs: int | None,
 ) -> None:
     """Like `remap`, but a pixel keeps its index until its colour visibly changes: none shimmers.
 
     The scene holds the rows of an animation that (frames, h) ``changed_rows`` flags.
     """
-    first = slice(0, changed_rows.shape[1])
-    anchors = scene.points(first).copy()  # each pixel's colour when it last got a new index
-    mapping.apply(anchors, kinds[first], indices[first])
-    canvas = indices[first].copy()
-    gains = np.square(_GAINS[:, : anchors.shape[2]]).astype(np.float32)
-    for is_changed, ends in zip(
-        changed_rows[1:], pairwise(changed_rows.sum(1).cumsum()), strict=True
-    ):
-        if not is_changed.any():
-            continue
-        rows = slice(*ends)
-        points, old = scene.points(rows), anchors[is_changed]
-        shows = gains.take(scene.activity[rows], axis=0)
-        drift = np.einsum("ijk,ijk->ij", np.square(points - old), shows)
-        is_fixed = kinds[rows] == kernel.FIXED_KIND
-        moves = np.where(is_fixed, drift > 0, drift > _HELD_ERROR * mapping.rate)
-        if points.shape[2] == 4:
-            moves |= points[..., 3] != old[..., 3]
-        np.copyto(old, points, where=moves[..., None])
-        np.copyto(indices[rows], canvas[is_changed], where=~moves)
-        free = np.where(moves, kinds[rows], np.uint8(kernel.FIXED_KIND))
-        mapping.apply(points, free, indices[rows])
-        anchors[is_changed], canvas[is_changed] = old, indices[rows]
+    gains = np.square(_GAINS).astype(np.float32)
+    frame_tops = np.cumsum(changed_rows.sum(1)) - changed_rows.sum(1)
+
+    def remap_band(band: slice) -> None:
+        points, activity = scene.points_and_activity(band)
+        anchors = points.copy()  # each pixel's colour when it last got a new index
+        mapping.apply(anchors, _kinds(scene, band, activity, is_fixed[band]), indices[band])
+        canvas, tops = indices[band].copy(), frame_tops + changed_rows[:, : band.start].sum(1)
+        for is_changed, top in zip(changed_rows[1:, band], tops[1:], strict=True):
+            if not is_changed.any():
+                continue
+            rows = slice(top, top + is_changed.sum())
+            (points, activity), fixed = scene.points_and_activity(rows), is_fixed[rows].copy()
+            rule = gains, _HELD_ERROR * mapping.rate
+            earlier = np.flatnonzero(is_changed), anchors, canvas
+            kernel.hold_still(
+                points, activity, *rule, *earlier, fixed.view(np.uint8), indices[rows]
+            )
+            mapping.apply(points, _kinds(scene, rows, activity, fixed), indices[rows])
+            canvas[is_changed] = indices[rows]
+
+    height, width = changed_rows.shape[1], indices.shape[1]
+    count = -(-height * width // _BAND_PIXELS)
+    thread_map(remap_band, spans(height, -(-height // count)), jobs)
 
 
 def without_hidden(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Return a copy of (h, w, 3 or 4) pixels, with no colour under alpha 0."""
-    pixels = pixels.copy()
-    if pixels.shape[2] == 4:
-        np.copyto(pixels.view("<u4")[..., 0], 0, where=pixels[..., 3] == 0)
-    return pixels
+    """Return (h, w, 3 or 4) pixels with no colour under alpha 0; a copy, if they had any."""
+    if pixels.shape[2] == 3:
+        return pixels
+    words = pixels.view("<u4")
+    if (words - np.uint32(1)).min() >= (1 << 24) - 1:  # The word 0 wraps round.
+        return pixels
+    return np.asarray(words * (words >= 1 << 24), "<u4").view(np.uint8)
 
 
-def rounded(scene: Scene, is_flat: NDArray[np.bool_], step: float) -> NDArray[np.uint8]:
-    """Return true colours whose residuals are multiples of about ``step``, or more in texture."""
+def rounded(scene: Scene, is_fixed: Rows, step: float, jobs: int | None) -> Rows:
+    """Return true colours whose residuals are multiples of about ``step``, or more in texture.
+
+    The scene must be `without_hidden` colour.
+    """
     sizes = step * (1 - _SMOOTHNESS / 2) / _LIGHTNESS_GAINS
     # Odd steps have a level at their middle, so rounding has no bias.
     table = (2 * np.clip(sizes // 2, 0, 15) + 1).astype(np.uint8)
-    steps = np.empty_like(scene.activity)
-    for rows in chunks(*steps.shape):
-        steps[rows] = table.take(scene.activity[rows])
-    np.copyto(steps, 1, where=spread(is_flat, _EDGE_REACH))
-    pixels = without_hidden(scene.pixels)
-    predictors.round_residuals(pixels, steps)
-    return pixels
+    steps = np.empty(scene.activity.shape, np.uint8)
+
+    def fill(rows: slice) -> None:
+        steps[rows] = take_rows(table[:, None], scene.activity[rows])[..., 0]
+        np.copyto(steps[rows], 1, where=is_fixed[rows])
+
+    thread_map(fill, scene.strips(), jobs)
+    # A row follows from the one above, so a large picture keeps every so many to start from.
+    restarts: list[NDArray[np.uint8]] = []
+
+    def read(rows: slice) -> NDArray[np.uint8]:
+        restart = min(rows.start // _RESTART_ROWS, len(restarts))
+        near = slice(max(restart * _RESTART_ROWS - 1, 0), rows.stop)
+        pixels = scene.pixels[near].copy()
+        if restart:
+            pixels[0] = restarts[restart - 1]
+        predictors.round_residuals(pixels, steps[near])
+        return pixels[rows.start - near.start :]
+
+    if is_small(steps.shape):
+        return read(slice(0, len(steps)))
+    for rows in spans(len(steps), _RESTART_ROWS):
+        restarts.append(read(rows)[-1].copy())
+    return LazyRows(scene.pixels.shape, scene.pixels.dtype, read)

@@ -73,11 +73,12 @@ def _terms(
     scene: Scene, rows: slice, shown: NDArray[np.float32]
 ) -> tuple[list[NDArray[np.float32]], float]:
     """Return maps of the cells' errors, and the greatest mean error of 2 by 2 cells."""
-    activity, coarse = scene.activity[rows], scene.coarse_activity[cells_of(rows)]
-    errors = np.empty((5, *coarse.shape), np.float32)
-    kernel.mean_errors(
-        scene.points(rows), shown, activity, _FINE_MASKS, _FINE_CHROMA_WEIGHT, errors
+    (points, activity), coarse = (
+        scene.points_and_activity(rows),
+        scene.coarse_activity[cells_of(rows)],
     )
+    errors = np.empty((5, *coarse.shape), np.float32)
+    kernel.mean_errors(points, shown, activity, _FINE_MASKS, _FINE_CHROMA_WEIGHT, errors)
     fine, light = errors[4], np.square(errors[0]) + np.square(errors[3])
     blocks = np.square(halved(errors[:4]))
     chroma = (0.1 * blocks[1] + blocks[2]).repeat(2, 0).repeat(2, 1)[: len(fine), : fine.shape[1]]

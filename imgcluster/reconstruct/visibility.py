@@ -1,5 +1,6 @@
 """Where in a picture an error would show: its activity, and its flat colours."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,9 @@ from imgcluster.color import with_alpha
 from imgcluster.filters import halved
 from imgcluster.frozen import frozen
 from imgcluster.kernels import cells as kernel
-from imgcluster.parallel import CHUNK_PIXELS, spans, thread_map
+from imgcluster.parallel import CHUNK_PIXELS, chunks, spans, thread_map
+from imgcluster.rasters import is_small, values_at, with_halo
+from imgcluster.types import LazyRows, Rows
 
 ToPoints = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
 
@@ -25,7 +28,8 @@ _MOST_CANDIDATES = 4096
 # From an RGBA word to those within two levels on each colour channel.
 _TWIN_OFFSETS = np.setdiff1d([1, 1 << 8, 1 << 16] @ (np.indices((5, 5, 5)).reshape(3, -1) - 2), 0)
 _RAMP_LEVELS = 6  # A uniform cell with so small a step beside it is part of a gradient.
-_HELD_PIXELS = 1 << 20
+_HELD_POINTS = 1 << 20
+_REACH = 2  # of the window in which activity is measured
 _TILE = (8, 32)  # in cells
 
 
@@ -33,18 +37,42 @@ _TILE = (8, 32)  # in cells
 class Scene:
     """An 8-bit picture, or a sample of it, with how much its texture hides."""
 
-    pixels: NDArray[np.uint8]  # (h, w, 3 or 4)
-    activity: NDArray[np.uint8]  # (h, w): indices of `VARIANCES`
+    pixels: Rows  # (h, w, 3 or 4)
+    activity: Rows  # (h, w): indices of `VARIANCES`. A large scene measures it at each reading.
     coarse_activity: NDArray[np.uint8]  # the same, for the means of cells
     is_uniform: NDArray[np.bool_]  # for each cell, whether it is of one colour
     to_points: ToPoints
     held_points: NDArray[np.float32] | None = None  # A small scene converts its pixels only once.
+
+    @property
+    def area(self) -> int:
+        return math.prod(self.activity.shape)
 
     def points(self, rows: slice) -> NDArray[np.float32]:
         """Return some rows in the quality space. They must not be changed."""
         if self.held_points is not None:
             return self.held_points[rows]
         return points_of(self.pixels[rows], self.to_points)
+
+    def points_and_activity(self, rows: slice) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+        if isinstance(self.activity, np.ndarray):
+            return self.points(rows), self.activity[rows]
+        return _measured(self.pixels, self.to_points, rows)
+
+    def activity_at(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> NDArray[np.uint8]:
+        """Return the activity of (n,) scattered pixels."""
+        if isinstance(self.activity, np.ndarray):
+            return np.asarray(self.activity[rows, columns])
+        (height, width), window = self.activity.shape, np.arange(-_REACH, _REACH + 1)
+        codes = np.empty(len(rows), np.uint8)
+        for part in chunks(len(rows), len(window) ** 2):  # Their windows are laid side by side.
+            down = np.clip(rows[part, None] + window[:, None, None], 0, height - 1)
+            across = np.clip(columns[part, None] + window, 0, width - 1)
+            windows = values_at(self.pixels, down, across)
+            strip = windows.reshape(len(window), -1, windows.shape[-1])
+            middle = _measured(strip, self.to_points, slice(_REACH, _REACH + 1))[1]
+            codes[part] = middle[0, _REACH :: len(window)]
+        return codes
 
     def strips(self, scale: int = 1) -> list[slice]:
         return _strips(self.pixels, scale)
@@ -58,19 +86,41 @@ def cells_of(rows: slice) -> slice:
     return slice(rows.start // CELL, -(-rows.stop // CELL))
 
 
-def _strips(pixels: NDArray[Any], scale: int) -> list[slice]:
+def _strips(pixels: Rows, scale: int) -> list[slice]:
     """Cut into even strips of whole tiles, of about ``scale`` chunks each."""
     height, width = pixels.shape[:2]
     unit, count = CELL * _TILE[0], -(-height * width // (scale * CHUNK_PIXELS))
     return spans(height, -(-height // (count * unit)) * unit)
 
 
-def _activity(planes: NDArray[np.float32]) -> NDArray[np.uint8]:
-    codes = np.zeros(planes.shape[1:], np.uint8)
-    scratch = np.empty((3, planes.shape[2] + 4), np.float32)
+def _activity(planes: NDArray[np.float32], rows: slice) -> NDArray[np.uint8]:
+    """Return the activity of some rows of (n, h, w) planes, whose edges are repeated."""
+    height, width = planes.shape[1:]
+    near, inside = with_halo(rows, _REACH)
+    padded = np.empty((rows.stop - rows.start + 2 * _REACH, width + 2 * _REACH), np.float32)
+    top, stop = _REACH - inside.start, _REACH + min(near.stop, height) - rows.start
+    codes = np.zeros((rows.stop - rows.start, width), np.uint8)
+    scratch = np.empty((3, padded.shape[1]), np.float32)
     for plane in planes:
-        kernel.raise_activity(np.pad(plane, 2, "edge"), _VARIANCE_FLOOR, scratch, codes)
+        body = padded[:, _REACH:-_REACH]
+        body[top:stop], body[:top], body[stop:] = plane[near], plane[0], plane[-1]
+        padded[:, :_REACH], padded[:, -_REACH:] = body[:, :1], body[:, -1:]
+        kernel.raise_activity(padded, _VARIANCE_FLOOR, scratch, codes)
     return codes
+
+
+def _planes(points: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return a view of the lightness, and of any alpha."""
+    return points[..., ::3].transpose(2, 0, 1)
+
+
+def _measured(
+    pixels: Rows, to_points: ToPoints, rows: slice
+) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+    """Return the points and the activity of some rows."""
+    near, inside = with_halo(rows, _REACH)
+    points = points_of(pixels[near], to_points)
+    return points[inside], _activity(_planes(points), inside)
 
 
 def _cell_ranges(pixels: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
@@ -87,24 +137,31 @@ def _widest(low: NDArray[np.uint8], high: NDArray[np.uint8]) -> NDArray[np.uint8
     return np.asarray(np.maximum.reduce(list(np.moveaxis(high - low, 2, 0))))
 
 
-def analyze(pixels: NDArray[np.uint8], to_points: ToPoints, jobs: int | None) -> Scene:
+def analyze(pixels: Rows, to_points: ToPoints, jobs: int | None) -> Scene:
     """Measure the activity of (h, w, 3 or 4) pixels; ``to_points`` gives the quality space."""
-    activity = np.empty(pixels.shape[:2], np.uint8)
-    held = np.empty(pixels.shape, np.float32) if activity.size <= _HELD_PIXELS else None
+    size, cells = pixels.shape[:2], tuple(-(-length // CELL) for length in pixels.shape[:2])
+    activity = np.empty(size, np.uint8) if is_small(size) else None
+    held = np.empty(pixels.shape, np.float32) if math.prod(size) <= _HELD_POINTS else None
+    means = np.empty((pixels.shape[2] - 2, *cells), np.float32)
+    is_uniform = np.empty(cells, bool)
 
-    def cell_means(rows: slice) -> NDArray[np.float32]:
-        top = max(rows.start - 2, 0)
-        points = points_of(pixels[top : rows.stop + 2], to_points)
-        planes = np.ascontiguousarray(np.moveaxis(points[..., ::3], 2, 0))  # lightness and alpha
-        inside = slice(rows.start - top, rows.stop - top)
+    def measure(rows: slice) -> None:
+        strip = pixels[rows]
+        if activity is None:
+            points = points_of(strip, to_points)
+        else:
+            points, activity[rows] = _measured(pixels, to_points, rows)
         if held is not None:
-            held[rows] = points[inside]
-        activity[rows] = _activity(planes)[inside]
-        return halved(halved(planes[:, inside]))
+            held[rows] = points
+        means[:, cells_of(rows)] = halved(halved(_planes(points)))
+        is_uniform[cells_of(rows)] = _widest(*_cell_ranges(strip)) == 0
 
-    means = np.concatenate(thread_map(cell_means, _strips(pixels, 1), jobs), axis=1)
-    is_uniform = _widest(*_cell_ranges(pixels)) == 0
-    return Scene(pixels, activity, _activity(means), is_uniform, to_points, held)
+    thread_map(measure, _strips(pixels, 1), jobs)
+    coarse = np.concatenate([_activity(means, rows) for rows in chunks(*cells)])
+    lazy = LazyRows(size, coarse.dtype, lambda rows: _measured(pixels, to_points, rows)[1])
+    return Scene(
+        pixels, lazy if activity is None else activity, coarse, is_uniform, to_points, held
+    )
 
 
 def spread(values: NDArray[Any], reach: int, combine: np.ufunc = np.maximum) -> NDArray[Any]:
@@ -118,15 +175,34 @@ def spread(values: NDArray[Any], reach: int, combine: np.ufunc = np.maximum) -> 
     return values
 
 
+def _uniform_cells(scene: Scene) -> tuple[NDArray[np.uint32], NDArray[np.intp], NDArray[np.intp]]:
+    """Return the RGBA words of uniform cells, how many have each, and how many are in a ramp."""
+    words, counts = np.empty(0, "<u4"), np.empty((2, 0))
+    for rows in scene.strips(8):
+        is_uniform = scene.is_uniform[cells_of(rows)]
+        if not is_uniform.any():
+            continue
+        near, inside = with_halo(rows, CELL)
+        low, high = _cell_ranges(scene.pixels[near])
+        steps = _widest(spread(low, 1, np.minimum), spread(high, 1))[cells_of(inside)][is_uniform]
+        found = np.ascontiguousarray(with_alpha(low[cells_of(inside)][is_uniform])).view("<u4")[
+            :, 0
+        ]
+        # Each run of one colour is counted first, as sorting all its cells would take longer.
+        starts = np.flatnonzero(np.concatenate([[True], found[1:] != found[:-1]]))
+        is_ramp = (steps > 0) & (steps <= _RAMP_LEVELS)
+        new = np.diff(starts, append=len(found)), np.add.reduceat(is_ramp, starts, dtype=np.intp)
+        words, places = np.unique(np.concatenate([words, found[starts]]), return_inverse=True)
+        counts = np.array([np.bincount(places, each) for each in np.hstack([counts, new])])
+    areas, ramps = counts.astype(np.intp)
+    return words, areas, ramps
+
+
 def flat_colors(scene: Scene) -> NDArray[np.uint8]:
     """Return the (n, 4) colours of areas that are flat by design, the largest first."""
     if not scene.is_uniform.any():
         return np.empty((0, 4), np.uint8)
-    low, high = _cell_ranges(scene.pixels)
-    steps = _widest(spread(low, 1, np.minimum), spread(high, 1))[scene.is_uniform]
-    words = np.ascontiguousarray(with_alpha(low[scene.is_uniform])).view("<u4")[:, 0]
-    colors, places, areas = np.unique(words, return_inverse=True, return_counts=True)
-    ramps = np.bincount(places[(steps > 0) & (steps <= _RAMP_LEVELS)], minlength=len(colors))
+    colors, areas, ramps = _uniform_cells(scene)
     areas -= ramps
     order = np.argsort(-areas, kind="stable")
     order = order[((areas > 1) & (3 * areas > ramps))[order]][:_MOST_CANDIDATES]
@@ -164,31 +240,38 @@ class Sampler:
             return
         grid = height // CELL // self._tile[0], width // CELL // self._tile[1]
         self._grid = grid
-        is_flat = self._tiles(scene.is_uniform, 1).all((2, 3))
+        is_flat = self._tiles(scene.is_uniform).all((2, 3))
         rows, columns = np.nonzero(~is_flat | is_flat.all())
         self.detail_share = len(rows) / is_flat.size
         count = min(pixels // (CELL * CELL * self._tile[0] * self._tile[1]), len(rows))
         # Even steps through the tiles by activity represent smooth and busy areas alike.
-        activity = self._tiles(scene.coarse_activity, 1)[rows, columns].mean((1, 2))
+        activity = self._tiles(scene.coarse_activity)[rows, columns].mean((1, 2))
         order = np.argsort(activity, kind="stable")
         chosen = np.sort(order[((np.arange(count) + 0.5) * len(order) / count).astype(int)])
         self._places = rows[chosen], columns[chosen]
+        tiles = self.cut(scene.pixels)
         self.scene = Scene(
-            self.cut(scene.pixels),
+            tiles,
             self.cut(scene.activity),
             self.cut(scene.coarse_activity, 1),
             self.cut(scene.is_uniform, 1),
             scene.to_points,
-            points_of(self.cut(scene.pixels), scene.to_points),
+            points_of(tiles, scene.to_points),
         )
 
-    def _tiles(self, values: NDArray[Any], cell: int) -> NDArray[Any]:
-        (down, across), height, width = self._grid, cell * self._tile[0], cell * self._tile[1]
-        whole = values[: down * height, : across * width]
-        return whole.reshape(down, height, across, width, *values.shape[2:]).swapaxes(1, 2)
+    def _tiles(self, cells: NDArray[Any]) -> NDArray[Any]:
+        (down, across), (height, width) = self._grid, self._tile
+        whole = cells[: down * height, : across * width]
+        return whole.reshape(down, height, across, width).swapaxes(1, 2)
 
-    def cut(self, values: NDArray[Any], cell: int = CELL) -> NDArray[Any]:
+    def cut(self, values: Rows, cell: int = CELL) -> NDArray[Any]:
         """Sample a map that has ``cell`` values along the side of each cell."""
         if self._places is None:
-            return values
-        return np.concatenate(self._tiles(values, cell)[self._places])
+            return values[:]
+        height, width = cell * self._tile[0], cell * self._tile[1]
+        tiles = []
+        for row in np.unique(self._places[0]):
+            strip = values[row * height : (row + 1) * height]
+            lefts = width * self._places[1][self._places[0] == row]
+            tiles += [strip[:, left : left + width].copy() for left in lefts]
+        return np.concatenate(tiles)

@@ -1,5 +1,6 @@
 """One zlib stream, compressed in pieces on several threads."""
 
+import math
 import zlib
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,10 @@ _SPLIT_BYTES = 1 << 19
 _ADLER_BASE = 65521
 
 
+class TooLargeError(Exception):
+    pass
+
+
 def _left_open(piece: bytes) -> bytes:
     """Unmark a stream's last block, and end it on a whole byte with an empty stored block."""
     data = np.frombuffer(piece + bytes(4), np.uint8).copy()
@@ -32,14 +37,22 @@ def compress_rows(
     row_bytes: int,
     level: int,
     jobs: int | None,
+    most: float = math.inf,
 ) -> bytes:
-    """Compress ``lines(rows)`` over all rows. The pieces depend on the size, never on ``jobs``."""
+    """Compress ``lines(rows)`` over all rows. The pieces depend on the size, never on ``jobs``.
+
+    Raises `TooLargeError` as soon as they take over ``most`` bytes.
+    """
+    sizes: list[int] = []
     size = height * row_bytes
     pieces = 2 * -(-size // (2 * _PIECE_BYTES)) if size > _SPLIT_BYTES else 1
 
     def compress(rows: slice) -> tuple[bytes, int, int]:
         raw: Any = lines(rows).reshape(-1).data
         piece = bytes(imagecodecs.deflate_encode(raw, level, raw=True))
+        sizes.append(len(piece))
+        if sum(sizes) > most:
+            raise TooLargeError
         return piece if rows.stop == height else _left_open(piece), zlib.adler32(raw), len(raw)
 
     parts = thread_map(compress, spans(height, -(-height // pieces)), jobs)

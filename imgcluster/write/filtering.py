@@ -1,5 +1,6 @@
 """PNG's image data at its smallest: the filter that suits the rows, and the best of libdeflate."""
 
+import math
 from typing import NamedTuple
 
 import imagecodecs
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.kernels import predictors
+from imgcluster.types import Rows
 from imgcluster.write.compress import compress_rows
 
 # None, Sub, Up, Average, Paeth, and two ways for each row to choose.
@@ -21,10 +23,16 @@ _TRIAL_LEVEL, _TRIAL_ROWS, _TRIAL_BYTES = 3, 6, 1 << 20
 _TRIAL_SHARE, _PATIENT_SHARE = 1 / 16, 1 / 4  # of the rows
 
 
-def _filtered(rows: NDArray[np.uint8], part: slice, step: int, kind: int) -> NDArray[np.uint8]:
-    above = rows[part.start - 1 : part.start] if part.start else np.zeros_like(rows[:1])
-    lines = np.empty((len(rows[part]), 1 + rows.shape[1]), np.uint8)
-    predictors.filter_rows(np.concatenate([above, rows[part]]), step, kind, lines)
+def _after_row_above(rows: Rows, part: slice) -> NDArray[np.uint8]:
+    if part.start:
+        return np.ascontiguousarray(rows[part.start - 1 : part.stop])
+    return np.concatenate([np.zeros((1, rows.shape[1]), np.uint8), rows[part]])
+
+
+def _filtered(rows: NDArray[np.uint8], step: int, kind: int) -> NDArray[np.uint8]:
+    """Filter all rows but the first."""
+    lines = np.empty((len(rows) - 1, 1 + rows.shape[1]), np.uint8)
+    predictors.filter_rows(rows, step, kind, lines)
     return lines
 
 
@@ -40,41 +48,46 @@ def filters_for(is_indexed: bool, is_patient: bool = False) -> range:
     return SIMPLE_FILTERS if is_patient else range(1)
 
 
-def best_filter(
-    rows: NDArray[np.uint8], step: int, filters: range, is_patient: bool = False
-) -> Trial:
+def best_filter(rows: Rows, step: int, filters: range, is_patient: bool = False) -> Trial:
     """Try the filters on bands of (h, bytes) rows, whose pixels take ``step`` bytes."""
     height, row_bytes = rows.shape
     share = _PATIENT_SHARE if is_patient else _TRIAL_SHARE
-    wanted = min(max(int(share * rows.size), _SMALL_BYTES), _TRIAL_BYTES)
+    wanted = min(max(int(share * height * row_bytes), _SMALL_BYTES), _TRIAL_BYTES)
     # Some pictures repeat only over many rows, which takes taller bands to see.
     band_rows = 4 * _TRIAL_ROWS if is_patient else _TRIAL_ROWS
     count = max(1, wanted // (band_rows * row_bytes))
     tops = (int((band + 0.5) * max(height - band_rows, 0) / count) for band in range(count))
     bands = [slice(top, top + band_rows) for top in tops]
-    if rows.size <= wanted:
+    if height * row_bytes <= wanted:
         bands = [slice(0, height)]
+    parts = [_after_row_above(rows, band) for band in bands]
 
     def size(kind: int) -> int:
-        lines = np.concatenate([_filtered(rows, band, step, kind) for band in bands])
+        lines = np.concatenate([_filtered(part, step, kind) for part in parts])
         packed = bytes(imagecodecs.deflate_encode(lines.tobytes(), _TRIAL_LEVEL))
-        return len(packed) * len(rows) // len(lines)
+        return len(packed) * height // len(lines)
 
     return min(Trial(size(kind), kind) for kind in filters)
 
 
 def compress_thoroughly(
-    rows: NDArray[np.uint8], step: int, trial: Trial, jobs: int | None, is_patient: bool = False
+    rows: Rows,
+    step: int,
+    trial: Trial,
+    jobs: int | None,
+    is_patient: bool = False,
+    most: float = math.inf,
 ) -> bytes:
     """Filter and compress the rows; if it ``is_patient``, take some times as long for a few %."""
-    usual, patient = next(levels for share, *levels in _LEVELS if trial.size >= share * rows.size)
+    size = rows.shape[0] * rows.shape[1]
+    usual, patient = next(levels for share, *levels in _LEVELS if trial.size >= share * size)
     level = patient if is_patient else usual
-    if rows.size <= _SMALL_BYTES:
+    if size <= _SMALL_BYTES:
         level = _SMALL_LEVEL
-    elif rows.size > _LARGE_BYTES:
+    elif size > _LARGE_BYTES:
         level = min(level, _LARGE_LEVEL)
 
     def lines(part: slice) -> NDArray[np.uint8]:
-        return _filtered(rows, part, step, trial.filter)
+        return _filtered(_after_row_above(rows, part), step, trial.filter)
 
-    return compress_rows(lines, len(rows), 1 + rows.shape[1], level, jobs)
+    return compress_rows(lines, rows.shape[0], 1 + rows.shape[1], level, jobs, most)

@@ -1,6 +1,6 @@
 """What the animated formats share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from imgcluster.color import with_alpha
 from imgcluster.frozen import frozen
-from imgcluster.types import index_type
+from imgcluster.types import Rows, index_type
 
 # Browsers show a frame of 10 ms or less for 100 ms, in every format.
 _LONGEST_IGNORED_DELAY, _DEFAULT_DELAY = 10, 100
@@ -63,10 +63,12 @@ def patch(
     return Patch(left, top, np.ascontiguousarray(frame[box]), ~differs[box])
 
 
-def patches(frames: NDArray[Any], align: int = 1) -> Iterator[Patch]:
-    """Yield each frame as a patch on the one before."""
-    for canvas, frame in zip([None, *frames], frames, strict=False):
-        yield patch(canvas, frame, align)
+def patch_at(frames: Rows, number: int, align: int = 1) -> Patch:
+    """Return one of (frames, h, w) indices as a patch on the one before."""
+    if not number:
+        return patch(None, frames[:1][0])
+    canvas, frame = frames[number - 1 : number + 1]
+    return patch(canvas, frame, align)
 
 
 def with_transparent_entry(colors: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], int]:

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from imgcluster.color import with_alpha
 from imgcluster.errors import OutputError
 from imgcluster.kernels import lzw
 from imgcluster.parallel import spans
-from imgcluster.types import Animation
-from imgcluster.write.frames import Patch, patch, patches, whole_delays
+from imgcluster.types import Animation, LazyRows, Rows
+from imgcluster.write.frames import Patch, patch, patch_at, whole_delays
 
 _KEEP, _ERASE = 1, 2  # what happens to a frame's box before the next is drawn
 _HAS_TABLE = 0x80
@@ -20,27 +21,28 @@ _SMALL_FRAME, _WORTH_RENUMBERING = 4000, 0.015  # bytes, and a share of them (be
 
 
 def encode_gif(
-    name: str, indices: NDArray[Any], colors: NDArray[np.uint8], animation: Animation | None
+    name: str, indices: Rows, colors: NDArray[np.uint8], animation: Animation | None
 ) -> bytes:
     """Encode indices into ``colors``. Past 256 of them, each frame gets a table of its own."""
-    frames = indices.reshape(-1, *indices.shape[-2:])
+    frames = indices if len(indices.shape) == 3 else indices[:][None]
     data = _encoded(name, frames, colors, animation)
-    if not animation or not 16 < len(colors) <= 256 or len(data) > _SMALL_FRAME * len(frames):
+    if not animation or not 16 < len(colors) <= 256 or len(data) > _SMALL_FRAME * frames.shape[0]:
         return data
     # A frame's codes start as wide as its highest index, which counts when frames are small.
     uses = np.zeros(len(colors))
-    for part in patches(frames):
+    for number in range(frames.shape[0]):
+        part = patch_at(frames, number)
         uses[np.unique(part.values[~part.is_same])] += 1
     uses[~with_alpha(colors)[:, 3].astype(bool)] = np.inf
     order = np.argsort(-uses, kind="stable")
-    renumbered = _encoded(
-        name, np.argsort(order).astype(np.uint8)[frames], colors[order], animation
-    )
+    places = np.argsort(order).astype(np.uint8)
+    reordered = LazyRows(frames.shape, places.dtype, lambda some: places[frames[some]])
+    renumbered = _encoded(name, reordered, colors[order], animation)
     return renumbered if len(renumbered) < (1 - _WORTH_RENUMBERING) * len(data) else data
 
 
 def _encoded(
-    name: str, frames: NDArray[Any], colors: NDArray[np.uint8], animation: Animation | None
+    name: str, frames: Rows, colors: NDArray[np.uint8], animation: Animation | None
 ) -> bytes:
     is_shared = len(colors) <= 256
     parts, table_size = [], len(colors) if is_shared else 2
@@ -57,7 +59,7 @@ def _encoded(
         else:
             entries, values, key = _own_entries(name, part, transparent)
             flags, table = _color_table(colors[entries])
-        data, is_keyed = _smallest(values.astype(np.uint8), part.is_same, key, scratch)
+        data, is_keyed = _smallest(values.astype(np.uint8, copy=False), part.is_same, key, scratch)
         is_keyed |= transparent is not None
         if is_shared and is_keyed and key == len(colors):
             table_size = key + 1
@@ -76,13 +78,15 @@ def _color_table(colors: NDArray[np.uint8]) -> tuple[int, bytes]:
     return _HAS_TABLE | bits - 1, colors[:, :3].tobytes().ljust(3 << bits, b"\0")
 
 
-def _patches(frames: NDArray[Any], transparent: int | None) -> Iterator[tuple[Patch, int]]:
+def _patches(frames: Rows, transparent: int | None) -> Iterator[tuple[Patch, int]]:
     """Yield each frame's patch and disposal. A pixel turns transparent only by being erased."""
     canvas = None
-    for number, frame in enumerate(frames):
+    each = (frames[number : number + 1][0] for number in range(frames.shape[0]))
+    for frame, following in pairwise(chain(each, [None])):
+        assert frame is not None
         vanishing = None
-        if transparent is not None and number + 1 < len(frames):
-            vanishing = (frames[number + 1] == transparent) & (frame != transparent)
+        if transparent is not None and following is not None:
+            vanishing = (following == transparent) & (frame != transparent)
         part = patch(canvas, frame, covering=vanishing)
         if vanishing is not None and vanishing.any():
             canvas = frame.copy()

@@ -1,18 +1,21 @@
 """The smallest PNG of given values, and recompressing a PNG without changing them."""
 
 import struct
+import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.color import LUMA, with_alpha, without_needless_alpha
+from imgcluster.color import LUMA, take_rows, with_alpha, without_needless_alpha
 from imgcluster.containers import PNG_SIGNATURE, png_chunk, png_chunks
 from imgcluster.frozen import frozen
-from imgcluster.parallel import chunks
+from imgcluster.kernels import rows as kernel
+from imgcluster.rasters import every_chunk, mapped, row_chunks
+from imgcluster.types import LazyRows, Rows, index_type
+from imgcluster.write.compress import TooLargeError
 from imgcluster.write.filtering import (
     SIMPLE_FILTERS,
     Trial,
@@ -23,7 +26,7 @@ from imgcluster.write.filtering import (
 from imgcluster.write.png import INDEXED, palette_chunks, png_file, scanline_bytes
 
 _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channels
-_PROBE_PIXELS = 4096
+_PROBE_ROWS, _PROBE_PIXELS = 8, 4096
 # The estimate, from a fast level on some rows, is up to this many times the true size.
 _ESTIMATE_EXCESS = 1.5
 _GLANCE_EXCESS = 2.5  # the same, with only the simplest filters, and for WebP too
@@ -33,7 +36,7 @@ _GLANCE_EXCESS = 2.5  # the same, with only the simplest filters, and for WebP t
 class _Form:
     """One way to store a picture."""
 
-    samples: NDArray[Any]  # (h, w, channels), each below 2 ** depth
+    samples: Rows  # (h, w, channels), each below 2 ** depth
     depth: int
     color_type: int
     chunks: tuple[bytes, ...] = ()  # PLTE and tRNS
@@ -46,65 +49,89 @@ def _words(pixels: NDArray[np.uint8]) -> NDArray[np.uint32]:
     return np.ascontiguousarray(with_alpha(pixels)).view("<u4")[:, 0]
 
 
-def exact_palette(
-    pixels: NDArray[np.uint8], most: int
-) -> tuple[NDArray[Any], NDArray[np.uint8]] | None:
-    """Return (..., 1 to 4) pixels as indices and colours; None if there are over ``most``."""
-    flat = pixels.reshape(-1, pixels.shape[-1])
-    if len(np.unique(_words(flat[:: len(flat) // _PROBE_PIXELS | 1]))) > most:
+def _runs(pixels: NDArray[np.uint8]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
+    """Return the word and the length of each run of one colour."""
+    words = _words(pixels.reshape(-1, pixels.shape[-1]))
+    starts = np.flatnonzero(np.concatenate([[True], words[1:] != words[:-1]]))
+    return words[starts], np.diff(starts, append=len(words))
+
+
+def _tidy_order(colors: NDArray[np.uint8]) -> NDArray[np.intp]:
+    """Order RGBA colours so that tRNS is short and filters see gradients."""
+    return np.lexsort([colors[:, :3] @ LUMA, colors[:, 3]])
+
+
+def exact_palette(pixels: Rows, most: int) -> tuple[Rows, NDArray[np.uint8]] | None:
+    """Return (h, w, 1 to 4) pixels as indices and colours; None if there are over ``most``.
+
+    The indices are found as they are read.
+    """
+    height = pixels.shape[0]
+    probe = np.concatenate(
+        [pixels[row : row + 1] for row in range(0, height, height // _PROBE_ROWS + 1)]
+    )
+    if len(np.unique(_runs(probe)[0][:: probe[..., 0].size // _PROBE_PIXELS | 1])) > most:
         return None
-
-    def runs(part: slice) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
-        words = _words(flat[part])
-        starts = np.flatnonzero(np.concatenate([[True], words[1:] != words[:-1]]))
-        return words[starts], np.diff(starts, append=len(words))
-
-    parts, words = chunks(len(flat), scale=4), np.empty(0, "<u4")
-    for part in parts:
-        words = np.union1d(words, runs(part)[0])
+    words = np.empty(0, "<u4")
+    for rows in row_chunks(pixels, 4):
+        words = np.union1d(words, _runs(pixels[rows])[0])
         if len(words) > most:
             return None
-    indices = np.empty(len(flat), np.uint8 if len(words) <= 256 else np.uint16)
-    for part in parts:
-        values, lengths = runs(part)
-        indices[part] = np.repeat(np.searchsorted(words, values).astype(indices.dtype), lengths)
     colors = words.astype("<u4").view(np.uint8).reshape(-1, 4)
-    return tidied(indices.reshape(pixels.shape[:-1]), colors)
+    order = _tidy_order(colors)
+    places = np.argsort(order).astype(index_type(len(colors)))
+
+    def read(rows: slice) -> NDArray[Any]:
+        some = pixels[rows]
+        indices = np.empty(some.shape[:2], places.dtype)
+        for part in row_chunks(some, 4):
+            values, lengths = _runs(some[part])
+            indices[part].reshape(-1)[:] = np.repeat(
+                places[np.searchsorted(words, values)], lengths
+            )
+        return indices
+
+    return LazyRows(pixels.shape[:2], places.dtype, read), without_needless_alpha(colors[order])
 
 
-def tidied(
-    indices: NDArray[Any], colors: NDArray[np.uint8]
-) -> tuple[NDArray[Any], NDArray[np.uint8]]:
-    """Drop unused entries, and order the rest so that tRNS is short and filters see gradients."""
-    flat, colors = indices.reshape(-1), with_alpha(colors)
-    parts, is_used = chunks(len(flat)), np.zeros(len(colors), bool)
-    for part in parts:
-        is_used[flat[part]] = True
-    order = np.lexsort([colors[:, :3] @ LUMA, colors[:, 3], ~is_used])
-    places, out = np.argsort(order).astype(indices.dtype), np.empty_like(flat)
-    for part in parts:
-        out[part] = places.take(flat[part])
-    return out.reshape(indices.shape), without_needless_alpha(colors[order[: is_used.sum()]])
+def tidy(indices: NDArray[np.uint8], colors: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Return the entries that are used, in a good order; ``indices`` change in place to suit."""
+    colors, is_used = with_alpha(colors), np.zeros(len(colors), np.uint8)
+    kernel.flag_used(indices.reshape(-1), is_used)
+    used = np.flatnonzero(is_used)
+    order = used[_tidy_order(colors[used])]
+    places = np.zeros((len(colors), 1), np.uint8)
+    places[order, 0] = np.arange(len(order))
+    for rows in row_chunks(indices):
+        indices[rows] = take_rows(places, indices[rows])[..., 0]
+    return without_needless_alpha(colors[order])
 
 
-def _indexed_forms(indices: NDArray[np.uint8], colors: NDArray[np.uint8]) -> Iterator[_Form]:
+def _indexed_forms(indices: Rows, colors: NDArray[np.uint8]) -> Iterator[_Form]:
     """Packed pixels are fewer bytes, but only whole bytes repeat at any distance."""
     least = next(depth for depth in (1, 2, 4, 8) if len(colors) <= 1 << depth)
+    samples = mapped(indices, np.atleast_3d)
     for depth in sorted({least, 8}):
-        yield _Form(indices[..., None], depth, INDEXED, tuple(palette_chunks(colors)))
+        yield _Form(samples, depth, INDEXED, tuple(palette_chunks(colors)))
 
 
-def _reduced_forms(samples: NDArray[Any], has_profile: bool) -> Iterator[_Form]:
+def _is_grey(samples: NDArray[Any]) -> bool:
+    red, green, blue = np.moveaxis(samples[..., :3], 2, 0)
+    return np.array_equal(red, green) and np.array_equal(green, blue)
+
+
+def _reduced_forms(samples: Rows, has_profile: bool) -> Iterator[_Form]:
     """Yield the forms without needless bits and channels. A profile suits only grey, or colour."""
-    if samples.dtype == np.uint16 and not (samples % 257).any():
-        samples = (samples >> 8).astype(np.uint8)
-    if samples.shape[2] % 2 == 0 and samples[..., -1].min() == np.iinfo(samples.dtype).max:
-        samples = samples[..., :-1]
-    if samples.shape[2] > 2 and not has_profile:
-        red, green, blue = np.moveaxis(samples[..., :3], 2, 0)
-        if np.array_equal(red, green) and np.array_equal(green, blue):
-            samples = samples[..., 2:]
-    yield _Form(samples, 8 * samples.itemsize, _COLOR_TYPES[samples.shape[2]])
+    if samples.dtype == np.uint16 and every_chunk(samples, lambda some: not (some % 257).any()):
+        samples = mapped(samples, lambda some: (some >> 8).astype(np.uint8))
+    opaque = np.iinfo(samples.dtype).max
+    if samples.shape[2] % 2 == 0 and every_chunk(
+        samples, lambda some: some[..., -1].min() == opaque
+    ):
+        samples = mapped(samples, lambda some: some[..., :-1])
+    if samples.shape[2] > 2 and not has_profile and every_chunk(samples, _is_grey):
+        samples = mapped(samples, lambda some: some[..., 2:])
+    yield _Form(samples, 8 * samples.dtype.itemsize, _COLOR_TYPES[samples.shape[2]])
     may_index = samples.dtype == np.uint8 and not (has_profile and samples.shape[2] < 3)
     if may_index and (found := exact_palette(samples, 256)):
         yield from _indexed_forms(*found)
@@ -115,15 +142,21 @@ class _Choice(NamedTuple):
 
     size: int  # about
     form: _Form
-    rows: NDArray[np.uint8]
+    rows: Rows
     step: int
     trial: Trial
 
-    def encoded(self, dpi: tuple[float, float] | None, jobs: int | None, is_patient: bool) -> bytes:
+    def encoded(
+        self,
+        dpi: tuple[float, float] | None,
+        jobs: int | None,
+        is_patient: bool,
+        most: float = np.inf,
+    ) -> bytes:
         form, (height, width) = self.form, self.form.samples.shape[:2]
-        data = compress_thoroughly(self.rows, self.step, self.trial, jobs, is_patient)
-        parts = [*form.chunks, png_chunk(b"IDAT", data)]
-        return png_file(width, height, form.depth, form.color_type, dpi, parts)
+        data = compress_thoroughly(self.rows, self.step, self.trial, jobs, is_patient, most)
+        data = png_chunk(b"IDAT", data)
+        return png_file(width, height, form.depth, form.color_type, dpi, [*form.chunks, data])
 
 
 def _chosen(forms: Iterable[_Form], is_patient: bool) -> _Choice:
@@ -138,15 +171,18 @@ def _chosen(forms: Iterable[_Form], is_patient: bool) -> _Choice:
     return min(map(tried, forms), key=lambda choice: choice.size)
 
 
-def is_hopeless(pixels: NDArray[np.uint8], limit: float) -> bool:
+def is_hopeless(pixels: Rows, limit: float) -> bool:
     """Say, at a glance, that no exact form of (h, w, channels) pixels is under ``limit`` bytes."""
     size = best_filter(scanline_bytes(pixels, 8), pixels.shape[2], SIMPLE_FILTERS).size
-    is_hiding = pixels.shape[2] % 2 == 0 and not pixels[..., -1].all()  # It may yet be erased.
-    return size > _GLANCE_EXCESS * limit and not is_hiding and not exact_palette(pixels, 256)
+    if size <= _GLANCE_EXCESS * limit:
+        return False
+    if pixels.shape[2] % 2 == 0 and not every_chunk(pixels, lambda some: some[..., -1].all()):
+        return False  # What is hidden may yet be erased.
+    return not exact_palette(pixels, 256)
 
 
 def smallest_png(
-    values: NDArray[Any],
+    values: Rows,
     colors: NDArray[np.uint8] | None,
     dpi: tuple[float, float] | None,
     jobs: int | None,
@@ -157,6 +193,26 @@ def smallest_png(
     return _chosen(forms, is_patient).encoded(dpi, jobs, is_patient)
 
 
+def erase_hidden(samples: NDArray[Any]) -> None:
+    """Set the colour under alpha 0 to 0, in place."""
+    for rows in row_chunks(samples):
+        np.copyto(samples[rows], 0, where=samples[rows, :, -1:] == 0)
+
+
+def _bare(data: bytes, header: bytes) -> bytes:
+    """Return a PNG with this header, and no other chunk but its pixels."""
+    parts: list[bytes | memoryview] = [PNG_SIGNATURE, png_chunk(b"IHDR", header)]
+    for kind, body in png_chunks(data):
+        if kind == b"IDAT":
+            parts += [
+                len(body).to_bytes(4),
+                kind,
+                body,
+                zlib.crc32(body, zlib.crc32(kind)).to_bytes(4),
+            ]
+    return b"".join([*parts, png_chunk(b"IEND")])
+
+
 def recompressed_png(
     data: bytes,
     keeps_layout: bool,
@@ -165,7 +221,7 @@ def recompressed_png(
     keeps_hidden: bool = True,
     is_patient: bool = True,
 ) -> bytes | None:
-    """Return a still PNG's stored values, without metadata; None if clearly over ``limit`` bytes.
+    """Return a still PNG's stored values, without metadata; None if they pass ``limit`` bytes.
 
     If it ``keeps_layout``, the depth, the channels, the palette and its indices stay as they are.
     Unless it ``keeps_hidden``, colour under alpha 0 is erased.
@@ -173,23 +229,24 @@ def recompressed_png(
     found = {kind: bytes(body) for kind, body in png_chunks(data) if kind != b"IDAT"}
     header = bytearray(found[b"IHDR"])
     depth, color_type = struct.unpack_from("2B", header, 8)
-    # Read as grey, and without tRNS, the samples come as they are stored.
-    if color_type == INDEXED:
+    if (
+        color_type == INDEXED
+    ):  # Read as grey, and without tRNS, the samples come as they are stored.
         header[9] = 0
-    parts = [png_chunk(kind, body) for kind, body in png_chunks(data) if kind == b"IDAT"]
-    bare = [PNG_SIGNATURE, png_chunk(b"IHDR", bytes(header)), *parts, png_chunk(b"IEND")]
-    samples = np.atleast_3d(imagecodecs.png_decode(b"".join(bare)))
+    samples = np.atleast_3d(imagecodecs.png_decode(_bare(data, bytes(header))))
+    if depth < 8:  # libpng spreads the levels over 0..255.
+        samples >>= 8 - depth
     kinds = (b"PLTE", b"tRNS") if color_type == INDEXED else (b"tRNS",)
     tables = tuple(png_chunk(kind, found[kind]) for kind in kinds if kind in found)
-    form = _Form(samples, depth, color_type, tables)
-    if depth < 8:  # libpng spreads the levels over 0..255.
-        form = replace(form, samples=samples >> 8 - depth)
-    forms: Iterable[_Form] = [form]
+    forms: Iterable[_Form] = [_Form(samples, depth, color_type, tables)]
     if not (keeps_layout or tables or depth < 8):
         if not keeps_hidden and samples.shape[2] % 2 == 0:
-            samples[samples[..., -1] == 0] = 0
+            erase_hidden(samples)
         forms = _reduced_forms(samples, b"iCCP" in found)
     choice = _chosen(forms, is_patient)
-    return (
-        None if choice.size > _ESTIMATE_EXCESS * limit else choice.encoded(None, jobs, is_patient)
-    )
+    if choice.size > _ESTIMATE_EXCESS * limit:
+        return None
+    try:
+        return choice.encoded(None, jobs, is_patient, limit)
+    except TooLargeError:
+        return None

@@ -1,6 +1,7 @@
 """Choosing a picture's format, and refusing one that cannot hold it."""
 
 import io
+import math
 from pathlib import PurePath
 from typing import Any
 
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from imgcluster.calibration import Calibration
 from imgcluster.errors import OptionError, OutputError
 from imgcluster.frozen import frozen
-from imgcluster.types import Animation
+from imgcluster.parallel import chunks
+from imgcluster.types import Animation, LazyRows, Rows
 
 JPEG_NOTE = "JPEG is lossy and undoes the palette; PNG keeps it"
 
@@ -56,7 +58,7 @@ def check_fit(name: str, format: str, size: tuple[int, ...], is_animated: bool) 
 def encode_picture(
     name: str,
     format: str,
-    indices: NDArray[Any],
+    indices: Rows,
     colors: NDArray[np.uint8],
     dpi: tuple[float, float] | None = None,
     animation: Animation | None = None,
@@ -91,21 +93,23 @@ def encode_picture(
     if format == "tiff":
         from imgcluster.write.tiff import encode_tiff
 
-        return encode_tiff(indices, colors, dpi, jobs, calibration=calibration)
-    return _through_pillow(format, indices, colors, dpi)
+        return encode_tiff(indices[:], colors, dpi, jobs, calibration=calibration)
+    return _through_pillow(format, indices[:], colors, dpi)
 
 
 def _with_plain_alpha(
-    name: str, format: str, indices: NDArray[Any], colors: NDArray[np.uint8]
-) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+    name: str, format: str, indices: Rows, colors: NDArray[np.uint8]
+) -> tuple[Rows, NDArray[np.uint8]]:
     """Return the picture with no alpha, or for GIF one transparent entry, if that loses nothing."""
-    alpha = colors[:, 3]
-    used = {int(level) for level in alpha[np.unique(indices)]}
+    alpha, is_used = colors[:, 3], np.zeros(len(colors), bool)
+    for part in chunks(indices.shape[0], math.prod(indices.shape[1:])):
+        is_used[indices[part]] = True
+    used = set(alpha[is_used].tolist())
     if FORMATS[format].alpha_levels == 1 and used == {255}:
         return indices, np.ascontiguousarray(colors[:, :3])
     if FORMATS[format].alpha_levels == 2 and used <= {0, 255}:
-        merged = np.where(alpha == 0, alpha.argmin(), np.arange(len(alpha)))
-        return merged.astype(indices.dtype)[indices], colors
+        merged = np.where(alpha == 0, alpha.argmin(), np.arange(len(alpha))).astype(indices.dtype)
+        return LazyRows(indices.shape, indices.dtype, lambda part: merged[indices[part]]), colors
     raise OutputError(
         f"{name}: {format.upper()} cannot hold this transparency; write PNG, or flatten it with "
         "--background white"

@@ -2,8 +2,9 @@
 
 import struct
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +13,10 @@ from imgcluster.color import take_rows
 from imgcluster.containers import INCHES_PER_METER, PNG_SIGNATURE, png_chunk
 from imgcluster.kernels import scanlines
 from imgcluster.parallel import thread_map
+from imgcluster.rasters import mapped
 from imgcluster.types import Animation, Rows
 from imgcluster.write.compress import compress_rows
-from imgcluster.write.frames import Patch, overlay, patches, with_transparent_entry
+from imgcluster.write.frames import Patch, overlay, patch_at, with_transparent_entry
 
 _GREY, _RGB, INDEXED, _RGBA = 0, 2, 3, 6
 _OVERWRITE, _BLEND = 0, 1
@@ -38,11 +40,13 @@ def _unfiltered_lines(samples: NDArray[Any], depth: int) -> NDArray[np.uint8]:
     return lines
 
 
-def scanline_bytes(samples: NDArray[Any], depth: int) -> NDArray[np.uint8]:
+def scanline_bytes(samples: Rows, depth: int) -> Rows:
     """Return the rows of (h, w, ...) samples as PNG stores them, without their filter bytes."""
     if depth == 8:
-        return np.ascontiguousarray(samples, np.uint8).reshape(len(samples), -1)
-    return _unfiltered_lines(samples, depth)[:, 1:]
+        return mapped(
+            samples, lambda some: np.ascontiguousarray(some, np.uint8).reshape(len(some), -1)
+        )
+    return mapped(samples, lambda some: _unfiltered_lines(some, depth)[:, 1:])
 
 
 class _Layout:
@@ -70,7 +74,7 @@ class _Layout:
         if self._is_thorough:
             from imgcluster.write import filtering
 
-            rows = scanline_bytes(self._stored(values[:]), self.depth)
+            rows = scanline_bytes(mapped(values, self._stored), self.depth)
             filters = filtering.filters_for(self.color_type == INDEXED)
             trial = filtering.best_filter(rows, self._samples, filters)
             return filtering.compress_thoroughly(rows, self._samples, trial, jobs)
@@ -95,7 +99,7 @@ def encode_png(
     height, width = values.shape[-2:]
     if animation:
         assert colors is not None
-        layout, frames = _compressed_frames(values[:], colors, is_thorough, jobs)
+        layout, frames = _compressed_frames(values, colors, is_thorough, jobs)
         data = list(_animation_chunks(frames, animation))
     else:
         layout = _Layout(colors, is_thorough)
@@ -135,41 +139,51 @@ def png_file(
     return b"".join([PNG_SIGNATURE, *head, *chunks, png_chunk(b"IEND")])
 
 
-_Frame = tuple[Patch, int, bytes]  # with how it is drawn, and its image data
+class _Frame(NamedTuple):
+    place: tuple[int, ...]  # width, height, left and top
+    blend: int
+    data: bytes
+
+
+def _frame(part: Patch, blend: int, data: bytes) -> _Frame:
+    return _Frame((*part.values.shape[::-1], part.left, part.top), blend, data)
 
 
 def _compressed_frames(
-    frames: NDArray[Any], colors: NDArray[np.uint8], is_thorough: bool, jobs: int | None
+    frames: Rows, colors: NDArray[np.uint8], is_thorough: bool, jobs: int | None
 ) -> tuple[_Layout, list[_Frame]]:
     """Compress the patches, with their unchanged pixels transparent where that is smaller."""
-    parts = list(patches(frames))
+    numbers = range(frames.shape[0])
     keyed_colors, transparent = with_transparent_entry(colors)
     fast = _Layout(keyed_colors)
 
-    def smaller(part: Patch) -> tuple[Patch, int, NDArray[Any], bytes]:
-        trials = [(part, _OVERWRITE, part.values, fast.compressed(part.values, 1))]
+    def smaller(number: int) -> _Frame:
+        part = patch_at(frames, number)
+        trials = [_frame(part, _OVERWRITE, fast.compressed(part.values, 1))]
         if (changes := overlay(part, keyed_colors, transparent)) is not None:
-            trials.append((part, _BLEND, changes, fast.compressed(changes, 1)))
-        return min(trials, key=lambda trial: len(trial[3]))
+            trials.append(_frame(part, _BLEND, fast.compressed(changes, 1)))
+        return min(trials, key=lambda trial: len(trial.data))
+
+    def drawn(layout: _Layout, number: int, blend: int = _OVERWRITE) -> _Frame:
+        part = patch_at(frames, number)
+        values = overlay(part, keyed_colors, transparent) if blend == _BLEND else part.values
+        assert values is not None
+        return _frame(part, blend, layout.compressed(values, 1))
 
     def size(found: list[_Frame]) -> int:
-        return sum(len(data) for _, _, data in found)
+        return sum(len(frame.data) for frame in found)
 
     def overwriting() -> tuple[_Layout, list[_Frame]]:
         plain = _Layout(colors, is_thorough)
-        return plain, thread_map(
-            lambda part: (part, _OVERWRITE, plain.compressed(part.values, 1)), parts, jobs
-        )
+        return plain, thread_map(partial(drawn, plain), numbers, jobs)
 
-    chosen = thread_map(smaller, parts, jobs)
-    if all(blend == _OVERWRITE for _, blend, _, _ in chosen):
+    found = thread_map(smaller, numbers, jobs)
+    blends = [frame.blend for frame in found]
+    if _BLEND not in blends:
         return overwriting()
     keyed = _Layout(keyed_colors, is_thorough)
-    found = thread_map(
-        lambda best: (*best[:2], keyed.compressed(best[2], 1) if is_thorough else best[3]),
-        chosen,
-        jobs,
-    )
+    if is_thorough:
+        found = thread_map(lambda number: drawn(keyed, number, blends[number]), numbers, jobs)
     same = _Layout(colors)
     if (same.depth, same.color_type) == (keyed.depth, keyed.color_type):
         return keyed, found
@@ -182,10 +196,10 @@ def _animation_chunks(frames: list[_Frame], animation: Animation) -> Iterator[by
 
     yield png_chunk(b"acTL", struct.pack(">II", len(frames), animation.plays))
     sequence = count()
-    for (part, blend, data), duration in zip(frames, animation.durations, strict=True):
+    for (place, blend, data), duration in zip(frames, animation.durations, strict=True):
         seconds = min(duration / 1000, 65535)
         delay = Fraction(seconds).limit_denominator(int(65535 / max(seconds, 1)))
-        number, place = next(sequence), (*part.values.shape[::-1], part.left, part.top)
+        number = next(sequence)
         # The zero leaves the frame in place.
         control = struct.pack(">5I2H2B", number, *place, *delay.as_integer_ratio(), 0, blend)
         yield png_chunk(b"fcTL", control)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from imgcluster.color import take_rows
 from imgcluster.parallel import thread_map
-from imgcluster.types import Animation
-from imgcluster.write.frames import Patch, overlay, patches, whole_delays, with_transparent_entry
+from imgcluster.types import Animation, Rows
+from imgcluster.write.frames import overlay, patch_at, whole_delays, with_transparent_entry
 
 _HAS_ALPHA, _HAS_EXIF, _IS_ANIMATED = 0x10, 0x08, 0x02
 _CAREFUL_PIXELS = 8_000_000  # libwebp's method 1 saves a tenth over 0, at three times the time.
@@ -42,7 +42,7 @@ def compressed_webp(pixels: NDArray[np.uint8], is_thorough: bool) -> bytes:
 
 
 def encode_webp(
-    indices: NDArray[Any],
+    indices: Rows,
     colors: NDArray[np.uint8],
     dpi: tuple[float, float] | None,
     animation: Animation | None,
@@ -54,8 +54,9 @@ def encode_webp(
     def compressed(part: NDArray[Any]) -> bytes:
         return compressed_webp(take_rows(keyed_colors, part), is_thorough)[12:]
 
-    def frame(timed: tuple[Patch, int]) -> bytes:
-        part, delay = timed
+    def frame(timed: tuple[int, int]) -> bytes:
+        number, delay = timed
+        part = patch_at(indices, number, 2)
         height, width = part.values.shape
         trials = [_OVERWRITE + compressed(part.values)]
         if (changes := overlay(part, keyed_colors, transparent)) is not None:
@@ -64,11 +65,11 @@ def encode_webp(
         return _chunk(b"ANMF", place + min(trials, key=len))
 
     if animation:
-        timed = list(zip(patches(indices, 2), whole_delays(animation.durations, 1), strict=True))
+        timed = list(enumerate(whole_delays(animation.durations, 1)))
         chunks = [_chunk(b"ANIM", struct.pack("<IH", 0, min(animation.plays, 65535)))]
         chunks += thread_map(frame, timed, jobs)
     else:
-        chunks = [compressed(indices)]
+        chunks = [compressed(indices[:])]
     if dpi:
         chunks.append(_chunk(b"EXIF", _resolution(dpi)))
     if dpi or animation:

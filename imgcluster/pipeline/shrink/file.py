@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +18,7 @@ from imgcluster.options.digest import OF_RESULT, options_digest
 from imgcluster.options.table import Options
 from imgcluster.pipeline.nearest_entry import HALF_ALPHA
 from imgcluster.pipeline.shrink import lossless
+from imgcluster.rasters import in_strips_if_large, is_small, mapped
 from imgcluster.reconstruct.compressible import without_hidden
 from imgcluster.results import Shrunk
 from imgcluster.types import Picture
@@ -75,22 +76,32 @@ class _Attempt:
         self._file, self._data, self._format, self._options = file, file.data, format, options
         carry = metadata.with_own_metadata if is_replaced else metadata.with_allowed_metadata
         self._with_metadata: Callable[..., bytes] = partial(carry, file.name, format)
-        self._copy = file.data if is_replaced else metadata.stripped(file.name, format, file.data)
+        self._is_replaced = is_replaced
+        self._copy_size = len(self._copy())
         quality = options.quality if options.searches_k else _DEFAULT_QUALITY
         self._stamp = Stamp(options_digest(options, _RECIPE), quality)
-        self._fits = len(self._copy) <= (options.max_bytes or math.inf)
+        self._fits = self._copy_size <= (options.max_bytes or math.inf)
         self._reading = replace(
             options.reading, keeps_indices=format == "gif", takes_stacks=True, measures_gamut=True
         )
+        self._picture = cache(partial(load, file, self._reading))
+
+    def _copy(self) -> bytes:
+        if self._is_replaced:
+            return self._data
+        copy = metadata.stripped(self._file.name, self._format, self._data)
+        return self._data if copy == self._data else copy
 
     def _kept(self, reason: str, notes: tuple[str, ...] = ()) -> Shrunk:
         return Shrunk(
-            self._file.name, self._format, self._copy, len(self._data), None, reason, notes
+            self._file.name, self._format, self._copy(), len(self._data), None, reason, notes
         )
 
     def _completed(self, encoded: bytes, score: float, same_samples: bool = False) -> Shrunk:
         """Add the metadata, and a stamp that says which quality has been spent on this file."""
         data = self._with_metadata(encoded, self._data, same_samples=same_samples)
+        if data == encoded:  # A large file is then held once.
+            data = encoded
         quality = score if self._stamp.quality is None else min(score, self._stamp.quality)
         data = stamped(self._format, data, replace(self._stamp, quality=quality))
         return Shrunk(self._file.name, self._format, data, len(self._data), score)
@@ -106,15 +117,15 @@ class _Attempt:
         if is_left and not options.resize:
             return self._kept(_LOSSY_ALREADY)
         try:
-            picture = load(self._file, self._reading)
+            name, is_animated = self._picture().name, bool(self._picture().animation)
         except (InputError, MissingExtraError) as error:
             return self._kept(
                 "cannot be decoded", (str(error).removeprefix(f"{self._file.name}: "),)
             )
         try:
             if options.resize:
-                if smaller := self._scaled_down(picture):
-                    return self._smallest_resized(smaller, is_lossy_codec and not picture.animation)
+                if smaller := self._scaled_down(self._picture()):
+                    return self._smallest_resized(smaller, is_lossy_codec and not is_animated)
                 # From here on it is a run without --resize, and shares that run's stamp.
                 recipe = options_digest(options, _RECIPE - {"resize", "crop"})
                 self._stamp = replace(self._stamp, recipe=recipe)
@@ -122,9 +133,9 @@ class _Attempt:
                     return self._kept(ALREADY_SHRUNK)
                 if is_left:
                     return self._kept(_LOSSY_ALREADY)
-            return self._smallest(picture, is_lossy_codec)
+            return self._smallest(is_lossy_codec)
         except OutputError as error:
-            cause = str(error).removeprefix(f"{picture.name}: ").partition(";")[0]
+            cause = str(error).removeprefix(f"{name}: ").partition(";")[0]
             return self._kept("cannot be written again whole", (cause,))
 
     def _may_change(self, kind: str | None) -> bool:
@@ -150,49 +161,62 @@ class _Attempt:
         options, results = self._options, []
         is_still_png = self._format == "png" and not picture.animation
         if is_still_png:
-            pixels = without_hidden(picture.pixels[:])
+            pixels = mapped(picture.pixels, without_hidden)
             exact = smallest_png(pixels, None, picture.dpi, options.jobs, options.searches_k)
             results.append(self._completed(exact, _NEARLY_EXACT))
         is_best = options.max_bytes and options.quality is None
         if not (results and is_best and len(results[0].data) <= (options.max_bytes or 0)):
             results += filter(None, [self._lossy(picture, is_lossy_codec, not is_still_png)])
-        smaller = [result for result in results if len(result.data) < len(self._copy)]
-        return min(smaller, key=lambda result: len(result.data), default=self._kept(_GROWS))
+        smaller = [result for result in results if len(result.data) < self._copy_size]
+        return min(smaller, key=lambda result: len(result.data), default=None) or self._kept(_GROWS)
 
-    def _smallest(self, picture: Picture, is_lossy_codec: bool) -> Shrunk:
+    def _smallest(self, is_lossy_codec: bool) -> Shrunk:
         options, limit = self._options, self._options.max_bytes
-        kind = lossless.protection(picture)
+        kind = lossless.protection(self._picture())
         may_change = self._may_change(kind) and options.quality != 100
-        may_change &= not (is_lossy_codec and picture.animation)
-        kept = self._kept(f"{kind}, with no smaller exact form" if kind else _NOTHING_SMALLER)
+        may_change &= not (is_lossy_codec and self._picture().animation)
+        reason = f"{kind}, with no smaller exact form" if kind else _NOTHING_SMALLER
         most = limit or math.inf
 
-        def exact(rival: float) -> Shrunk:
-            """Return the smaller of the copy and a lossless result, if that may beat ``rival``."""
-            found = None if is_lossy_codec else self._lossless(picture, bool(kind), rival)
-            return found if found and len(found.data) < len(kept.data) else kept
+        def exact(rival: float) -> Shrunk | None:
+            """Return a lossless result that beats the copy, if it may also beat ``rival``."""
+            found = None if is_lossy_codec else self._lossless(bool(kind), rival)
+            return found if found and len(found.data) < self._copy_size else None
+
+        def size(found: Shrunk | None) -> int:
+            return len(found.data) if found else self._copy_size
 
         if limit and options.quality is None:  # The best picture that fits may be the exact one.
             best = exact(limit)
-            if len(best.data) > limit and may_change:
-                return self._lossy(picture, is_lossy_codec) or best
-            return best
-        lossy = self._lossy(picture, is_lossy_codec) if may_change else None
-        if not lossy:
-            return exact(most)
-        # The exact picture is worth a few more bytes.
-        rival = min(len(lossy.data) / (_CODEC_SHARE if is_lossy_codec else _LOSSY_SHARE), most)
-        best = exact(rival)
-        return best if len(best.data) <= max(rival, len(lossy.data)) else lossy
+            if size(best) > limit and may_change:
+                best = self._lossy(self._picture(), is_lossy_codec) or best
+        elif may_change and (lossy := self._lossy(self._picture(), is_lossy_codec)):
+            # The exact picture is worth a few more bytes.
+            rival = min(len(lossy.data) / (_CODEC_SHARE if is_lossy_codec else _LOSSY_SHARE), most)
+            best = exact(rival)
+            if size(best) > max(rival, len(lossy.data)):
+                best = lossy
+        else:
+            best = exact(most)
+        return best or self._kept(reason)
 
-    def _lossless(self, picture: Picture, is_protected: bool, limit: float) -> Shrunk | None:
+    def _lossless(self, is_protected: bool, limit: float) -> Shrunk | None:
+        picture = self._picture()
+        encode = lossless.recompression(self._data, picture, self._options, is_protected, limit)
+        if not encode:
+            return None
+        is_still = not picture.animation
+        # A TIFF's tags can change what its values mean, in more ways than can be listed.
+        expected = lossless.fingerprint(picture) if self._format == "tiff" else None
+        if is_still and not is_small(picture.size):
+            self._picture.cache_clear()
+        del picture
         with suppress(OutputError):  # A lossy result may still stand.
-            found = lossless.recompressed(self._data, picture, self._options, is_protected, limit)
-            if not found:
+            if not (data := encode()):
                 return None
-            result = self._completed(found[0], 100, same_samples=found[1])
-            # A TIFF's tags can change what its values mean, in more ways than can be listed.
-            if self._format != "tiff" or lossless.reads_alike(result.data, picture, self._reading):
+            result = self._completed(data, 100, same_samples=is_still)
+            again = ImageFile(self._file.name, result.data)
+            if not expected or lossless.fingerprint(load(again, self._reading)) == expected:
                 return result
         return None
 
@@ -203,7 +227,9 @@ class _Attempt:
         from imgcluster.pipeline.shrink import lossy
 
         options = self._options
-        search = lossy.Search(displayed(picture, options.jobs), options, is_lossy_codec)
+        search = lossy.Search(
+            displayed(in_strips_if_large(picture), options.jobs), options, is_lossy_codec
+        )
 
         # The score compares 8-bit sRGB, to which other pictures have lost something already.
         is_plain = picture.pixels.dtype == "uint8" and picture.clipped_share is None

@@ -12,11 +12,15 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.parallel import spans
 from imgcluster.pipeline.assign.palette import PaletteAssigner
 from imgcluster.pipeline.scene import Version
 from imgcluster.pipeline.shrink.palettes import ROUGH_K, Palettes
 from imgcluster.pipeline.shrink.subject import Subject
+from imgcluster.rasters import HELD_PIXELS, is_small
 from imgcluster.reconstruct import compressible
+from imgcluster.types import LazyRows
+from imgcluster.write.lossless import tidy
 
 _RATE_PER_ERROR = 1.6  # the rate that goes with a palette's mean squared error
 _TYPICAL_RATE, _NEAR_BEST_RATE, _LOWEST_RATE = 0.22, 0.15, 0.004
@@ -42,20 +46,17 @@ class PaletteLadder(Ladder):
         super().__init__(subject)
         shown, options = subject.picture, subject.options
         self._palettes = palettes = Palettes(subject)
-        self._kinds = compressible.pixel_kinds(subject.scene, subject.is_flat)
-        self._sample_kinds = subject.sampler.cut(self._kinds)
-        whole, sample = (
-            replace(shown, pixels=subject.part(is_sample).pixels, animation=None)
-            for is_sample in (False, True)
-        )
 
-        @lru_cache(2)
         def nearest(k: int, is_sample: bool) -> NDArray[np.uint8]:
-            picture = sample if is_sample else whole
+            pixels = subject.part(is_sample).pixels
+            picture = replace(shown, pixels=pixels, animation=None)
             assigner = PaletteAssigner(picture, palettes(k).model, options)
-            return assigner.nearest(picture.pixels[:])
+            indices = np.empty(pixels.shape[:2], np.uint8)
+            for rows in spans(len(indices), max(1, HELD_PIXELS // indices.shape[1])):
+                indices[rows] = assigner.nearest(pixels[rows])
+            return indices
 
-        self._nearest = nearest
+        self._nearest, self._kept_nearest = nearest, lru_cache(2)(nearest)
         # An animation keeps an entry spare, for the pixels that do not change.
         self._most = 255 if shown.animation and not shown.has_alpha else 256
         self.lowest, self.lowest_exact = 2 if shown.has_alpha else 1, palettes.fewest_exact
@@ -80,13 +81,17 @@ class PaletteLadder(Ladder):
         subject, k = self.subject, min(setting, self._most)
         fit, rate = self._palettes(k), self._rate(k) * (k / setting) ** 2
         mapping = compressible.Mapping(fit.entries, rate, subject.picture.size[1] + 1)
-        scene, kinds = subject.part(is_sample), self._sample_kinds if is_sample else self._kinds
-        indices = self._nearest(k, is_sample).copy()
-        if subject.changed_rows is not None and not is_sample:
-            compressible.remap_frames(scene, kinds, indices, mapping, subject.changed_rows)
+        scene, is_fixed = subject.part(is_sample), subject.is_fixed(is_sample)
+        if is_small(scene.pixels.shape):
+            indices = self._kept_nearest(k, is_sample).copy()
         else:
-            compressible.remap(scene, kinds, indices, mapping, subject.options.jobs)
-        return Version(indices, fit.model.palette.colors)
+            indices = self._nearest(k, is_sample)
+        jobs = subject.options.jobs
+        if subject.changed_rows is not None and not is_sample:
+            compressible.remap_frames(scene, is_fixed, indices, mapping, subject.changed_rows, jobs)
+        else:
+            compressible.remap(scene, is_fixed, indices, mapping, jobs)
+        return Version(indices, tidy(indices, fit.model.palette.colors))
 
 
 class TrueColorLadder(Ladder):
@@ -96,9 +101,10 @@ class TrueColorLadder(Ladder):
     start, highest = 12, 200
 
     def version(self, setting: int, is_sample: bool) -> Version:
-        subject = self.subject
-        is_flat = subject.sampler.cut(subject.is_flat) if is_sample else subject.is_flat
-        return Version(compressible.rounded(subject.part(is_sample), is_flat, 100 / setting))
+        scene, is_fixed = self.subject.part(is_sample), self.subject.is_fixed(is_sample)
+        return Version(
+            compressible.rounded(scene, is_fixed, 100 / setting, self.subject.options.jobs)
+        )
 
 
 class CodecLadder(Ladder):
@@ -112,7 +118,8 @@ class CodecLadder(Ladder):
         from PIL import Image
 
         picture, stream = self.subject.picture, io.BytesIO()
-        image = Image.fromarray(self.subject.part(is_sample).pixels)
+        pixels = self.subject.part(is_sample).pixels
+        image = Image.fromarray(pixels[:])
         mode = image.mode
         if picture.format == "jpeg":
             subsampling = "4:4:4" if setting >= self._FULL_CHROMA else "4:2:0"
@@ -122,4 +129,10 @@ class CodecLadder(Ladder):
             )
         else:
             image.save(stream, "WEBP", quality=setting)
-        return Version(np.array(Image.open(stream).convert(mode)), None, stream.getvalue())
+        del image
+        (decoded := Image.open(stream)).load()
+
+        def read(rows: slice) -> NDArray[np.uint8]:
+            return np.asarray(decoded.crop((0, rows.start, decoded.width, rows.stop)).convert(mode))
+
+        return Version(LazyRows(pixels.shape, pixels.dtype, read), None, stream.getvalue())

@@ -1,12 +1,18 @@
 """Recompressing a file without changing a value, and which files get no more than that."""
 
+import hashlib
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import imagecodecs
 import numpy as np
+from numpy.typing import NDArray
 
-from imgcluster.load import ImageFile, Reading, load
 from imgcluster.options.table import Options
-from imgcluster.types import Picture, full_alpha
-from imgcluster.write.lossless import exact_palette, is_hopeless, recompressed_png
+from imgcluster.rasters import row_chunks
+from imgcluster.types import LazyRows, Picture, full_alpha
+from imgcluster.write.lossless import erase_hidden, exact_palette, is_hopeless, recompressed_png
 from imgcluster.write.pictures import encode_picture
 
 MEASUREMENT = "measurement data"
@@ -35,63 +41,69 @@ def protection(picture: Picture) -> str | None:
         if dtype.kind == "f" and is_photo:
             is_photo = picture.pixels[:].min() >= 0 and picture.pixels[:].max() <= 1
         return None if is_photo else "a deep picture"
-    found = None if picture.animation else exact_palette(picture.pixels[:], _LABEL_LEVELS)
+    found = None if picture.animation else exact_palette(picture.pixels, _LABEL_LEVELS)
     if found and not np.ptp(found[1][:, :3], axis=1).any():
         return "a picture of few greys"
     return None
 
 
-def recompressed(
+def recompression(
     data: bytes, picture: Picture, options: Options, is_protected: bool, limit: float
-) -> tuple[bytes, bool] | None:
-    """Return a file with the same picture and no metadata, and whether it has the stored samples.
+) -> Callable[[], bytes | None] | None:
+    """Return a way to make a file with the same picture and no metadata.
 
     None if the format offers no way, or if the result would clearly be over ``limit`` bytes.
+    A still is made from its stored samples. It is decoded again, so the picture can be freed first.
     """
     name, format, jobs = picture.name, picture.format or "", options.jobs
     is_as_stored = picture.clipped_share is None and picture.pixels.dtype == np.uint8
-    result = None
     if picture.animation:
-        if not is_as_stored or not (found := exact_palette(picture.pixels[:], _MOST_FRAME_COLORS)):
+        if not is_as_stored or not (found := exact_palette(picture.pixels, _MOST_FRAME_COLORS)):
             return None
-        indices = found[0].reshape(len(picture.frames()), -1, picture.size[1])
-        arguments = indices, found[1], picture.dpi, picture.animation, jobs
-        return encode_picture(name, format, *arguments, is_thorough=True), False
-    if not is_protected and is_as_stored and is_hopeless(picture.pixels[:], limit):
+        (indices, colors), count = found, len(picture.frames())
+        shape = count, picture.size[0] // count, picture.size[1]
+
+        def read(frames: slice) -> NDArray[Any]:
+            return indices[frames.start * shape[1] : frames.stop * shape[1]].reshape(-1, *shape[1:])
+
+        arguments = LazyRows(shape, indices.dtype, read), colors, picture.dpi, picture.animation
+        return partial(encode_picture, name, format, *arguments, jobs, is_thorough=True)
+    if not is_protected and is_as_stored and is_hopeless(picture.pixels, limit):
         return None
     keeps_hidden = is_protected or options.quality == 100 or not picture.has_alpha
     if format == "png":
         is_patient = is_protected or options.searches_k
-        result = recompressed_png(data, is_protected, jobs, limit, keeps_hidden, is_patient)
-    elif format == "gif" and is_as_stored and picture.color_table is not None:
+        return partial(recompressed_png, data, is_protected, jobs, limit, keeps_hidden, is_patient)
+    if format == "gif" and is_as_stored and picture.color_table is not None:
         assert picture.indices is not None
         if picture.indices.max() < len(picture.color_table):
-            result = encode_picture(name, format, picture.indices, picture.color_table)
-    elif format == "webp" and not (is_protected and picture.has_alpha):
-        from imgcluster.write.webp import compressed_webp
-
-        samples = imagecodecs.webp_decode(data)
-        if not keeps_hidden:
-            samples[samples[..., -1] == 0] = 0
-        result = compressed_webp(samples, is_thorough=True)
-    elif format == "tiff":
+            return partial(encode_picture, name, format, picture.indices, picture.color_table)
+    if format == "webp" and not (is_protected and picture.has_alpha):
+        return partial(_recompressed_webp, data, keeps_hidden)
+    if format == "tiff":
         from imgcluster.write.tiff_copy import recompressed_tiff
 
-        result = recompressed_tiff(data, jobs, keeps_hidden)
-    return (result, True) if result else None
+        return partial(recompressed_tiff, data, jobs, keeps_hidden)
+    return None
 
 
-def reads_alike(data: bytes, picture: Picture, reading: Reading) -> bool:
-    """Say whether a file gives the same values, with the same meaning, as the picture's own."""
-    again = load(ImageFile(picture.name, data), reading)
-    meanings = [
-        repr((each.has_alpha, each.value_range, each.nodata, each.calibration, each.stack))
-        for each in (again, picture)
-    ]
-    if meanings[0] != meanings[1] or again.pixels.shape != picture.pixels.shape:
-        return False
-    new, old = again.pixels[:], picture.pixels[:]
-    if picture.has_alpha:  # Colour under alpha 0 may have been erased.
-        is_shown = (new[..., -1] != 0) | (old[..., -1] != 0)
-        new, old = new[is_shown], old[is_shown]
-    return np.array_equal(new, old, equal_nan=old.dtype.kind == "f")
+def _recompressed_webp(data: bytes, keeps_hidden: bool) -> bytes:
+    from imgcluster.write.webp import compressed_webp
+
+    samples = imagecodecs.webp_decode(data)
+    if not keeps_hidden:
+        erase_hidden(samples)
+    return compressed_webp(samples, is_thorough=True)
+
+
+def fingerprint(picture: Picture) -> bytes:
+    """Return a digest of a picture's values and their meaning, apart from colour under alpha 0."""
+    pixels = picture.pixels
+    meaning = picture.has_alpha, picture.value_range, picture.nodata, picture.calibration
+    digest = hashlib.sha256(repr((meaning, picture.stack, pixels.shape, pixels.dtype)).encode())
+    for rows in row_chunks(pixels):
+        values = pixels[rows].copy()
+        if picture.has_alpha:
+            erase_hidden(values)
+        digest.update(values.data)
+    return digest.digest()

@@ -4,7 +4,7 @@ The constants are chosen with benchmarks/shrink.py.
 """
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,10 @@ from imgcluster.pipeline.search import Goal, greatest_setting, least_setting
 from imgcluster.pipeline.shrink.ladders import CodecLadder, Ladder, PaletteLadder, TrueColorLadder
 from imgcluster.pipeline.shrink.palettes import MOST_FLAT_COLORS
 from imgcluster.pipeline.shrink.subject import Subject
+from imgcluster.rasters import is_small
 from imgcluster.reconstruct.quality import Loss, loss_at
 from imgcluster.types import Picture
-from imgcluster.write.lossless import smallest_png, tidied
+from imgcluster.write.lossless import smallest_png
 from imgcluster.write.pictures import encode_picture
 
 # The default aims of a photo and of a graphic, which is looked at more closely: the score, and
@@ -28,6 +29,7 @@ _SPOT_SHARE = 0.6  # For that, one dull speck counts less: true colours take twi
 _LEAST_RATES = (0.08, 0.015)  # Below these, many more bytes buy little.
 _LAST_GAIN = 1.5  # The most points of score that they buy.
 _DEFAULT_SLACK, _QUALITY_SLACK, _BYTES_SLACK = 0.1, 0.03, 0.03
+_KEPT_VERSIONS = 3
 
 
 class Lossy(NamedTuple):
@@ -41,15 +43,29 @@ def _encoded(subject: Subject, version: Version, is_sample: bool) -> bytes:
     if data:
         return data
     animation = None if is_sample else picture.animation
-    if colors is not None:
-        values, colors = tidied(values, colors)
     if picture.format == "png" and not animation:
         return smallest_png(values, colors, picture.dpi, options.jobs, options.searches_k)
     assert colors is not None
     if animation:
-        values = subject.frames_of(values)
+        values = subject.frames_of(values[:])
     arguments = values, colors, picture.dpi, animation, options.jobs
     return encode_picture(picture.name, picture.format or "", *arguments, is_thorough=True)
+
+
+class _Versions:
+    """The last few versions that were made, of any ladder; of a large picture, only one."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[Ladder, int, bool], Version] = {}
+
+    def __call__(self, ladder: Ladder, setting: int, is_sample: bool) -> Version:
+        key = ladder, setting, is_sample
+        if key not in self._kept:
+            is_large = not is_small(ladder.subject.part(is_sample).pixels.shape)
+            for old in list(self._kept)[: None if is_large else 1 - _KEPT_VERSIONS]:
+                del self._kept[old]
+            self._kept[key] = ladder.version(setting, is_sample)
+        return self._kept[key]
 
 
 class _Trials:
@@ -58,20 +74,22 @@ class _Trials:
     The caches do not refer to this object, so its arrays are freed as soon as it is.
     """
 
-    def __init__(self, ladder: Ladder) -> None:
+    def __init__(self, ladder: Ladder, versions: _Versions) -> None:
         self.ladder, self._subject = ladder, ladder.subject
-        subject, version = ladder.subject, lru_cache(3)(ladder.version)
+        subject, version = ladder.subject, partial(versions, ladder)
 
         @cache
         def loss(setting: int, is_sample: bool) -> Loss:
             scene = subject.part(is_sample)
             return loss_of(scene, version(setting, is_sample), subject.options.jobs)
 
-        @lru_cache(4)
-        def data(setting: int, is_sample: bool) -> bytes:
-            return _encoded(subject, version(setting, is_sample), is_sample)
+        self.loss, self._version = loss, version
+        self._fitting: dict[int, bytes] = {}  # the last file that was within a limit
 
-        self.loss, self._data = loss, data
+    def _data(self, setting: int, is_sample: bool) -> bytes:
+        if not is_sample and setting in self._fitting:
+            return self._fitting[setting]
+        return _encoded(self._subject, self._version(setting, is_sample), is_sample)
 
     def _goal(self, measure: Callable[[int, bool], float], limit: float, slack: float) -> Goal:
         goal = Goal(lambda setting: measure(setting, False), limit, slack)
@@ -98,11 +116,17 @@ class _Trials:
     def fitting(self, limit: int) -> int | None:
         """Return about the highest setting that takes at most ``limit`` bytes."""
         ladder, subject = self.ladder, self._subject
-        detail_pixels = subject.sampler.detail_share * subject.is_flat.size
-        scale = detail_pixels / subject.part(True).activity.size
+        detail_pixels = subject.sampler.detail_share * subject.scene.area
+        scale = detail_pixels / subject.part(True).area
 
+        @cache
         def size(setting: int, is_sample: bool) -> float:
-            return len(self._data(setting, is_sample)) * (scale if is_sample else 1)
+            data = self._data(setting, is_sample)
+            if is_sample:
+                return len(data) * scale
+            if len(data) <= limit:
+                self._fitting = {setting: data}
+            return len(data)
 
         goal = self._goal(size, limit, _BYTES_SLACK)
         return greatest_setting(goal, ladder.lowest, ladder.highest, ladder.start)
@@ -153,7 +177,8 @@ class Search:
         self._ladders: list[type[Ladder]] = [CodecLadder if is_lossy_codec else PaletteLadder]
         if shown.format == "png" and not shown.animation:
             self._ladders.append(TrueColorLadder)
-        self._trials = cache(lambda ladder: _Trials(ladder(subject)))
+        versions = _Versions()
+        self._trials = cache(lambda ladder: _Trials(ladder(subject), versions))
 
     def at_quality(self, quality: float | None) -> Lossy | None:
         """Return the smallest version found with this score, or the default; None if none is."""

@@ -18,9 +18,10 @@ from imgcluster.models import PaletteModel
 from imgcluster.parallel import chunks
 from imgcluster.pipeline.fit.palette import PaletteFitter
 from imgcluster.pipeline.shrink.subject import Subject
+from imgcluster.rasters import row_chunks, values_at
 from imgcluster.reconstruct.compressible import Entries
 from imgcluster.reconstruct.visibility import VARIANCES
-from imgcluster.types import ColorHistogram, Method, Summary
+from imgcluster.types import ColorHistogram, Method, Rows, Summary
 
 MOST_FLAT_COLORS = 224
 ROUGH_K = 128
@@ -43,28 +44,42 @@ class Fit(NamedTuple):
 
 def _detail_sample(subject: Subject) -> Summary:
     """Return RGBA pixels that are not flat, at random, weighted by how much an error shows."""
-    scene, is_flat = subject.scene, subject.is_flat.reshape(-1)
+    scene, is_flat, width = subject.scene, subject.is_flat, subject.is_flat.shape[1]
     wanted = _PATIENT_FIT_PIXELS if subject.options.searches_k else _FIT_PIXELS
-    share = wanted / max(len(is_flat) - int(np.count_nonzero(is_flat)), 1)
+    flats = sum(int(np.count_nonzero(is_flat[rows])) for rows in row_chunks(is_flat))
+    share = wanted / max(scene.area - flats, 1)
     rng, parts = np.random.default_rng(0), []
-    for part in chunks(len(is_flat)):
-        places = part.start + np.flatnonzero(~is_flat[part])
+    for part in chunks(scene.area):
+        top, left = divmod(part.start, width)
+        flags = is_flat[top : -(-part.stop // width)].ravel()[left : left + part.stop - part.start]
+        places = np.flatnonzero(~flags)
         if share < 1 and len(places):
             places = places[rng.integers(len(places), size=math.ceil(share * len(places)))]
-        parts.append(places)
-    pixels = scene.pixels.reshape(len(is_flat), -1)
+        parts.append(part.start + places)
     if subject.picture.has_alpha:  # If any pixel is opaque, the palette needs an opaque entry.
-        parts.append(np.array([pixels[:, 3].argmax()]))
-    places = np.concatenate(parts)
-    colors = with_alpha(take_rows(pixels, places))
-    return Summary(colors, _FIT_WEIGHTS[scene.activity.reshape(-1)[places]])
+        parts.append(np.array([_most_opaque(scene.pixels)]))
+    rows, columns = np.divmod(np.concatenate(parts), width)
+    colors = with_alpha(values_at(scene.pixels, rows, columns))
+    return Summary(colors, _FIT_WEIGHTS[scene.activity_at(rows, columns)])
+
+
+def _most_opaque(pixels: Rows) -> int:
+    """Return the flat place of the first pixel with the highest alpha."""
+    highest, place = -1, 0
+    for rows in row_chunks(pixels):
+        alpha = pixels[rows][..., 3].ravel()
+        if alpha.max() > highest:
+            highest, place = int(alpha.max()), rows.start * pixels.shape[1] + int(alpha.argmax())
+        if highest == 255:
+            break
+    return place
 
 
 def _patches(subject: Subject, centers: NDArray[np.float64]) -> NDArray[np.uint8]:
     """Return the RGBA colours of small patches that a sample of a large picture would miss."""
     scene, step = subject.scene, _PATCH_STEP
-    found, distances = [np.empty((0, 4), np.uint8)], [np.empty(0, np.float32)]
-    for rows in scene.strips(4 * step) if scene.activity.size > step**2 * _FIT_PIXELS / 2 else ():
+    found, distances = np.empty((0, 4), np.uint8), np.empty(0, np.float32)
+    for rows in scene.strips(4 * step) if scene.area > step**2 * _FIT_PIXELS / 2 else ():
         # A patch holds both of two points, as a speck does not.
         strip = scene.pixels[rows]
         pair = strip[:-3:step, :-3:step], strip[3::step, 3::step]
@@ -72,10 +87,10 @@ def _patches(subject: Subject, centers: NDArray[np.float64]) -> NDArray[np.uint8
         if len(colors[0]):
             errors = np.minimum(*(nearest(scene.to_points(part), centers)[1] for part in colors))
             is_far = (errors > _PATCH_ERROR) & (colors[0][:, 3] > 0)
-            found.append(colors[0][is_far])
-            distances.append(errors[is_far])
-    farthest = np.argsort(-np.concatenate(distances), kind="stable")[:_MOST_PATCHES]
-    return np.concatenate(found)[farthest]
+            distances = np.append(distances, errors[is_far])
+            farthest = np.argsort(-distances, kind="stable")[:_MOST_PATCHES]
+            found, distances = np.vstack([found, colors[0][is_far]])[farthest], distances[farthest]
+    return found
 
 
 def _inks(colors: NDArray[np.uint8]) -> NDArray[np.uint8]:
