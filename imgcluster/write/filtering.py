@@ -19,6 +19,8 @@ _ALL_FILTERS, SIMPLE_FILTERS = range(7), range(3)
 _LEVELS = ((0.18, 7, 10), (0.08, 10, 12), (0, 11, 12))
 _SMALL_BYTES, _LARGE_BYTES = 1 << 16, 1 << 22
 _SMALL_LEVEL, _LARGE_LEVEL = 12, 10
+_QUICK_LEVEL, _SEARCHING_LEVEL = 6, 10  # The first takes a twentieth of the time.
+FAST_LEVEL_EXCESS = 1.5  # A fast level gives up to this many times the bytes.
 _TRIAL_LEVEL, _TRIAL_ROWS, _TRIAL_BYTES = 3, 6, 1 << 20
 _TRIAL_SHARE, _PATIENT_SHARE = 1 / 16, 1 / 4  # of the rows
 
@@ -78,7 +80,10 @@ def compress_thoroughly(
     is_patient: bool = False,
     most: float = math.inf,
 ) -> bytes:
-    """Filter and compress the rows; if it ``is_patient``, take some times as long for a few %."""
+    """Filter and compress the rows; if it ``is_patient``, take some times as long for a few %.
+
+    Raises `TooLargeError` if they take over ``most`` bytes.
+    """
     size = rows.shape[0] * rows.shape[1]
     usual, patient = next(levels for share, *levels in _LEVELS if trial.size >= share * size)
     level = patient if is_patient else usual
@@ -90,4 +95,7 @@ def compress_thoroughly(
     def lines(part: slice) -> NDArray[np.uint8]:
         return _filtered(_after_row_above(rows, part), step, trial.filter)
 
-    return compress_rows(lines, rows.shape[0], 1 + rows.shape[1], level, jobs, most)
+    whole = lines, rows.shape[0], 1 + rows.shape[1]
+    if most < math.inf and level >= _SEARCHING_LEVEL:  # A trial's bands can miss most of a page.
+        compress_rows(*whole, _QUICK_LEVEL, jobs, FAST_LEVEL_EXCESS * most)
+    return compress_rows(*whole, level, jobs, most)

@@ -17,6 +17,7 @@ from imgcluster.rasters import every_chunk, mapped, row_chunks
 from imgcluster.types import LazyRows, Rows, index_type
 from imgcluster.write.compress import TooLargeError
 from imgcluster.write.filtering import (
+    FAST_LEVEL_EXCESS,
     SIMPLE_FILTERS,
     Trial,
     best_filter,
@@ -27,9 +28,8 @@ from imgcluster.write.png import INDEXED, palette_chunks, png_file, scanline_byt
 
 _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channels
 _PROBE_ROWS, _PROBE_PIXELS = 8, 4096
-# The estimate, from a fast level on some rows, is up to this many times the true size.
-_ESTIMATE_EXCESS = 1.5
-_GLANCE_EXCESS = 2.5  # the same, with only the simplest filters, and for WebP too
+# With only the simplest filters, the estimate is up to this many times the true size, of WebP too.
+_GLANCE_EXCESS = 2.5
 
 
 @frozen()
@@ -46,7 +46,11 @@ def _words(pixels: NDArray[np.uint8]) -> NDArray[np.uint32]:
     """Return each of (n, 1 to 4) pixels as an RGBA word."""
     if pixels.shape[1] < 3:
         pixels = pixels[:, [0, 0, 0, 1][: pixels.shape[1] + 2]]
-    return np.ascontiguousarray(with_alpha(pixels)).view("<u4")[:, 0]
+    if pixels.shape[1] == 4:
+        return np.ascontiguousarray(pixels).view("<u4")[:, 0]
+    # Each word is read with the next pixel's first byte, which is several times as fast as stacking.
+    padded = np.append(pixels, np.uint8(0))
+    return np.ndarray(len(pixels), "<u4", padded, strides=3) | np.uint32(255 << 24)
 
 
 def _runs(pixels: NDArray[np.uint8]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
@@ -244,7 +248,7 @@ def recompressed_png(
             erase_hidden(samples)
         forms = _reduced_forms(samples, b"iCCP" in found)
     choice = _chosen(forms, is_patient)
-    if choice.size > _ESTIMATE_EXCESS * limit:
+    if choice.size > FAST_LEVEL_EXCESS * limit:
         return None
     try:
         return choice.encoded(None, jobs, is_patient, limit)
