@@ -15,14 +15,17 @@ Class = TypeVar("Class", bound=type)
 def _init(self: Any, *args: Any, **keywords: Any) -> None:
     positional, defaults, factories, names = self._signature
     values = vars(self)
-    values |= defaults
-    values.update(zip(positional, args, strict=False), **keywords)
-    for name, factory in factories:
-        if name not in values:
-            values[name] = factory()
-    is_twice = keywords and not keywords.keys().isdisjoint(positional[: len(args)])
-    if is_twice or len(args) > len(positional) or values.keys() != names:
-        raise TypeError(f"{type(self).__name__} takes {', '.join(names)}, each once")
+    if len(args) == len(positional) == len(names) and not keywords:  # nothing to fill in or check
+        values.update(zip(positional, args))  # noqa: B905  (A keyword makes zip twice as slow.)
+    else:
+        values |= defaults
+        values.update(zip(positional, args), **keywords)  # noqa: B905
+        for name, factory in factories:
+            if name not in values:
+                values[name] = factory()
+        is_twice = args and keywords and not keywords.keys().isdisjoint(positional[: len(args)])
+        if is_twice or len(args) > len(positional) or values.keys() != names:
+            raise TypeError(f"{type(self).__name__} takes {', '.join(names)}, each once")
     if post_init := getattr(self, "__post_init__", None):
         post_init()
 

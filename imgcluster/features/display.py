@@ -21,6 +21,11 @@ def _in_any_band(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return found
 
 
+def may_hide(picture: Picture) -> bool:
+    """Say whether any pixel could be other than `visible`."""
+    return picture.has_alpha or picture.nodata is not None or picture.pixels.dtype.kind == "f"
+
+
 def visible(picture: Picture, pixels: NDArray[Any]) -> NDArray[np.bool_] | None:
     """Flag the (n, channels) pixels that are not transparent, NaN or nodata; None if all are so."""
     hidden = np.zeros(len(pixels), bool)

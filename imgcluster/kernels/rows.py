@@ -34,32 +34,51 @@ def sample_places(
 Place = cython.fused_type(cython.uchar, cython.ushort, cython.int, cython.longlong)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _gather(
+    rows: cython.p_const_uchar,
+    height: cython.Py_ssize_t,
+    size: cython.Py_ssize_t,
+    places: cython.pointer[cython.const[Place]],
+    count: cython.Py_ssize_t,
+    out: cython.p_uchar,
+) -> cython.void:
+    i: cython.Py_ssize_t
+    place: cython.Py_ssize_t
+    for i in range(count):
+        place = places[i]
+        memcpy(out + i * size, rows + (place + height if place < 0 else place) * size, size)
+
+
 def take(
     rows: cython.const[cython.uchar][:, ::1],
     places: cython.const[Place][::1],
     out: cython.uchar[:, ::1],
 ) -> None:
     """``out[:] = rows[places]``, several times faster than NumPy on three-byte rows."""
+    if not places.shape[0]:
+        return
     size: cython.Py_ssize_t = rows.shape[1]
-    i: cython.Py_ssize_t
-    place: cython.Py_ssize_t
-    with cython.nogil:
-        for i in range(places.shape[0]):  # A copy of a constant size is a move or two.
-            place = places[i]
-            if place < 0:
-                place += rows.shape[0]
-            if size == 3:
-                memcpy(cython.address(out[i, 0]), cython.address(rows[place, 0]), 3)
-            elif size == 4:
-                memcpy(cython.address(out[i, 0]), cython.address(rows[place, 0]), 4)
-            elif size == 1:
-                out[i, 0] = rows[place, 0]
-            elif size == 12:
-                memcpy(cython.address(out[i, 0]), cython.address(rows[place, 0]), 12)
-            elif size == 16:
-                memcpy(cython.address(out[i, 0]), cython.address(rows[place, 0]), 16)
-            else:
-                memcpy(cython.address(out[i, 0]), cython.address(rows[place, 0]), size)
+    height: cython.Py_ssize_t = rows.shape[0]
+    count: cython.Py_ssize_t = places.shape[0]
+    source: cython.p_const_uchar = cython.address(rows[0, 0])
+    target: cython.p_uchar = cython.address(out[0, 0])
+    with cython.nogil:  # Given a constant size, the compiler makes each copy a move or two.
+        if size == 1:
+            _gather(source, height, 1, cython.address(places[0]), count, target)
+        elif size == 3:
+            _gather(source, height, 3, cython.address(places[0]), count, target)
+        elif size == 4:
+            _gather(source, height, 4, cython.address(places[0]), count, target)
+        elif size == 12:
+            _gather(source, height, 12, cython.address(places[0]), count, target)
+        elif size == 16:
+            _gather(source, height, 16, cython.address(places[0]), count, target)
+        else:
+            _gather(source, height, size, cython.address(places[0]), count, target)
 
 
 def flag_used(places: cython.const[Place][::1], flags: cython.uchar[::1]) -> None:

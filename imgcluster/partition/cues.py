@@ -15,6 +15,7 @@ Plane = NDArray[np.float32]
 ColorClusterer = Callable[[Plane, int], tuple[Labels, NDArray[np.float64]]]
 
 _BINS = regions.HISTOGRAM_BINS
+_COLOR_WEIGHTS = np.array([1, 2, 2], np.float32)[:, None, None]
 _COLOR_BLUR = 9.0  # Palette colours this close count partly as each other.
 _LEAST_LIKENESS = 1e-12  # Smaller ones would multiply to denormal floats, which are slow.
 _EDGE_MAPS = (
@@ -85,13 +86,13 @@ def _edge_maps(planes: Plane, lightness_edge: Plane) -> Iterator[tuple[str, Plan
 
 def _color_histograms(planes: Plane, labels: Labels, count: int, cluster: ColorClusterer) -> Plane:
     """Count each piece's pixels by a palette of the picture, judging one pixel in four."""
-    some = planes[:, ::2, ::2]
-    points = np.stack([some[0], 2 * some[1], 2 * some[2]], axis=2)
+    points = np.ascontiguousarray((planes[:, ::2, ::2] * _COLOR_WEIGHTS).transpose(1, 2, 0))
     bins, centers = cluster(points.reshape(-1, 3), _BINS)
     counts = np.zeros((count + 1, _BINS), np.int32)
     superpixels.add_colors(bins.reshape(points.shape[:2]), labels, counts)
     likeness = np.zeros((_BINS, _BINS), np.float32)
-    near = np.exp(-np.square(centers[:, None] - centers).sum(2) / (2 * _COLOR_BLUR**2))
+    axes = np.ascontiguousarray(centers.T)
+    near = np.exp(np.square(axes[:, None] - axes[..., None]).sum(0) / (-2 * _COLOR_BLUR**2))
     near[near < _LEAST_LIKENESS] = 0
     likeness[: len(near), : len(near)] = near / near.sum(1, keepdims=True)
     return np.asarray(np.einsum("ni,ij->nj", counts[1:].astype(np.float32), likeness))

@@ -40,6 +40,9 @@ def _packed(pixels: NDArray[np.uint8]) -> Labels:
 
 
 def _has_few_colors(level: Level) -> bool:
+    middle = level.size[0] // 2
+    if level.valid is None and len(set(level.pixels[:][middle, :, 1].tobytes())) > _FEW_COLORS:
+        return False  # One row of one channel decides a photo.
     codes = _packed(level.pixels[:])
     codes = np.sort(codes if level.valid is None else codes[level.valid[:]], axis=None)
     return bool(np.count_nonzero(codes[1:] != codes[:-1]) < _FEW_COLORS)

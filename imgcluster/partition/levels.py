@@ -1,7 +1,7 @@
 """One picture at several sizes. Segments are found small, then sharpened at each larger size."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,15 @@ _OPPONENTS = {
 _STRIP_PIXELS = 1 << 20  # Borders are refined in strips, whose size has a slight effect on them.
 
 
+@lru_cache(8)  # A run of thumbnails repeats its sizes.
 def _edges(length: int, parts: int) -> NDArray[np.int64]:
     return np.arange(parts + 1, dtype=np.int64) * length // parts
+
+
+@lru_cache(8)
+def _boxes(length: int, parts: int) -> NDArray[np.intp]:
+    """Return the box that each place lies in."""
+    return np.repeat(np.arange(parts), np.diff(_edges(length, parts)))
 
 
 def _any_between(
@@ -99,10 +106,7 @@ class Level:
 
         They may lie at the start of ``out`` itself, which is therefore filled from the bottom.
         """
-        down, across = (
-            np.repeat(np.arange(parts, dtype=np.int32), np.diff(_edges(length, parts)))
-            for length, parts in zip(self.size, labels.shape, strict=True)
-        )
+        down, across = map(_boxes, self.size, labels.shape)
         out = np.empty(self.size, np.int32) if out is None else out
         for rows in reversed(chunks(*self.size)):
             first = down[rows.start]
@@ -124,7 +128,7 @@ class Level:
             planes = np.einsum("ij,jn->in", _OPPONENTS[space].astype(np.float32), planes)
         if self.valid is not None:
             valid = self.valid[:].reshape(-1)
-            planes[:, ~valid] = planes[:, valid].mean(1, keepdims=True)
+            planes = np.where(valid, planes, planes.compress(valid, 1).mean(1, keepdims=True))
         return planes.reshape(3, *self.size)
 
 
@@ -160,8 +164,9 @@ def color_models(sums: NDArray[np.float64], noise: Any, tolerance: float) -> NDA
     by_column = np.ascontiguousarray(sums.T)
     models = np.empty((8, len(sums)), np.float32)
     models[7] = sizes = np.maximum(by_column[0], 1)
-    models[:3] = means = by_column[3:6] / sizes
-    variances = np.maximum(by_column[6:] / sizes - means**2, 0) + np.reshape(noise, (-1, 1))
+    averages = by_column[3:] / sizes
+    models[:3] = means = averages[:3]
+    variances = np.maximum(averages[3:] - means * means, 0) + np.reshape(noise, (-1, 1))
     models[3] = tolerance * np.log(variances[0] * variances[1] * variances[2])
     models[4:7] = 1 / variances
     return np.ascontiguousarray(models.T)

@@ -70,10 +70,11 @@ def _local_kmeans(
     count = int(labels.max()) + 1
     for _ in range(_PASSES - 1 if level.area <= THUMBNAIL_PIXELS else _PASSES):
         sums = moments(planes, labels, count)
-        used = sums[:, 0] > 0
-        if not used.all():
+        if not sums[:, 0].all():
+            used = sums[:, 0] > 0
             relabel(labels, np.cumsum(used) - 1)
-        centers = (sums[used, 1:6] / sums[used, :1]).astype(np.float32)
+            sums = sums[used]
+        centers = (sums[:, 1:6] / sums[:, :1]).astype(np.float32)
         best = np.full(level.size, np.inf, np.float32)
         if level.valid is not None:
             best[~level.valid[:]] = -1

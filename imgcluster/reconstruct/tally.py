@@ -95,7 +95,7 @@ class LabelTally:
             return sums, places
 
         parts = chunks(len(labels), labels.shape[1], scale=4 + len(self._sums) // 1024)
-        for sums, places in lazy_thread_map(tally, parts, self._jobs):
+        for sums, places in lazy_thread_map(tally, parts, self._jobs if parts[1:] else 1):
             with np.errstate(over="ignore", invalid="ignore"):  # `reach` tells the caller.
                 self._sums += sums
             self._places[:, :3] += places[:, :3]
@@ -134,8 +134,11 @@ class LabelTally:
             for values in (centroids, places[:, 3:] + (0, 0, 1, 1), self.means)
         ]
         rows = zip(counts, palette.shares.tolist(), palette.hex, *columns, strict=True)
+        # Superpixels make many rows, and giving every field by position is twice as fast.
         return tuple(
-            Segment(label, n, share, color, centroid, bbox, mean, area=float(n), unit=PIXEL)
+            Segment(
+                label, n, share, color, centroid, bbox, mean, "", None, float(n), None, PIXEL, None
+            )
             if n
             else Segment(label, 0, 0.0, color, None, None, None, area=0.0, unit=PIXEL)
             for label, (n, share, color, centroid, bbox, mean) in enumerate(rows)

@@ -48,9 +48,10 @@ def _words(pixels: NDArray[np.uint8]) -> NDArray[np.uint32]:
         pixels = pixels[:, [0, 0, 0, 1][: pixels.shape[1] + 2]]
     if pixels.shape[1] == 4:
         return np.ascontiguousarray(pixels).view("<u4")[:, 0]
-    # Each word is read with the next pixel's first byte, which is several times as fast as stacking.
+    # Reading the next pixel's first byte too is several times as fast as stacking an alpha.
     padded = np.append(pixels, np.uint8(0))
-    return np.ndarray(len(pixels), "<u4", padded, strides=3) | np.uint32(255 << 24)
+    words: NDArray[np.uint32] = np.ndarray(len(pixels), "<u4", padded, strides=3)
+    return words | np.uint32(255 << 24)
 
 
 def _runs(pixels: NDArray[np.uint8]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:

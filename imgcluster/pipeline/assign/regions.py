@@ -12,7 +12,7 @@ from imgcluster.cluster.splitting import grow, merge_points
 from imgcluster.cluster.summary import Curve
 from imgcluster.color import to_space
 from imgcluster.errors import InputError
-from imgcluster.features.display import preview
+from imgcluster.features.display import may_hide, preview
 from imgcluster.features.guide import guide
 from imgcluster.features.limits import check_labelled
 from imgcluster.features.sampling import counted
@@ -25,7 +25,7 @@ from imgcluster.pipeline.assign.assigner import Assigner, Outcome
 from imgcluster.pipeline.assign.tokens import token_source
 from imgcluster.pipeline.describe.histogram import describe_range
 from imgcluster.pipeline.fit.classes import class_colors
-from imgcluster.rasters import raster, row_chunks
+from imgcluster.rasters import every_chunk, raster
 from imgcluster.reconstruct.specks import absorb_specks, stuck_note
 from imgcluster.reconstruct.tally import LabelTally, shares_of
 from imgcluster.types import BandHistogram, Palette, Picture, Summary
@@ -74,6 +74,8 @@ class RegionAssigner(Assigner):
         tally, means = self._tally, self._tally.means
         if self._histogram:
             colors = class_colors(self._histogram)(means)
+        elif self.picture.value_range == (0, 255) and means.shape[1] == 3:
+            colors = (means + 0.5).astype(np.uint8)
         else:
             assert self.picture.value_range
             colors = preview(means, *self.picture.value_range)
@@ -89,17 +91,15 @@ def _full_level(picture: Picture, options: Options, histogram: BandHistogram | N
         kept = counted(picture, pixels, slice(rows.start * width, rows.stop * width), mask)
         return (np.ones(len(pixels), bool) if kept is None else kept).reshape(-1, width)
 
-    parts = row_chunks(picture.pixels, 8)
-    has_gaps = not all(valid(rows).all() for rows in parts)
-    if has_gaps and not any(valid(rows).any() for rows in parts):
+    flags = raster(picture.size, bool, valid) if mask is not None or may_hide(picture) else None
+    if flags is not None and every_chunk(flags, np.ndarray.all):
+        flags = None
+    if flags is not None and every_chunk(flags, lambda some: not some.any()):
         raise InputError(
             f"{picture.name}: every pixel is transparent, masked or missing; nothing is left to fit"
         )
     summary = histogram.summary if histogram else None
-    return Level(
-        guide(picture, summary, options.standardize, options.jobs),
-        raster(picture.size, bool, valid) if has_gaps else None,
-    )
+    return Level(guide(picture, summary, options.standardize, options.jobs), flags)
 
 
 def _connected_labels(
