@@ -62,14 +62,20 @@ def test_every_edge_lies_on_one_border_between_the_pieces_that_it_names(seed):
         assert len(ends) == 1 or ends <= junctions
 
 
+def ring_points(borders, ring):
+    lines = np.split(borders.points, borders.border_starts[1:-1])
+    uses = borders.ring_borders[slice(*borders.ring_starts[ring : ring + 2])]
+    return np.vstack([lines[use][:-1] if use >= 0 else lines[~use][:0:-1] for use in uses])
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_rings_make_a_valid_polygon_of_each_piece(seed):
     labels = random_labels(seed)
     borders, pieces = trace_borders("x", labels), piece_image(labels)
     y, x = np.indices(labels.shape) + 0.5
     for piece, label in enumerate(borders.piece_labels):
-        rows, counts = borders.ring_points(borders.rings_of(np.array([piece])))
-        shell, *holes = np.split(borders.points[rows], np.cumsum(counts)[:-1])
+        rings = range(*borders.piece_rings[piece : piece + 2])
+        shell, *holes = (ring_points(borders, ring) for ring in rings)
         polygon = shapely.Polygon(shell, holes)
         assert polygon.is_valid
         assert polygon.exterior.is_ccw and not any(hole.is_ccw for hole in polygon.interiors)

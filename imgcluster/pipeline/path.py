@@ -21,11 +21,16 @@ if TYPE_CHECKING:
 
 
 def quantize_picture(picture: Picture, options: Options) -> Quantized:
+    return quantized_with_file(picture, options)[0]
+
+
+def quantized_with_file(picture: Picture, options: Options) -> tuple[Quantized, bytes | None]:
+    """Also return the result's file, if meeting ``max_bytes`` has encoded it already."""
     if options.searches_k and takes_palette(picture, options):
         from imgcluster.pipeline.search_k import search_k
 
         return search_k(picture, options)
-    return quantized(prepare(picture, options))
+    return quantized(prepare(picture, options)), None
 
 
 def segment_picture(

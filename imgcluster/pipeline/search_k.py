@@ -24,8 +24,11 @@ _SAMPLE_OPTIMISM = 1.08  # A sample misses the worst places.
 _LIKELY_K = 64
 
 
-def search_k(picture: Picture, options: Options) -> Quantized:
-    """Return the fewest colours that meet the floor, or else the most that fit the limit."""
+def search_k(picture: Picture, options: Options) -> tuple[Quantized, bytes | None]:
+    """Return the fewest colours that meet the floor, or else the most that fit the limit.
+
+    Given a limit, the file that was measured against it comes too.
+    """
     shown = displayed(picture, options.jobs)
     histogram, index = described_and_indexed(picture, shown, options)
     fitter = PaletteFitter(picture.name, histogram, options)
@@ -41,11 +44,17 @@ def search_k(picture: Picture, options: Options) -> Quantized:
         most = min(most, len(options.palette or fit(most).palette))
     start = min(_LIKELY_K, most)
 
+    limit = options.max_bytes
+    fitting: dict[int, tuple[Quantized, bytes]] = {}  # The search ends on the last k that fitted.
+
     @cache
     def size(k: int) -> int:
-        return len(picture_bytes(rendered(k), picture.name, options.format or "png", options.jobs))
+        data = picture_bytes(rendered(k), picture.name, options.format or "png", options.jobs)
+        if limit and len(data) <= limit:
+            fitting.clear()
+            fitting[k] = rendered(k), data
+        return len(data)
 
-    limit = options.max_bytes
     if options.quality is None:
         assert limit
         k = greatest_setting(Goal(size, limit), fitter.fewest, most, most)
@@ -54,7 +63,7 @@ def search_k(picture: Picture, options: Options) -> Quantized:
                 f"{picture.name}: takes {size(fitter.fewest)} bytes even with the fewest colours; "
                 "raise --max-bytes, or scale it down"
             )
-        return rendered(k)
+        return fitting[k]
 
     scene = scene_of(shown, options.jobs)
     sample = Sampler(scene, SAMPLE_PIXELS).scene
@@ -68,12 +77,12 @@ def search_k(picture: Picture, options: Options) -> Quantized:
         trial = PaletteAssigner(
             replace(shown, pixels=sample.pixels, animation=None), fit(k), options
         )
-        version = Version(trial.label(sample.pixels, 0), trial.colors)
+        version = Version(trial.label(sample.pixels[:], 0), trial.colors)
         return _SAMPLE_OPTIMISM * loss_of(sample, version, 1).worst
 
     goal = Goal(lambda k: loss(k).worst, loss_at(options.quality))
     if sample is not scene:
-        slack = _SLACK if scene.activity.size >= SMALL_PICTURE else 0
+        slack = _SLACK if scene.area >= SMALL_PICTURE else 0
         goal = goal._replace(slack=slack, estimate=estimate)
     k = least_setting(goal, fitter.fewest, most, start)
     if k is None:
@@ -86,4 +95,4 @@ def search_k(picture: Picture, options: Options) -> Quantized:
             f"{picture.name}: takes {size(k)} bytes at quality {options.quality:g}; raise "
             "--max-bytes, or lower --quality"
         )
-    return replace(rendered(k), quality=loss(k).score)
+    return replace(rendered(k), quality=loss(k).score), fitting[k][1] if limit else None

@@ -1,6 +1,5 @@
 """The border tracer: each border once, from junction to junction, and the rings of each piece."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 from imgcluster.errors import OutputError
 from imgcluster.frozen import frozen
 from imgcluster.kernels import outlines as kernel
-from imgcluster.parallel import CHUNK_PIXELS
 from imgcluster.runs import Runs, encode_runs, find_pieces, stacked
 
 OUTSIDE = -1  # the piece beyond the picture's frame
@@ -50,35 +48,6 @@ class Borders:
     ring_starts: NDArray[np.int32]  # (rings + 1,), into ring_borders
     piece_rings: NDArray[np.int32]  # (pieces + 1,), into rings
     piece_labels: NDArray[np.int32]  # (pieces,)
-
-    def rings_of(self, pieces: Indices) -> NDArray[np.intp]:
-        """Return the rings of the given pieces, in order."""
-        first = self.piece_rings[pieces]
-        return ranges(first, self.piece_rings[pieces + 1] - first)
-
-    def ring_points(self, rings: Indices) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Return the rings' turns and junctions, as rows of ``points``, and each ring's count.
-
-        A ring's first point is not repeated at its end.
-        """
-        first = self.ring_starts[rings]
-        border_counts = self.ring_starts[rings + 1] - first
-        uses = self.ring_borders[ranges(first, border_counts)]
-        borders = np.maximum(uses, ~uses)
-        heads, tails = self.border_starts[borders], self.border_starts[borders + 1] - 1
-        is_forward = uses >= 0
-        rows = ranges(
-            np.where(is_forward, heads, tails), tails - heads, np.where(is_forward, 1, -1)
-        )
-        ring_offsets = np.cumsum(border_counts) - border_counts
-        return rows, np.add.reduceat(tails - heads, ring_offsets, dtype=np.intp)
-
-
-def batches(items: Indices, starts: NDArray[np.int32]) -> Iterator[Indices]:
-    """Cut rings or pieces into batches of bounded size, given where each one's parts start."""
-    totals = np.cumsum(starts[items + 1] - starts[items])
-    cuts = np.flatnonzero(np.diff(totals // (CHUNK_PIXELS // 4))) + 1
-    return (batch for batch in np.split(items, cuts) if len(batch))
 
 
 def check_run_count(name: str, count: int) -> None:

@@ -15,7 +15,7 @@ from imgcluster.errors import InputError, OutputError, QualityError
 from imgcluster.load import Reading, load
 from imgcluster.options.kinds import STANDARD_STREAM
 from imgcluster.pipeline.load import read
-from imgcluster.pipeline.path import quantize_picture, segment_picture
+from imgcluster.pipeline.path import quantized_with_file, segment_picture
 from imgcluster.pipeline.write.parts import Result, picture_bytes
 from imgcluster.results import Quantized, Segmented, Streamed, Traced
 from imgcluster.types import Picture
@@ -115,10 +115,12 @@ def _held(
         """Return the result, its file, and how many of those bytes are the input's metadata."""
         result: Result
         if job.command == "segment":
-            result = segment_picture(picture, options, staging.on_objects)
+            result, plain = segment_picture(picture, options, staging.on_objects), None
         else:
-            result = quantize_picture(picture, replace(options, max_bytes=max_bytes))
-        plain = picture_bytes(_fitting(result, format, staging), str(path), format, options.jobs)
+            result, plain = quantized_with_file(picture, replace(options, max_bytes=max_bytes))
+        if plain is None:
+            shown = _fitting(result, format, staging)
+            plain = picture_bytes(shown, str(path), format, options.jobs)
         if not staging.replacement:
             return result, plain, 0
         data = staging.replacement.completed(plain, len(result.palette))
