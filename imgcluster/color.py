@@ -123,7 +123,7 @@ def to_space(
 def from_space(points: NDArray[Any], space: str) -> NDArray[np.float64]:
     """Convert (n, 3) coordinates to unrounded sRGB, clipped to 0..255."""
     if space == "rgb":
-        return np.clip(points.astype(np.float64), 0, 255)
+        return points.astype(np.float64).clip(0, 255)
     root = _ROOT_SPACES[space]
     rooted = _undo_affine(root.outer, points)
     bend = np.cbrt(root.knee)
@@ -173,7 +173,9 @@ def with_alpha(colors: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Return (n, 3 or 4) colours as (n, 4)."""
     if colors.shape[1] == 4:
         return colors
-    return np.column_stack([colors, np.full(len(colors), 255, np.uint8)])
+    out = np.empty((len(colors), 4), np.uint8)
+    out[:, :3], out[:, 3] = colors, 255
+    return out
 
 
 def without_needless_alpha(colors: NDArray[np.uint8]) -> NDArray[np.uint8]:

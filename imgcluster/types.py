@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field, replace
+from functools import cache
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -25,6 +26,11 @@ Layout = tuple[int, str]  # an image's number of bands, and its dtype; every flo
 def index_type(k: int) -> np.dtype[Any]:
     """Return the smallest type that indexes ``k`` entries."""
     return np.dtype(np.uint8 if k <= 1 << 8 else np.uint16 if k <= 1 << 16 else np.int32)
+
+
+@cache  # NumPy works a name out afresh each time.
+def _type_name(dtype: np.dtype[Any]) -> str:
+    return "float" if dtype.kind == "f" else dtype.name
 
 
 class Rows(Protocol):
@@ -101,8 +107,7 @@ class Picture:
 
     @property
     def layout(self) -> Layout:
-        dtype = self.pixels.dtype
-        return self.bands, "float" if dtype.kind == "f" else dtype.name
+        return self.bands, _type_name(self.pixels.dtype)
 
     def strips(self) -> Iterator[tuple[int, NDArray[Any]]]:
         """Yield each strip's top row and pixels; a picture in memory is one strip."""
@@ -193,7 +198,7 @@ class Summary:
 
     def take(self, rows: NDArray[np.integer[Any]] | list[int]) -> "Summary":
         """Return the given rows, in the given order."""
-        return Summary(np.take(self.points, rows, axis=0), self.weights.take(rows))
+        return Summary(self.points.take(rows, 0), self.weights.take(rows))
 
     def draw(self, n: int, rng: "np.random.Generator") -> NDArray[np.intp]:
         """Draw ``n`` rows by weight, evenly spaced through the total so that few repeat."""

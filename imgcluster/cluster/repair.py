@@ -25,14 +25,14 @@ def all_used(
     Each round lowers the error, so the loop ends.
     """
     # A sample nearly always shows that every entry is used; only if it does not are all tried.
-    step = max(1, len(summary) // (32 * k))
+    step = max(1, len(summary) // (16 * k))
     while True:
         ranking = order(entries)
         labels, distances = assign(np.ascontiguousarray(summary.points[::step]), entries[ranking])
         is_used = np.zeros(len(entries), bool)
-        is_used[ranking] = np.bincount(labels, minlength=len(entries)) > 0
+        is_used[ranking[labels]] = True
         is_used[:locked] = True
-        if is_used.sum() >= k:
+        if np.count_nonzero(is_used) >= k:
             return entries[ranking]
         if step > 1:
             step = 1

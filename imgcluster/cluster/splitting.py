@@ -29,7 +29,7 @@ def _split(centers: Centers, found: Pass, locked: int, count: int) -> Centers:
     kernel.bisect(
         points, weights, found.labels, found.distances, centers, locked, *scratch, halves, gains
     )
-    chosen = np.argsort(-gains, kind="stable")[:count]
+    chosen = (-gains).argsort(kind="stable")[:count]
     chosen = chosen[gains[chosen] > gains[chosen[0]] / 100]
     grown = np.concatenate([centers, halves[chosen, 1, :-1]])
     grown[chosen] = halves[chosen, 0, :-1]

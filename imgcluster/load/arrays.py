@@ -45,7 +45,7 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
         shape, axes = shape[::-1], [2 - axis for axis in axes]
     rows = _file_rows(file, start, shape, dtype, axes)
     height, width, channels = rows.shape
-    decoded = replace(_described(rows), may_be_counts=True, stack=stack)
+    decoded = _described(rows, may_be_counts=True, stack=stack)
     if reading.streams(height, width, channels):
         return replace(decoded, strip_rows=_strip_rows(rows.shape, stack))
     return replace(decoded, pixels=rows[:])
@@ -108,12 +108,12 @@ def from_array(array: NDArray[Any], reading: Reading) -> Decoded:
         array = array[..., None]
     elif reading.channel_axis is not None:
         array = np.moveaxis(array, reading.channel_axis, -1)
-    is_masked = np.any(getattr(array, "mask", False))
+    is_masked = hasattr(array, "mask") and np.any(array.mask)
     hidden = np.asarray(np.ma.getmaskarray(array).any(2, keepdims=True)) if is_masked else None
     is_mapped = isinstance(array, np.memmap) and array.mode is not None  # A copy has no mode.
     if reading.may_stream and array.size > STRIP_SAMPLES and is_mapped:
         strip_rows = _strip_rows(array.shape, stack)
-        return replace(_described(_mapped_rows(array)), strip_rows=strip_rows, stack=stack)
+        return _described(_mapped_rows(array), strip_rows=strip_rows, stack=stack)
     array, white = np.asarray(array), None
     # Python's integers become int64, whatever their range.
     if array.dtype.kind in "iu" and array.itemsize >= 4 and reading.value_range is None:
@@ -121,7 +121,7 @@ def from_array(array: NDArray[Any], reading: Reading) -> Decoded:
             array = array.astype(np.uint8)
         elif mostly_within(Picture("", array), 0, 255, slice(None)):
             white = 255
-    return replace(_described(array), hidden=hidden, white=white, stack=stack)
+    return _described(array, hidden=hidden, white=white, stack=stack)
 
 
 def _check_layout(shape: tuple[int, ...], dtype: np.dtype[Any], channel_axis: int | None) -> None:
@@ -142,8 +142,8 @@ def _check_layout(shape: tuple[int, ...], dtype: np.dtype[Any], channel_axis: in
         )
 
 
-def _described(rows: Rows) -> Decoded:
-    return Decoded(rows, LastChannel.UNDECLARED if rows.shape[2] == 4 else LastChannel.BAND)
+def _described(rows: Rows, **more: Any) -> Decoded:
+    return Decoded(rows, LastChannel.UNDECLARED if rows.shape[2] == 4 else LastChannel.BAND, **more)
 
 
 def _mapped_rows(array: Any) -> Rows:

@@ -40,6 +40,9 @@ def cast(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
 def in_native_type(picture: Picture, white: int | None, jobs: int | None) -> Picture:
     """Return contiguous samples of a supported type, in this machine's byte order."""
     stored = picture.pixels.dtype
+    is_usual = stored == np.uint8 and not white and type(picture.pixels) is np.ndarray
+    if is_usual and picture.pixels[:].flags.c_contiguous:
+        return picture
     dtype = np.dtype(_WIDENED.get(stored.name, stored.name))
     if white and white < 255:  # Later stages take 8-bit samples to span 0..255.
         dtype = np.dtype(np.uint16)
@@ -137,7 +140,7 @@ def with_value_range(
         return replace(picture, value_range=given, is_measurement=False)
     value_range, is_measurement = None, decoded.is_measurement
     is_declared_color = bool(decoded.profile or decoded.color_model)
-    if dtype.name in ("uint8", "uint16"):
+    if dtype.char in "BH":  # uint8 or uint16
         value_range = (0, decoded.white or np.iinfo(dtype).max)
         if value_range[1] == 65535 and decoded.may_be_counts and not is_declared_color:
             is_measurement = is_measurement or mostly_within(picture, 0, SENSOR_TOP - 1, colors)
@@ -146,9 +149,10 @@ def with_value_range(
     elif dtype.kind == "f":
         limits = _FLOAT_LIGHT if is_declared_color else FLOAT_PICTURE
         value_range = (0, 1) if mostly_within(picture, *limits, colors) else None
-    return replace(
-        picture, value_range=value_range, is_measurement=is_measurement or not value_range
-    )
+    is_measurement = is_measurement or not value_range
+    if (value_range, is_measurement) == (picture.value_range, picture.is_measurement):
+        return picture
+    return replace(picture, value_range=value_range, is_measurement=is_measurement)
 
 
 def with_black_at_zero(picture: Picture, jobs: int | None) -> Picture:

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -18,6 +19,7 @@ from imgcluster.options.row import Caller, Option
 from imgcluster.options.table import TABLE, Options, rows_of
 
 _MOST_K = {"cluster_points": math.inf, "trace": 254}  # where the mode does not say
+_PLAIN = (type(None), bool, int, float, str)
 
 
 def resolve(
@@ -35,7 +37,15 @@ def resolve(
     if unknown := sorted(keywords.keys() - rows.keys()):
         known = ", ".join(sorted(rows.keys() - {"k"}))
         raise OptionError(f"{command} has no option {unknown[0]!r}; it takes {known}")
-    asked = {"k": k, **keywords}
+    is_plain = type(k) in _PLAIN and all(
+        type(value) in _PLAIN and not (rows[name].kind.is_path or rows[name].kind.is_read)
+        for name, value in keywords.items()
+    )
+    return (_remembered if is_plain else _resolved)(command, caller, needs_model, k=k, **keywords)
+
+
+def _resolved(command: str, caller: Caller, needs_model: bool, /, **asked: Any) -> Options:
+    rows = rows_of(command, caller)
     written = {name: asked[name] for name, row in rows.items() if row.is_given(asked.get(name))}
     given: dict[str, Any] = {}
     for name, value in written.items():
@@ -55,7 +65,7 @@ def resolve(
                 for name, value in written.items()
                 if rows[name].kind.is_read and isinstance(value, str | os.PathLike)
             )
-        return Options(command=command, chooses_k=isinstance(k, str), **values)
+        return Options(command=command, chooses_k=isinstance(asked["k"], str), **values)
 
     needs_model = needs_model or "shared" in given or "save_model" in given
     mode, measured_mode = modes_for(command, given, needs_model)
@@ -66,6 +76,11 @@ def resolve(
         return replace(options, if_measured=complete(measured_mode))
     except OptionError as error:
         return replace(options, if_measured=error)
+
+
+# A loop over thumbnails would spend a sixth of its time on options. Those that name a file are
+# never remembered, since the file may change.
+_remembered = lru_cache(16, typed=True)(_resolved)
 
 
 def modes_for(command: str, given: Mapping[str, Any], needs_model: bool) -> tuple[str, str]:

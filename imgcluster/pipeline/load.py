@@ -16,9 +16,10 @@ from imgcluster.types import Picture
 def read(image: Any, options: Options, may_stream: bool = True, how_to_stream: str = "") -> Picture:
     if isinstance(image, Picture):
         return image
-    picture = load(
-        image, replace(options.reading, may_stream=may_stream, how_to_stream=how_to_stream)
-    )
+    reading = options.reading
+    if may_stream or how_to_stream:
+        reading = replace(reading, may_stream=may_stream, how_to_stream=how_to_stream)
+    picture = load(image, reading)
     if options.resize or options.command == "palette":
         from imgcluster.pipeline.selection import selected
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from imgcluster.cluster.methods import cluster, coarse_size
 from imgcluster.cluster.pinning import pin
 from imgcluster.cluster.repair import all_used
-from imgcluster.cluster.search import nearest
+from imgcluster.cluster.search import Assignment, nearest
 from imgcluster.cluster.summary import Curve
 from imgcluster.color import LUMA, with_alpha, without_needless_alpha
 from imgcluster.errors import InputError
@@ -30,6 +30,8 @@ from imgcluster.types import (
 
 Colors = NDArray[np.uint8]  # (n, 4)
 
+# Turns RGBA into one number: its luma in thousandths, then its own bytes to break ties.
+_ORDER = (np.rint(1000 * np.append(LUMA, 0)).astype(np.int64) << 32) + [1, 1 << 8, 1 << 16, 1 << 24]
 _PINNING_PASSES = 6
 _LARGE_PALETTE = 512  # Past this, rounding to whole levels costs more error than a fast fit does.
 
@@ -72,7 +74,9 @@ def fit_palette(name: str, histogram: Histogram, options: Options) -> PaletteMod
 
 def _dark_to_bright(colors: Colors) -> NDArray[np.intp]:
     """Order colours by luma, the transparent entry last."""
-    return np.lexsort([*colors.T, colors[:, :3] @ LUMA, colors[:, 3] == 0])
+    keys = colors @ _ORDER
+    keys[colors[:, 3] == 0] += 1 << 60
+    return keys.argsort(kind="stable")
 
 
 class PaletteFitter:
@@ -82,7 +86,9 @@ class PaletteFitter:
         self._name, self._options, self._layouts = name, options, histogram.layouts
         summary, alpha = histogram.summary, histogram.summary.points[:, 3]
         self._fixed = np.empty((0, 4), np.uint8) if options.lock is None else options.lock
-        lowest = alpha.min(initial=255)
+        # Alpha is the top byte, and whole words compare several times as fast.
+        words = np.ascontiguousarray(summary.points).view("<u4")
+        lowest, need = words.min(initial=0xFF000000) >> 24, words.max(initial=0) >> 24
         if lowest == 0:
             if self._fixed[:, 3].all():  # Otherwise a locked colour is the transparent entry.
                 self._fixed = np.vstack([np.zeros(4, np.uint8), self._fixed])
@@ -91,7 +97,6 @@ class PaletteFitter:
         self._width = 4 if min(lowest, self._fixed[:, 3].min(initial=255)) < 255 else 3
         self._is_integral = options.space == "rgb" and self._width == 3  # Points are levels.
         # Opaque pixels need an opaque entry, and others at least one that is not transparent.
-        need = alpha.max(initial=0)
         is_met = (self._fixed[:, 3] >= (255 if need == 255 else min(need, 1))).any()
         needed = len(self._fixed) if is_met else len(self._fixed) + 1
         self.fewest = 1 if options.palette else max(1, needed)
@@ -168,7 +173,7 @@ class PaletteFitter:
         if self._width == 4:
             passes = _PINNING_PASSES if method.traits.is_lloyd else 0
             centers = pin(curve.coarsened(2 * coarse_size(k)), centers, locked, passes)
-        colors = np.vstack([self._fixed, point_colors(centers[locked:], space)])
+        colors = np.concatenate([self._fixed, point_colors(centers[locked:], space)])
         if fit.samples is not None and fit.sample_labels is not None:
             order = _dark_to_bright(colors)
             # A picture has no place for noise, which takes its nearest centre.
@@ -182,14 +187,13 @@ class PaletteFitter:
             colors[locked:] = real.points[nearest(centers[locked:], self.curve.summary.points)[0]]
             if real.points[:, 3].max() == 255 > colors[:, 3].max():
                 colors[-1] = real.points[real.points[:, 3].argmax()]
-        return all_used(
-            colors,
-            k,
-            locked,
-            real,
-            lambda points, entries: NearestEntry(entries, space, fit).assign(points),
-            _dark_to_bright,
-        ), fit
+
+        def assign(pixels: Colors, entries: Colors) -> Assignment:
+            if self._width == 3 and not fit.manhattan:  # All is opaque, so any entry will do.
+                return nearest(self._points(pixels), self._points(entries))
+            return NearestEntry(entries, space, fit).assign(pixels)
+
+        return all_used(colors, k, locked, real, assign, _dark_to_bright), fit
 
     def _start(self, centers: NDArray[np.float64]) -> NDArray[np.float64]:
         if centers.shape[1] not in (1, 3, 4) or centers.min() < 0 or centers.max() > 255:
