@@ -109,6 +109,11 @@ def to_space(
     """
     levels = 1 << 8 * pixels.itemsize
     if space == "rgb":
+        if levels == 256 and pixels.shape[1] == 4 and pixels.flags.c_contiguous:
+            # NumPy is slow to convert three of every four bytes.
+            colors = np.empty((len(pixels), 3), np.uint8)
+            rows.leading_bytes(pixels, colors)
+            pixels = colors
         values = pixels[:, :3].astype(np.float32, order)
         return values if levels == 256 else values / np.float32(257)
     if space == "linear":

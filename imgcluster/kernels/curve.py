@@ -10,6 +10,27 @@ MAX_POINTS = 1 << INDEX_BITS
 GAIN_CODES = 1 << 11
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _key(
+    point: cython.p_const_float,
+    width: cython.int,
+    lows: cython.p_const_double,
+    scales: cython.p_const_double,
+    spread: cython.p_const_ulonglong,
+) -> cython.ulonglong:
+    """Interleave the bits of a point's cell. ``spread`` sets a byte's bits ``width`` apart."""
+    key: cython.ulonglong = 0
+    axis: cython.int
+    cell: cython.int
+    for axis in range(width):
+        cell = cython.cast(cython.int, (point[axis] - lows[axis]) * scales[axis])
+        key |= (spread[cell & 255] | spread[cell >> 8 & 255] << (8 * width & 63)) << axis
+    return key
+
+
 def keys(
     points: cython.const[cython.float][:, ::1],
     same_scale: cython.bint,
@@ -35,6 +56,7 @@ def keys(
     widest: cython.double = 0
     key: cython.ulonglong
     last: cython.ulonglong = 0
+    point: cython.p_const_float
     is_sorted: cython.bint = True
     with cython.nogil:
         for cell in range(256):
@@ -54,10 +76,11 @@ def keys(
             else:
                 scales[axis] = ((1 << bits) - 0.001) / (widest if same_scale else scales[axis])
         for i in range(points.shape[0]):
-            key = 0
-            for axis in range(width):
-                cell = cython.cast(cython.int, (points[i, axis] - lows[axis]) * scales[axis])
-                key |= (spread[cell & 255] | spread[cell >> 8 & 255] << (8 * width & 63)) << axis
+            point = cython.address(points[i, 0])
+            if width == 3:  # A constant lets the compiler unroll the loop for colours.
+                key = _key(point, 3, lows, scales, spread)
+            else:
+                key = _key(point, width, lows, scales, spread)
             is_sorted &= key >= last
             out[i], last = key << INDEX_BITS | i, key
     return is_sorted
