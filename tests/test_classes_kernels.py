@@ -15,8 +15,9 @@ def noise(*shape):
     return np.random.default_rng(0).standard_normal(shape, np.float32)
 
 
-def test_projecting_and_searching_planes_match_numpy():
-    points, axes, centers = noise(1300, 5), noise(3, 5), noise(7, 3)
+@pytest.mark.parametrize("bands", [3, 5])
+def test_projecting_and_searching_planes_match_numpy(bands):
+    points, axes, centers = noise(1300, bands), noise(3, bands), noise(7, 3)
     projected, labels = np.empty((3, 1300), np.float32), np.empty(1300, np.int32)
 
     planes.project(points, axes, projected)

@@ -41,6 +41,12 @@ class Modes:
     def __len__(self) -> int:
         return len(self.weights)
 
+    def first(self, count: int) -> "Modes":
+        """Return the heaviest modes, without the labels of their points."""
+        return Modes(
+            self.centers[:count], self.spreads[:count], self.weights[:count], self.labels[:0]
+        )
+
     def gaps(self) -> NDArray[np.float64]:
         """Return the (m, m) distances between centres, infinite from each to itself."""
         gaps = np.linalg.norm(self.centers[:, None] - self.centers, axis=2)
@@ -120,7 +126,8 @@ def find_modes(summary: Summary, sample: float, overlap: float = 1.0) -> Modes:
     centers, spreads = np.empty((2, len(groups), len(axes)))
     for label, rows in enumerate(groups):
         labels[rows], totals = label, np.cumsum(weights[rows])
-        marks = np.linspace(0, totals[-1], 2 * min(len(rows), _MEDIAN_POINTS) + 1)[1::2]
+        count = min(len(rows), _MEDIAN_POINTS)
+        marks = np.arange(0.5, count) * (totals[-1] / count)
         drawn = axes.take(rows[np.searchsorted(totals, marks)], 1)
         centers[label] = quantile(drawn)
         spreads[label] = np.sqrt(np.square(drawn - centers[label, :, None]).mean(1))

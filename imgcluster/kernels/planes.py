@@ -18,14 +18,23 @@ def project(
     axis: cython.Py_ssize_t
     weight: cython.float
     values = cython.declare(cython.float[512])
+    source: cython.p_const_float
     out: cython.p_float
     with cython.nogil:
-        planes[:, :] = 0
         for block in range((points.shape[0] + BLOCK - 1) // BLOCK):
             count = min(BLOCK, points.shape[0] - block * BLOCK)
-            for band in range(points.shape[1]):
+            for axis in range(axes.shape[0]):
+                out = cython.address(planes[axis, block * BLOCK])
                 for i in range(count):
-                    values[i] = points[block * BLOCK + i, band]
+                    out[i] = 0
+            for band in range(points.shape[1]):
+                source = cython.address(points[block * BLOCK, band])
+                if points.shape[1] == 3:  # With a constant stride, the loop is vectorised.
+                    for i in range(count):
+                        values[i] = source[3 * i]
+                else:
+                    for i in range(count):
+                        values[i] = source[points.shape[1] * i]
                 for axis in range(axes.shape[0]):
                     out, weight = cython.address(planes[axis, block * BLOCK]), axes[axis, band]
                     for i in range(count):

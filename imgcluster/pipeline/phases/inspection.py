@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.blas import single_threaded_blas
-from imgcluster.cluster.modes import Modes, find_modes, lies_between
+from imgcluster.cluster.modes import find_modes, lies_between
 from imgcluster.cluster.quantiles import quantile
 from imgcluster.cluster.search import nearest
 from imgcluster.features import interiors
@@ -33,6 +33,7 @@ _NOISY = 1.3  # Where levels vary less than this many times the noise, wider pat
 _LEAST_SHADING = 0.02
 _MOST_SHADING = 0.8
 _EVENING = 0.7  # A gain must leave at most this share of the variance within the classes.
+_ROUGH_EVENING = 0.9  # and its first, rough fit this share
 _SUSPECT_SHARE = 0.03
 _UNEVEN = 0.05  # as a share of the squared gap to the heaviest mode
 _LEAST_CONTRAST = 0.06  # between classes under a gain, as a share of the brighter
@@ -115,21 +116,23 @@ def _flat_sample(
 ) -> tuple[Sample, NDArray[np.bool_]]:
     """Return a sample without thin levels, and which patches are flat within ``radius``."""
     is_flat, means = interiors.flat_patches(around, radius)
-    side = 2 * radius + 1
+    side, middles = 2 * radius + 1, interiors.middles(around)
     noise, overlap = np.maximum(around.unit / side, around.floor), max(1, side**2 / weight)
 
     def weighted(values: interiors.Floats) -> Summary:
         return Summary(around.stored(values), np.full(len(values), weight, np.float64))
 
-    def with_modes() -> tuple[Summary, Modes]:
-        flats = weighted(means[is_flat])
-        return flats, find_modes(Summary(flats.points / noise, flats.weights), weight, overlap)
+    def with_modes() -> Sample:
+        flats, others = weighted(means[is_flat]), weighted(middles[~is_flat])
+        modes = find_modes(Summary(flats.points / noise, flats.weights), weight, overlap)
+        return Sample(flats, others, noise, weight, overlap, modes, flats.take([]), flats.take([]))
 
-    flats, modes = with_modes()
+    sample = with_modes()
+    modes = sample.modes
     # Noise lets patches of small features pass for flat, but together they show their shape:
-    # those of lines are uneven, and those of particles bulge.
+    # those of lines are uneven, and those of particles bulge. In a scene, no small mode is a class.
     rows, is_suspect = np.flatnonzero(is_flat), modes.weights < _SUSPECT_SHARE * modes.weights[0]
-    if is_suspect.any():
+    if is_suspect.any() and not replace(sample, modes=modes.first((~is_suspect).sum())).is_rippled:
         usual = rows[modes.labels == 0][:1000]
         per_noise = interiors.variances(around, usual, radius).sum() / around.noise[usual].sum()
         for label in np.flatnonzero(is_suspect):
@@ -140,9 +143,8 @@ def _flat_sample(
             gap = (modes.centers[label] - modes.centers[0]) * noise / around.unit
             is_flat[own] = excess < _UNEVEN * gap @ gap
             means[own] += interiors.bulges(around, own, radius).mean(0)
-        flats, modes = with_modes()
-    others, nothing = weighted(interiors.middles(around)[~is_flat]), flats.take([])
-    return Sample(flats, others, noise, weight, overlap, modes, nothing, nothing), is_flat
+        sample = with_modes()
+    return sample, is_flat
 
 
 def _evened(
@@ -157,21 +159,26 @@ def _evened(
     return replace(sample, flats=flats, others=others, noise=noise, modes=modes, shading=depth)
 
 
-def _follows_gain(before: Array, after: Array, labels: NDArray[Any], contrast: float) -> bool:
-    """Say whether a gain evens the classes' brightness as a whole, and disturbs none of them."""
+def _class_variances(before: Array, after: Array, labels: NDArray[Any]) -> tuple[Array, ...]:
+    """Return each class's count, and its variance before and after a gain is divided out."""
     counts = np.maximum(np.bincount(labels), 1)
 
     def variances(values: Array) -> Array:
         means = np.bincount(labels, values) / counts
         return np.asarray(np.bincount(labels, np.square(values - means[labels])) / counts)
 
-    old, new = variances(before), variances(after * before.mean() / after.mean())
+    return counts, variances(before), variances(after * before.mean() / after.mean())
+
+
+def _follows_gain(before: Array, after: Array, labels: NDArray[Any], contrast: float) -> bool:
+    """Say whether a gain evens the classes' brightness as a whole, and disturbs none of them."""
+    counts, old, new = _class_variances(before, after, labels)
     is_disturbed = (np.sqrt(new) > 1.25 * np.sqrt(old) + 0.03 * contrast) & (counts >= 8)
     return bool(counts @ new <= _EVENING * (counts @ old) and not is_disturbed.any())
 
 
 def _fitted_shading(sample: Sample, places: Array) -> Shading | None:
-    """Fit a gain to the flats at these places; None if it is too slight, or too deep for light."""
+    """Fit a gain to the flats at these places; None if it is too slight, too deep, or no use."""
     some = slice(None, None, sample.stride(FIT_SAMPLES))
     flats = Summary(sample.flats.points[some], sample.flats.weights[some] * some.step)
     brightness, noise = (
@@ -183,8 +190,12 @@ def _fitted_shading(sample: Sample, places: Array) -> Shading | None:
         return None
     fewer = replace(sample, flats=flats, others=flats.take([]), weight=sample.weight * some.step)
     fewer = replace(fewer, overlap=max(1, sample.overlap / some.step))
-    labels = _evened(fewer, rough.gain(*places[some].T), np.ones(0), rough).modes.labels
-    return fine_shading(places[some], brightness, noise, labels, rough)
+    gains = rough.gain(*places[some].T)
+    trial = _evened(fewer, gains, np.ones(0), rough)
+    counts, old, new = _class_variances(brightness, brightness / gains, trial.modes.labels)
+    if trial.is_rippled or (counts @ new > _ROUGH_EVENING * (counts @ old) and trial.has_levels):
+        return None  # A finer fit would be refused too.
+    return fine_shading(places[some], brightness, noise, trial.modes.labels, rough)
 
 
 def _with_shading(inspection: Inspection, crests: Crests) -> Inspection:

@@ -29,7 +29,7 @@ def thinned(sample: Sample, is_one_of_many: bool = False) -> Sample:
     """Return a sample small enough to hold, or send, beside others."""
     most_flats, most_others = _POINTS_AMONG_MANY if is_one_of_many else (_FILE_POINTS, _FILE_POINTS)
     flats, others = bounded(sample.flats, most_flats), bounded(sample.others, most_others)
-    modes = replace(sample.modes, labels=sample.modes.labels[:0])
+    modes = sample.modes.first(len(sample.modes))
     return replace(sample, flats=flats, others=others, modes=modes)
 
 

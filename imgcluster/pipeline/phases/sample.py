@@ -92,16 +92,27 @@ class Sample:
         return Summary(self.modes.centers[flags] * self.noise, self.modes.weights[flags])
 
     @cached_property
+    def _apart_share(self) -> float:
+        weights = self.modes.weights
+        return float(weights @ (self.modes.separations() >= _DISTINCT) / weights.sum())
+
+    @property
+    def is_rippled(self) -> bool:
+        """Whether there are many modes that mostly run into each other, as in a photo."""
+        return len(self.modes) > _FEW_LEVELS and not self.is_even and self._apart_share < 0.5
+
+    @cached_property
     def has_classes(self) -> bool:
         """Whether the modes are classes, and not ripples on a gradient or a scene."""
         if self.is_even:
             return True
-        centers, weights = self.modes.centers[self.is_sure], self.modes.weights
-        is_apart = weights @ (self.modes.separations() >= _DISTINCT) >= 0.8 * weights.sum()
+        if self._apart_share < 0.8:
+            return False
+        centers = self.modes.centers[self.is_sure]
         # Enough modes fit any scene, so many must fit it closely.
         most = _LOOSE_SPREAD if len(centers) <= _FEW_LEVELS else _LOOSE_SPREAD / 4
         is_narrow = self._spread <= most * np.linalg.norm(np.ptp(centers, axis=0))
-        return bool(is_apart and is_narrow and len(centers) <= _MOST_LEVELS)
+        return bool(is_narrow and len(centers) <= _MOST_LEVELS)
 
     @cached_property
     def has_levels(self) -> bool:
