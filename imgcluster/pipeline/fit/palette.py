@@ -74,7 +74,7 @@ def fit_palette(name: str, histogram: Histogram, options: Options) -> PaletteMod
 
 def _dark_to_bright(colors: Colors) -> NDArray[np.intp]:
     """Order colours by luma, the transparent entry last."""
-    keys = colors @ _ORDER
+    keys: NDArray[np.int64] = colors @ _ORDER
     keys[colors[:, 3] == 0] += 1 << 60
     return keys.argsort(kind="stable")
 
