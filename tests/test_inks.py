@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from drawings import BLUE, DOT, GOLD, GREEN, LOGO, RED, WHITE, as_jpeg, drawn, with_blur_behind
 from PIL import Image
+from skimage import data
 
 import imgcluster
 from imgcluster.features.coverage import NO_INK, bands, premultiplied, unmix
@@ -90,6 +91,30 @@ def test_a_photo_keeps_its_fitted_palette():
     grainy = np.clip(np.asarray(photo) + rng.normal(0, 3, (200, 200, 3)), 0, 255).astype(np.uint8)
     for image in (photo, grainy):
         assert inks_of(image) == set(imgcluster.quantize(image).palette.hex)
+
+
+@pytest.mark.parametrize("photo", [data.astronaut, data.chelsea, data.coffee, data.rocket])
+@pytest.mark.parametrize("colors", [64, 256])
+def test_a_photo_saved_with_a_palette_is_still_a_photo(photo, colors):
+    image = Image.fromarray(photo()).quantize(colors).convert("RGB")
+    assert inks_of(image) == set(imgcluster.quantize(image).palette.hex)
+
+
+def test_a_logo_saved_with_a_palette_is_still_artwork():
+    assert len(inks_of(drawn(LOGO).convert("RGB").quantize(256))) == 4
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"ignore_background": True}, {"mask": np.tri(100, 120) > 0}]
+)
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA"])
+def test_a_palette_taken_in_strips_is_the_same(monkeypatch, options, mode):
+    image = drawn(LOGO, None if mode == "RGBA" else WHITE).convert(mode)
+    whole = imgcluster.extract_palette(image, **options)
+    for name in ("selection._MOST_COPIED", "selection._STRIP_PIXELS", "shares._COUNTED_PIXELS"):
+        monkeypatch.setattr(f"imgcluster.pipeline.{name}", 1000)
+    in_strips = imgcluster.extract_palette(image, **options)
+    assert (in_strips.hex, in_strips.shares.tolist()) == (whole.hex, whole.shares.tolist())
 
 
 def test_quantize_still_gives_k_colors():

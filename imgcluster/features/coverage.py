@@ -50,7 +50,9 @@ class Coverage:
 def bands(pixels: NDArray[Any], halo: int = HALO) -> list[Window]:
     """Cut (h, w, channels) pixels into bands of equal height, which is well above the halo."""
     height, width = pixels.shape[:2]
-    count = max(min(-(-height * width // BAND_PIXELS), height // (4 * halo)), 1)
+    count = min(-(-height * width // BAND_PIXELS), height // (4 * halo))
+    if count <= 1:
+        return [Window(pixels, (0, 0), (slice(0, height), slice(0, width)))]
     return list(windows([pixels], height, -(-height // count), halo))
 
 
@@ -164,6 +166,19 @@ def solid_cores(labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
         for columns in (slice(None, -1), slice(1, None)):
             is_core[rows, columns] |= is_block
     return np.where(is_core, labels, np.uint8(NO_INK))
+
+
+def block_blends(labels: NDArray[np.uint8], side: int) -> NDArray[np.uint8]:
+    """Return a blend for each whole block of labels: the one in its middle, and any other."""
+    height, width = (length // side * side for length in labels.shape)
+    middles = labels[side // 2 : height : side, side // 2 : width : side]
+    others, counts = middles.copy(), np.zeros(middles.shape, np.int32)
+    for y, x in np.ndindex(side, side):
+        part = labels[y:height:side, x:width:side]
+        differs = part != middles
+        np.copyto(others, part, where=differs)
+        counts += differs
+    return np.dstack([middles, others, (counts * 255 // side**2).astype(np.uint8)])
 
 
 def blurred(pixels: NDArray[np.uint8], sigma: float) -> NDArray[np.uint8]:

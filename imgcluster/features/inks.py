@@ -42,6 +42,10 @@ _LEAST_MODE_SHARE = 0.3  # of a smooth area; in a gradient no colour has as much
 _FAINT_EDGE = 56  # levels; a blurred edge of this contrast may pass for smooth
 _MOST_UNEXPLAINED, _MOST_SHADING, _MOST_DRAWN_EDGES = 0.12, 12, 0.4  # see `_Shares`
 _DRAWN_SHARE = 0.8  # of the pixels are all but level with their neighbours, in a noisy drawing
+# A photograph's few colours stand for ranges that nearly meet, and artwork's inks do not.
+_LEVEL_SPREAD, _MOST_SPREAD, _COMPARED_PIXELS = 2.5, 0.07, 1 << 17  # levels; of the contrast
+_FEW_INKS, _CROWDED_SPREAD = 8, 0.035  # More inks explain more, so they must fit better.
+_POSTER_INKS, _POSTER_PIXELS, _POSTER_LOOSE, _POSTER_CONTRAST = 4, 1 << 14, 0.35, 64
 _MOST_AREA_INKS = MAX_INKS - thin_inks.MOST_THIN_INKS
 _SLIGHT_AREA, _MANY_SLIGHT_INKS = 40, 2  # pixels; inks
 _BLURRED_RAMPS = 0.06  # for each pixel at an edge
@@ -49,7 +53,6 @@ _PIXEL_ART_STEPS = 100  # different steps between neighbours; anti-aliased curve
 _AREA_COLORS = 1 << 15  # that are counted in one area
 _MOST_MODES, _MOST_FRONT = 1 << 19, 1 << 18  # in all areas; the runs at the front of a flood
 _PROBED_PIXELS, _PROBED_BINS, _LEAST_PROBED_SHARE = 1024, 24, 0.55
-_PROBED_PLACES = np.arange(_PROBED_PIXELS) * 0.6180339887 % 1
 
 
 @frozen()
@@ -171,10 +174,16 @@ def _artwork(
     shares = _Shares(*(float(count / foreground) for count in counts))
     is_level = tolerances.is_exact or roughness_counts[:3].sum() >= _DRAWN_SHARE * plane.size
     is_drawn = bool(is_level and shares.rough <= _MOST_DRAWN_EDGES)
-    has_shapes = tolerances.is_exact or _has_shapes(shares)
     may_be_flat = shares.uninked <= _MOST_UNEXPLAINED and shares.shading <= _MOST_SHADING
-    may_be_flat = may_be_flat and (has_shapes or _is_sharp(roughness_counts, tolerances.smooth))
     unmixer, is_slight = Unmixer(picture, inks, plane, len(inks), tolerances), areas < _SLIGHT_AREA
+    has_shapes = True
+    may_be_flat = may_be_flat and not _is_posterized(unmixer, loose)
+    if may_be_flat and not tolerances.is_exact:
+        spread, contrast = _spread_and_contrast(unmixer)
+        has_shapes = _has_shapes(shares, spread)
+        may_be_flat = spread <= max(_LEVEL_SPREAD, _MOST_SPREAD * contrast)
+        may_be_flat &= len(inks) <= _FEW_INKS or spread <= _CROWDED_SPREAD * contrast
+        may_be_flat &= has_shapes or _is_sharp(roughness_counts, tolerances.smooth)
     if not (may_be_flat or needs_inks):
         return Artwork(inks, areas, is_slight, unmixer, False, is_drawn)
 
@@ -202,9 +211,32 @@ def _artwork(
     return Artwork(unmixer.inks, areas, is_slight, unmixer, is_flat, is_drawn)
 
 
-def _has_shapes(shares: _Shares) -> bool:
+def _spread_and_contrast(unmixer: Unmixer) -> tuple[float, int]:
+    """Return how far cores are from their inks, and the median difference of inks that meet.
+
+    The first is a mean. Uneven light on the paper does not raise it: it is also taken without that.
+    """
+    rows = slice(None, None, unmixer.cores.size // _COMPARED_PIXELS + 1)
+    contrasts, spreads = np.zeros(256, np.int64), np.zeros((unmixer.cored, 2), np.int64)
+    known = premultiplied(unmixer.pixels[rows]), premultiplied(unmixer.inks), unmixer.cores[rows]
+    kernel.compare_cores(*known, contrasts, spreads)
+    means = (total / max(count, 1) for count, total in (spreads.sum(0), spreads[1:].sum(0)))
+    totals = contrasts.cumsum()
+    return float(min(means)), int(totals.searchsorted(max(totals[-1] / 2, 0.5)))
+
+
+def _is_posterized(unmixer: Unmixer, loose: int) -> bool:
+    """A photograph cut down to a palette has exact patches too, but they are specks, and alike."""
+    size = unmixer.cores.size
+    if unmixer.cored <= _POSTER_INKS or size <= _POSTER_PIXELS or loose <= _POSTER_LOOSE * size:
+        return False
+    return _spread_and_contrast(unmixer)[1] < _POSTER_CONTRAST
+
+
+def _has_shapes(shares: _Shares, spread: float) -> bool:
     """With allowance for noise, a few colours explain many a photograph. But it has more edges."""
-    if shares.exact >= 0.1 and shares.shading < 0.1:  # JPEG leaves the middle of a shape level.
+    # JPEG leaves the middle of a shape level.
+    if shares.exact >= 0.1 and shares.shading < 0.1 and spread <= _LEVEL_SPREAD:
         return shares.mixed <= 0.65
     return shares.mixed <= 0.33 and shares.shading < 0.2
 
@@ -220,10 +252,9 @@ def _has_strokes(counts: NDArray[np.int64], loose: int, foreground: float) -> bo
 
 def _has_common_colors(picture: NDArray[np.uint8]) -> bool:
     """Say whether a few colours fill most of a sample, which spares most photographs the rest."""
-    places = (_PROBED_PLACES * (picture.shape[0] * picture.shape[1])).astype(np.intp)
-    levels = premultiplied(picture[np.divmod(places, picture.shape[1])])[:, :3] >> 4
-    counts = np.bincount(levels @ np.array([256, 16, 1]))
-    return bool(np.sort(counts)[-_PROBED_BINS:].sum() >= _LEAST_PROBED_SHARE * _PROBED_PIXELS)
+    bins = np.zeros(16**3 + _PROBED_PIXELS + 1, np.int32)
+    common = kernel.count_common(picture, _PROBED_PIXELS, _PROBED_BINS, bins)
+    return bool(common >= _LEAST_PROBED_SHARE * _PROBED_PIXELS)
 
 
 def _mark_cores(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from imgcluster.color import LUMA, with_alpha
 from imgcluster.features.coverage import (
+    MAX_INKS,
     NO_INK,
     OUTLINE,
     PURE,
@@ -26,7 +27,7 @@ from imgcluster.features.coverage import (
     own_rows,
     premultiplied,
 )
-from imgcluster.kernels import inks as kernel
+from imgcluster.kernels import thin as kernel
 from imgcluster.runs import encode_runs, find_pieces
 
 Colors = NDArray[np.uint8]  # (n, 4)
@@ -37,7 +38,7 @@ _MOST_STRAYS, _MOST_STROKES = 20_000, 20_000  # that are looked at
 _ROUNDING = 3  # how far a blend that was saved without loss may be from its line
 _SHADOW_SLACK, _SHADOW_DEEPENING = 12, 2  # levels; times the deepest shade nearby
 _ACCIDENTAL_BLENDS = 4
-_SURELY_NO_SEAM = 40  # pixels
+_SURELY_NO_SEAM = 200  # pixels
 # What compression and resampling do to a thin stroke. The smear is a share of its contrast.
 _SMEAR, _OVERSHOOT, _HUE_KEPT = 0.05, 1.2, (1, 0.85, 0.7, 0.55)
 _LEAST_STROKE, _LEAST_NOISY_PIXELS = 6, 16  # pixels; of all an ink's strokes
@@ -136,7 +137,7 @@ def of_strokes(unmixer: Unmixer, has_faint_edges: bool) -> ThinInks:
         is_alike[surest] = True
         is_left &= ~is_alike
         size = sizes[is_alike].sum()
-        is_seam = size < _SURELY_NO_SEAM * 5 and kernel.mixes_three(
+        is_seam = size < _SURELY_NO_SEAM and kernel.mixes_three(
             colors[surest], bases[surest], known, slack[surest]
         )
         # JPEG bleeds a shape's hue into corners beside it, so a speck counts only on the ground.
@@ -196,7 +197,7 @@ def _has_hard_alpha(pixels: NDArray[np.uint8]) -> bool:
 
 def of_strays(unmixer: Unmixer, has_faint_edges: bool, is_shaded: bool) -> ThinInks:
     """Without noise, the boldest pixel of a stroke is its ink, or as near as can be known."""
-    tolerances, (strays, step) = unmixer.tolerances, _strays(unmixer, has_faint_edges)
+    strays, step = _strays(unmixer, has_faint_edges)
     if not len(strays):
         return ThinInks(unmixer.inks[:0], [])
     places, is_alone = strays[:, 0], strays[:, 3] != STRAY_AT_EDGE
@@ -213,39 +214,17 @@ def of_strays(unmixer: Unmixer, has_faint_edges: bool, is_shaded: bool) -> ThinI
     else:
         is_fringe = np.zeros(len(colors), bool)
 
-    def misses(candidates: Colors) -> NDArray[np.float32]:
-        first, second = (
-            blend_errors(colors, side, candidates, tolerances.chroma) for side in sides
-        )
-        return np.minimum(first, second)
-
-    boldness = np.sqrt(np.square(colors.astype(np.float32) - sides[0]).sum(1))
-    slack = tolerances.blend / 2
-    is_left = (misses(known) > slack) & ~is_fringe
-    if is_shaded:
-        is_left &= ~_are_shadow(unmixer, places, colors, sides)
-    thin: list[NDArray[np.uint8]] = []
-    areas: list[float] = []
-    for _ in range(_MOST_TRIES):
-        if not is_left.any():
-            break
-        boldest = int(np.where(is_left, boldness, -1).argmax())
-        is_explained = is_left & (misses(colors[boldest, None]) <= slack)
-        is_explained[boldest] = True
-        count, alone = int(is_explained.sum()), int((is_explained & is_alone).sum())
-        repeats = (colors[is_explained] == colors[boldest]).all(1).sum()
-        is_ink = alone >= 3 or (alone and count == repeats) or repeats >= 6
-        is_ink = is_ink and (count > 1 or not is_shaded)
-        if is_ink and alone < _SURELY_NO_SEAM:
-            is_ink = not any(
-                kernel.mixes_three(colors[boldest], side[boldest], known, _ROUNDING)
-                for side in sides
-            )
-        if is_ink:
-            thin.append(straight[boldest])
-            areas.append(step * count / 2)
-            known = np.vstack([known, colors[boldest]])
-            is_left &= misses(known[-1:]) > 1.5 * slack
-        is_left &= ~is_explained
+    is_left, slack = np.empty(len(colors), bool), unmixer.tolerances.blend / 2
+    kernel.flag_unexplained(colors, sides, known, slack, is_left.view(np.uint8))
+    is_left &= ~is_fringe
+    if is_shaded and len(left := np.flatnonzero(is_left)):
+        is_left[left] = ~_are_shadow(unmixer, places[left], colors[left], sides[:, left])
+    kept, inks = np.empty((_MOST_TRIES, 2), np.int64), np.empty((MAX_INKS, 4), np.uint8)
+    inks[: len(known)] = known
+    flagged = colors, sides, is_alone.view(np.uint8), is_left.view(np.uint8)
+    count = kernel.keep_boldest(
+        *flagged, inks, len(known), slack, _ROUNDING, 2 if is_shaded else 1, kept
+    )
+    rows, counts = kept[:count].T
     fringe = step * int((is_cut.any(0) & ~is_left).sum()) if is_fringe.any() else 0
-    return ThinInks(np.array(thin, np.uint8).reshape(-1, 4), areas, fringe)
+    return ThinInks(straight[rows], (step * counts / 2).tolist(), fringe)

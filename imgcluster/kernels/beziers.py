@@ -41,7 +41,7 @@ def _cross(first: Point, second: Point) -> cython.double:
 @cython.nogil
 @cython.exceptval(check=False)
 def _times(factor: cython.double, vector: Point) -> Point:
-    """C would multiply two complex numbers, and check the product for infinities."""
+    """The operator would make the factor complex first."""
     vector.real *= factor
     vector.imag *= factor
     return vector

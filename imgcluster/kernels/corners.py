@@ -5,7 +5,7 @@ Points are complex numbers. Border b is ``points[starts[b]:starts[b + 1]]``, wit
 """
 
 import cython
-from cython.cimports.libc.math import atan2, sqrt, tan
+from cython.cimports.libc.math import atan2, cos, sqrt
 
 Index = cython.typedef(cython.Py_ssize_t)
 Point = cython.typedef(cython.doublecomplex)
@@ -14,6 +14,7 @@ Line = cython.struct(point=cython.doublecomplex, direction=cython.doublecomplex)
 
 # These are tuned on benchmarks/tracing.py.
 FLANK_TURN = cython.declare(cython.const[cython.double], 0.3)  # at most, of the corner's own turn
+MOST_TURN_COSINE = cython.declare(cython.const[cython.double], -0.99)
 JUNCTION_BLUR = cython.declare(cython.const[cython.double], 1.0)  # pixels that a third ink taints
 JUNCTION_PULL = cython.declare(cython.const[cython.double], 0.02)  # towards where the labels meet
 
@@ -116,7 +117,7 @@ class _Chain:
     count: Index
     is_loop: cython.bint
     span: Index
-    least_turn: cython.double
+    least_turn_cosine: cython.double
 
     @cython.cfunc
     @cython.inline
@@ -143,16 +144,24 @@ class _Chain:
         """Score a corner that would replace the points between two; 0 if there is none."""
         start, stop = self.at(first), self.at(last)
         before, after = _line(self.at(first - span), start), _line(stop, self.at(last + span))
-        turn = _turn(before.direction, after.direction)
-        if not self.least_turn <= abs(turn) <= 3.0:
-            return 0
         sine = _cross(before.direction, after.direction)
+        cosine = _cross(before.direction, 1j * after.direction)
+        if not MOST_TURN_COSINE <= cosine <= self.least_turn_cosine:
+            return 0
         lead = _cross(stop - start, after.direction) / sine
         trail = _cross(before.direction, stop - start) / sine
         # Pixels cut off only so much, and more of a sharper tip. A round end is cut off by more.
-        longest = 0.9 + 0.2 * self.span + min(0.55 * tan(abs(turn) / 2), 0.5 * self.span)
-        if not (-0.2 <= lead <= longest and -0.2 <= trail <= longest):
+        tip: cython.double = abs(sine) / (1 + cosine)  # the tangent of half the turn
+        longest = 0.9 + 0.2 * self.span + min(0.55 * tip, 0.5 * self.span)
+        if not (sine != 0 and -0.2 <= lead <= longest and -0.2 <= trail <= longest):
             return 0
+        apex[0] = start + lead * before.direction
+        nearest = longest
+        for i in range(first, last + 1):
+            nearest = min(nearest, _length(apex[0] - self.at(i)))
+        if nearest > 0.1 + 0.3 * self.span:  # The square end of a thin stroke is no tip.
+            return 0
+        turn = atan2(sine, cosine)
         # Along a curve, the flanks turn about as fast as the gap between them.
         bends: cython.double = 0
         for side in range(2):
@@ -164,12 +173,6 @@ class _Chain:
             if bend > FLANK_TURN * half / (half + 1):
                 return 0
             bends += abs(bend)
-        apex[0] = start + lead * before.direction
-        nearest = longest
-        for i in range(first, last + 1):
-            nearest = min(nearest, _length(apex[0] - self.at(i)))
-        if nearest > 0.1 + 0.3 * self.span:  # The square end of a thin stroke is no tip.
-            return 0
         return abs(turn) * max(1 - bends, 0.1) * (1 + 0.02 * span) / (1 + 0.02 * (last - first))
 
     @cython.cfunc
@@ -207,7 +210,7 @@ def sharpen(
     zeros; ``scores``, ``gaps`` and ``apexes`` are scratch. ``points`` is spoilt.
     """
     chain: _Chain = _Chain()
-    chain.span, chain.least_turn = span, least_turn
+    chain.span, chain.least_turn_cosine = span, cos(least_turn)
     apex = cython.declare(Point)
     count: Index = 0
     with cython.nogil:

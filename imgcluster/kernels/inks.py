@@ -7,11 +7,20 @@ Index = cython.typedef(cython.Py_ssize_t)
 Bytes = cython.typedef(cython.p_const_uchar)
 
 NO_INK = cython.declare(cython.const[cython.int], 255)
+GOLDEN_RATIO = cython.declare(cython.const[cython.double], 0.6180339887)
 # These are tuned on benchmarks/tracing.py.
 # So small an area that is not all one colour may be a pocket of shadow.
 POCKET = cython.declare(cython.const[cython.int], 200)
 NOISE = cython.declare(cython.const[cython.int], 90)  # levels, over the root of an area
-SEAM_BASES = cython.declare(cython.const[cython.int], 8)  # the largest inks, which seams lie on
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _difference(first: Bytes, second: Bytes) -> cython.int:
+    red, green = abs(first[0] - second[0]), abs(first[1] - second[1])
+    return max(red, green, abs(first[2] - second[2]), abs(first[3] - second[3]))
 
 
 @cython.cfunc
@@ -54,9 +63,7 @@ def choose(
             if best < 0:
                 break
             for mode in range(found.shape[0]):
-                gap: cython.int = 0
-                for channel in range(4):
-                    gap = max(gap, abs(colors[mode, channel] - colors[best, channel]))
+                gap = _difference(cython.address(colors[mode, 0]), cython.address(colors[best, 0]))
                 # Noise has not averaged out of a small area, and JPEG bleeds its surroundings in.
                 excess: Index = gap - radius
                 is_same: cython.bint = excess <= 0 or (
@@ -74,125 +81,89 @@ def choose(
     return count
 
 
-def count_loose(
-    pixels: cython.const[cython.uchar][:, :, :],
-    cores: cython.const[cython.uchar][:, ::1],
-    cored: cython.int,
-    colors: cython.uchar[:, ::1],
-    counts: cython.longlong[::1],
-) -> int:
-    """Count the straight colours outside the cores; return their number, or one too many."""
-    words = cython.cast(cython.p_uint, cython.address(colors[0, 0]))
-    word = cython.declare(cython.uint)
-    color = cython.cast(cython.p_uchar, cython.address(word))
-    count: Index = 0
+def compare_cores(
+    pixels: cython.const[cython.uchar][:, :, ::1],
+    inks: cython.const[cython.uchar][:, ::1],
+    cores: cython.const[cython.uchar][:, :],
+    contrasts: cython.longlong[::1],
+    spreads: cython.longlong[:, ::1],
+) -> None:
+    """Count each difference between the inks of cores that follow each other along a row.
+
+    ``spreads`` (inks, 2) gets each ink's core pixels, and the sum of their differences from it.
+    Both start as zeros.
+    """
     with cython.nogil:
         for y in range(cores.shape[0]):
+            last: Index = -1
             for x in range(cores.shape[1]):
-                if cores[y, x] < cored or count > counts.shape[0]:
-                    continue
-                color[3] = pixels[y, x, 3] if pixels.shape[2] == 4 else 255
-                for channel in range(3):
-                    color[channel] = pixels[y, x, channel] if color[3] else 0
-                entry: Index = 0
-                while entry < count and words[entry] != word:
-                    entry += 1
-                count = max(count, entry + 1)
-                if entry < counts.shape[0]:
-                    words[entry] = word
-                    counts[entry] += 1
-    return count
+                ink: Index = cores[y, x]
+                if ink < inks.shape[0]:
+                    color: Bytes = cython.address(inks[ink, 0])
+                    spreads[ink, 0] += 1
+                    spreads[ink, 1] += _difference(color, cython.address(pixels[y, x, 0]))
+                    if ink != last >= 0:
+                        contrasts[_difference(color, cython.address(inks[last, 0]))] += 1
+                    last = ink
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _dot(first: Bytes, second: Bytes, base: Bytes) -> cython.double:
-    total: cython.int = 0
-    for channel in range(4):
-        total += (first[channel] - base[channel]) * (second[channel] - base[channel])
-    return total
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _mixes_two(
-    color: Bytes, base: Bytes, inks: Bytes, count: Index, slack: cython.double
-) -> cython.bint:
-    distance = _dot(color, color, base)
-    for i in range(count):
-        along, square = _dot(inks + 4 * i, color, base), _dot(inks + 4 * i, inks + 4 * i, base)
-        share = min(max(along / square, 0.0), 1.0) if square else 0.0
-        if distance - share * (2 * along - share * square) <= slack * slack:
-            return True
-    return False
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _mixes_three(
-    color: Bytes, base: Bytes, inks: Bytes, count: Index, slack: cython.double
-) -> cython.bint:
-    along, squares = cython.declare(cython.double[256]), cython.declare(cython.double[256])
-    least = _dot(color, color, base) - slack * slack
-    for i in range(count):
-        ink: Bytes = inks + 4 * i
-        along[i], squares[i] = _dot(ink, color, base), _dot(ink, ink, base)
-        for j in range(i):
-            product = _dot(ink, inks + 4 * j, base)
-            determinant = max(squares[i] * squares[j] - product * product, 1.0)
-            first = along[i] * squares[j] - product * along[j]
-            second = along[j] * squares[i] - product * along[i]
-            is_near: cython.bint = first * along[i] + second * along[j] >= least * determinant
-            if is_near and first > 0 and second > 0 and first + second < 1.02 * determinant:
-                return True
-    return False
-
-
-def mixes_three(
-    color: cython.const[cython.uchar][::1],
-    base: cython.const[cython.uchar][::1],
-    inks: cython.const[cython.uchar][:, ::1],
-    slack: cython.double,
-) -> bool:
-    """Say whether a colour is a mix of a base and two inks, as at a seam or a junction."""
-    first: Bytes = cython.address(inks[0, 0])
-    return _mixes_three(
-        cython.address(color[0]), cython.address(base[0]), first, inks.shape[0], slack
-    )
-
-
-def keep_unmixed(
-    colors: cython.uchar[:, ::1], known: Index, slack: cython.double, kept: cython.longlong[::1]
+def count_common(
+    pixels: cython.const[cython.uchar][:, :, :],
+    samples: Index,
+    commonest: Index,
+    bins: cython.int[::1],
 ) -> int:
-    """Let each colour after the ``known`` join them, boldest first, unless it is a mix of them.
+    """Return how many of some scattered straight pixels lie in the commonest of 16 ** 3 ``bins``.
 
-    ``kept`` has a row for each such colour, and gets the numbers of those that join. ``colors`` is
-    spoilt. Returns how many join.
+    ``bins`` starts as zeros, and has ``samples`` + 1 more places, as scratch.
     """
-    inks: cython.p_uchar = cython.address(colors[0, 0])
-    words = cython.cast(cython.p_uint, inks)
-    count: Index = 0
+    width, total = pixels.shape[1], pixels.shape[0] * pixels.shape[1]
+    at_least: cython.p_int = cython.address(bins[4096])  # how many bins reach each count
+    found: Index = 0
     with cython.nogil:
-        for i in range(kept.shape[0]):
-            kept[i] = i
-        for turn in range(kept.shape[0]):
-            best, boldest = turn, -1.0
-            for i in range(turn, kept.shape[0]):
-                boldness = _dot(inks + 4 * (known + i), inks + 4 * (known + i), inks)
-                if boldness > boldest:
-                    best, boldest = i, boldness
-            word, number = words[known + best], kept[best]
-            words[known + best], kept[best] = words[known + turn], kept[turn]
-            words[known + count], kept[count] = word, number
-            color: Bytes = inks + 4 * (known + count)
-            is_mix: cython.bint = False
-            for base in range(known + count):
-                is_mix = is_mix or _mixes_two(color, inks + 4 * base, inks, base + 1, slack)
-            for base in range(min(known + count, SEAM_BASES)):
-                is_mix = is_mix or _mixes_three(color, inks + 4 * base, inks, known + count, slack)
-            count += not is_mix
-    return count
+        for i in range(samples):
+            turns = i * GOLDEN_RATIO
+            place = cython.cast(Index, (turns - cython.cast(Index, turns)) * total)
+            y, x = place // width, place % width
+            cell: Index = 0
+            alpha: cython.int = pixels[y, x, 3] if pixels.shape[2] == 4 else 255
+            for channel in range(3):
+                cell = 16 * cell + ((pixels[y, x, channel] * alpha + 127) // 255 >> 4)
+            bins[cell] += 1
+            at_least[bins[cell]] += 1
+            found += at_least[bins[cell]] <= commonest
+    return found
+
+
+def drop_least_missed(
+    squares: cython.const[cython.double][:, ::1],
+    weights: cython.const[cython.double][::1],
+    k: Index,
+    locked: Index,
+    losses: cython.double[::1],
+    is_kept: cython.uchar[::1],
+) -> None:
+    """Drop, one at a time, the point whose loss adds the least squared error, until ``k`` are left.
+
+    ``squares`` holds the squared distances. The ``locked`` first stay. ``is_kept`` starts as ones.
+    """
+    count = weights.shape[0]
+    with cython.nogil:
+        for _ in range(count - k):
+            losses[:] = 0
+            for point in range(count):
+                nearest: Index = 0
+                best: cython.double = 1e300
+                second: cython.double = 1e300
+                for other in range(count):
+                    if is_kept[other] and squares[point, other] < second:
+                        second = squares[point, other]
+                        if second < best:
+                            nearest, best, second = other, second, best
+                losses[nearest] += weights[point] * (second - best)
+            least: Index = -1
+            for point in range(locked, count):
+                if is_kept[point] and (least < 0 or losses[point] < losses[least]):
+                    least = point
+            if least >= 0:
+                is_kept[least] = False

@@ -2,7 +2,7 @@
 """Fitted borders (see `beziers`) as SVG path data, in layers that run under those above them."""
 
 import cython
-from cython.cimports.libc.math import isnan, llround
+from cython.cimports.libc.math import isnan, llround, sqrt
 
 Index = cython.typedef(cython.Py_ssize_t)
 Point = cython.typedef(cython.doublecomplex)
@@ -174,6 +174,26 @@ class _Underlap:
         return self.covers[self.labels[cython.cast(Index, y), cython.cast(Index, x)]] > layer
 
     @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_disc_hidden(
+        self, x: cython.double, y: cython.double, depth: cython.double, layer: cython.int
+    ) -> cython.bint:
+        for ring in range(1 + cython.cast(cython.int, depth / 1.5)):
+            radius = 0.7 * depth - ring
+            for side in range(-1, 2, 2):
+                far, near = side * radius, side * 0.707 * radius
+                if not (
+                    self.is_hidden(x + far, y, layer)
+                    and self.is_hidden(x, y + far, layer)
+                    and self.is_hidden(x + near, y + near, layer)
+                    and self.is_hidden(x - near, y + near, layer)
+                ):
+                    return False
+        return self.is_hidden(x, y, layer)
+
+    @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def depth(
@@ -182,20 +202,7 @@ class _Underlap:
         """Return how far to go along a normal, for a disc round that place to be hidden."""
         while most > 1.5 * LEAST_UNDERLAP:
             x, y = point.real + most * normal.real, point.imag + most * normal.imag
-            is_hidden: cython.bint = self.is_hidden(x, y, layer)
-            for ring in range(1, 2 + cython.cast(cython.int, most / 1.5)):
-                radius = 0.7 * most - (ring - 1)
-                for spoke in range(4):
-                    u = radius * (
-                        1 if spoke == 0 else 0 if spoke == 2 else 0.707 if spoke == 1 else -0.707
-                    )
-                    v = radius * (0 if spoke == 0 else 1 if spoke == 2 else 0.707)
-                    is_hidden = (
-                        is_hidden
-                        and self.is_hidden(x + u, y + v, layer)
-                        and self.is_hidden(x - u, y - v, layer)
-                    )
-            if is_hidden:
+            if self.is_disc_hidden(x, y, most, layer):
                 return most
             most *= 0.65
         return LEAST_UNDERLAP
@@ -250,7 +257,8 @@ class _Underlap:
             b: Point = two + t * (end - two)
             a += t * (middle - a)
             b = middle + t * (b - middle)
-            normal = (a - b) * 1j * (1 / max(abs(b - a), 1e-9))
+            normal: Point = (a - b) * 1j
+            normal *= 1 / sqrt(max(normal.real * normal.real + normal.imag * normal.imag, 1e-18))
             a += t * (b - a)
             # Depth grows gradually, so no chord can leap a gap in what hides it.
             reach = min(self.most, 2 * self.slack[self.count - 1] + 1) if self.count else END_DEPTH

@@ -6,6 +6,7 @@ measured and the others are a halo. Colours differ by their largest channel diff
 """
 
 import cython
+from cython.cimports.libc.string import memcpy
 
 Index = cython.typedef(cython.Py_ssize_t)
 Bytes = cython.typedef(cython.p_const_uchar)
@@ -18,19 +19,28 @@ WIGGLE = cython.declare(cython.const[cython.int], 12)  # the largest step that m
 def premultiply(pixels: cython.const[cython.uchar][:, :, :], out: cython.uchar[:, :, ::1]) -> None:
     """Convert (h, w, 3 or 4) straight colours to (h, w, 4)."""
     width, step, lane = pixels.shape[1], pixels.strides[1], pixels.strides[2]
+    has_alpha: cython.bint = pixels.shape[2] == 4
     with cython.nogil:
         for y in range(pixels.shape[0]):
             source: Bytes = cython.address(pixels[y, 0, 0])
             target: cython.p_uchar = cython.address(out[y, 0, 0])
-            for x in range(width):
-                pixel: Bytes = source + x * step
-                alpha: cython.int = pixel[3 * lane] if pixels.shape[2] == 4 else 255
-                red, green, blue = pixel[0], pixel[lane], pixel[2 * lane]
+            if lane == 1 and step == 4 and has_alpha:
+                memcpy(target, source, 4 * width)
+            else:
+                # Copying four bytes of three would read past the end of the row.
+                quick = width - 1 if lane == 1 and step == 3 else 0
+                for x in range(quick):
+                    memcpy(target + 4 * x, source + 3 * x, 4)
+                    target[4 * x + 3] = 255
+                for x in range(quick, width):
+                    target[4 * x + 3] = source[x * step + 3 * lane] if has_alpha else 255
+                    for channel in range(3):
+                        target[4 * x + channel] = source[x * step + channel * lane]
+            for x in range(width if has_alpha else 0):
+                alpha: cython.int = target[4 * x + 3]
                 if alpha < 255:
-                    red, green = (red * alpha + 127) // 255, (green * alpha + 127) // 255
-                    blue = (blue * alpha + 127) // 255
-                target[4 * x], target[4 * x + 1] = red, green
-                target[4 * x + 2], target[4 * x + 3] = blue, alpha
+                    for channel in range(3):
+                        target[4 * x + channel] = (target[4 * x + channel] * alpha + 127) // 255
 
 
 @cython.cfunc

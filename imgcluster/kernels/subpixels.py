@@ -6,7 +6,7 @@ Points are complex numbers: x + iy, in pixels from the top left.
 
 import cython
 from cython.cimports.libc.math import ceil, floor
-from cython.cimports.libc.string import memcmp, memcpy
+from cython.cimports.libc.string import memcpy, memset
 
 Index = cython.typedef(cython.Py_ssize_t)
 Bytes = cython.typedef(cython.p_const_uchar)
@@ -32,6 +32,32 @@ def _at(blends: Bytes, height: Index, width: Index, y: Index, x: Index) -> Bytes
     return blends + 3 * (min(max(y, 0), height - 1) * width + min(max(x, 0), width - 1))
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _eight(place: Bytes) -> cython.ulonglong:
+    word = cython.declare(cython.ulonglong)
+    memcpy(cython.address(word), place, 8)
+    return word
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _alike(above: Bytes, row: Bytes, below: Bytes, room: Index) -> Index:
+    """Count some blends, of ``room`` in a row, that all equal their four neighbours."""
+    i: Index = 0
+    while i + 11 <= 3 * room:
+        word = _eight(row + i)
+        across = (word ^ _eight(row + i - 3)) | (word ^ _eight(row + i + 3))
+        if across | (word ^ _eight(above + i)) | (word ^ _eight(below + i)):
+            break
+        i += 8
+    return i // 3
+
+
 def raise_ridges(
     blends: cython.const[cython.uchar][:, :, ::1],
     faintest: cython.int,
@@ -48,9 +74,9 @@ def raise_ridges(
                 for side in range(2):
                     ink: cython.int = blends[y, x, side]
                     peak: cython.int = 0
-                    for row in range(y - 1, y + 2):
-                        for column in range(x - 1, x + 2):
-                            peak = max(peak, _cover(_at(first, height, width, row, column), ink))
+                    for row in range(max(y - 1, 0), min(y + 2, height)):
+                        for column in range(max(x - 1, 0), min(x + 2, width) if peak < 240 else 0):
+                            peak = max(peak, _cover(first + 3 * (row * width + column), ink))
                     if not faintest <= peak < 240:
                         continue
                     across = max(
@@ -82,25 +108,19 @@ def triple(blends: cython.const[cython.uchar][:, :, ::1], labels: cython.uchar[:
             above, row = _at(first, height, width, y - 1, 0), _at(first, height, width, y, 0)
             below = _at(first, height, width, y + 1, 0)
             out: cython.p_uchar = cython.address(labels[3 * y, 0])
-            for x in range(width):
-                for i in range(3):
-                    out[3 * x + i] = row[3 * x]
-            memcpy(out + 3 * width, out, 3 * width)
-            memcpy(out + 6 * width, out, 3 * width)
             resume: Index = 0
             for x in range(width):
                 if x < resume:
                     continue
                 # Most pixels lie in a stretch that is all alike, above and below too.
-                if x % 8 == 1 and x + 8 < width and row[3 * x + 2] == 0:
-                    here: Bytes = row + 3 * x
-                    if not (
-                        memcmp(here - 3, here, 27)
-                        or memcmp(above + 3 * x, here, 24)
-                        or memcmp(below + 3 * x, here, 24)
-                    ):
-                        resume = x + 8
+                if x and row[3 * x + 2] == 0:
+                    resume = x + _alike(above + 3 * x, row + 3 * x, below + 3 * x, width - x)
+                    if resume > x:
+                        for i in range(3):
+                            memset(out + 3 * (width * i + x), row[3 * x], 3 * (resume - x))
                         continue
+                for i in range(3):
+                    memset(out + 3 * (width * i + x), row[3 * x], 3)
                 left, right, own = 3 * max(x - 1, 0), 3 * min(x + 1, width - 1), row[3 * x]
                 # A pure pixel keeps even its corners, if its four neighbours are of its ink.
                 mixed = row[3 * x + 2] | row[left + 2] | row[right + 2]
@@ -124,9 +144,12 @@ def triple(blends: cython.const[cython.uchar][:, :, ::1], labels: cython.uchar[:
                         for j in range(3):
                             score = 4 * covers[4] + 2 * (covers[3 + j] + covers[3 * i + 1])
                             score += covers[3 * i + j]
-                            if score > best[3 * i + j]:
-                                best[3 * i + j] = score
-                                out[3 * width * i + 3 * x + j] = ink
+                            # Of equal scores, the first candidate's is the greater.
+                            rank: cython.int = (score * 16 + 9 - candidate) * 256 + ink
+                            best[3 * i + j] = max(best[3 * i + j], rank)
+                for i in range(3):
+                    for j in range(3):
+                        out[3 * width * i + 3 * x + j] = best[3 * i + j] & 255
 
 
 @cython.final
@@ -174,6 +197,18 @@ class _Edges:
             else:
                 found += max(min(right, place) - left, 0)
         return found if abs(found - place) <= FARTHEST_SHIFT else place
+
+
+def relabel(
+    labels: cython.uchar[:, ::1], columns: Index, entries: cython.const[cython.uchar][::1]
+) -> None:
+    """Replace the labels in the first ``columns`` of each row by their entries."""
+    table: Bytes = cython.address(entries[0])
+    with cython.nogil:
+        for y in range(labels.shape[0]):
+            row: cython.p_uchar = cython.address(labels[y, 0])
+            for x in range(columns):
+                row[x] = table[row[x]]
 
 
 def measure(

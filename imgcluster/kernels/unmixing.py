@@ -13,6 +13,7 @@ Color = cython.struct(r=cython.float, g=cython.float, b=cython.float, a=cython.f
 Fit = cython.struct(error=cython.float, share=cython.float, contrast=cython.float)
 
 MOST_NEARBY = cython.declare(cython.const[cython.int], 8)
+LEAST_CONTRAST = cython.declare(cython.const[cython.float], 1e-6)
 # Costs, in squared levels (benchmarks/tracing.py).
 REMOTE_COST = cython.declare(cython.const[cython.float], 6)  # for each squared pixel to a core
 FAINT_COST = cython.declare(cython.const[cython.float], 30)  # for covering none of a pixel
@@ -65,7 +66,9 @@ def _fit(pixel: Color, first: Color, second: Color) -> Fit:
     off = Color(pixel.r - first.r, pixel.g - first.g, pixel.b - first.b, pixel.a - first.a)
     contrast = along.r * along.r + along.g * along.g + along.b * along.b + along.a * along.a
     dot = along.r * off.r + along.g * off.g + along.b * off.b + along.a * off.a
-    share: cython.float = min(max(dot / contrast, 0), 1) if contrast else 0
+    share: cython.float = dot / max(contrast, LEAST_CONTRAST)
+    share = share if share > 0 else 0
+    share = share if share < 1 else 1
     error = off.r * off.r + off.g * off.g + off.b * off.b + off.a * off.a
     return Fit(error - share * (2 * dot - share * contrast), share, contrast)
 
@@ -82,6 +85,12 @@ class _Unmixer:
     chroma: cython.float
     tolerance: cython.float
     ink_colors: Color[255]
+    # From a pixel to those round it: in the plane, down, to the right, and the squared length.
+    steps: Index[169]
+    downs: cython.int[169]
+    rights: cython.int[169]
+    lengths: cython.int[169]
+    is_listed: cython.uchar[256]  # always so for what is no core
     # The inks with a core near the present pixel: how they look there, and how far away that is.
     count: cython.int
     nearby: cython.int[8]
@@ -108,24 +117,48 @@ class _Unmixer:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def list_steps(self, reach: cython.int) -> cython.void:
+        count: Index = 0
+        for lot in range(2):
+            first, far = count, reach << lot
+            for down in range(-far, far + 1):
+                for right in range(-far, far + 1):
+                    if lot and max(abs(down), abs(right)) <= reach:
+                        continue
+                    i, length = count, down * down + right * right
+                    while i > first and self.lengths[i - 1] > length:
+                        self.downs[i], self.rights[i] = self.downs[i - 1], self.rights[i - 1]
+                        self.lengths[i] = self.lengths[i - 1]
+                        i -= 1
+                    self.downs[i], self.rights[i], self.lengths[i] = down, right, length
+                    count += 1
+        for i in range(count):
+            self.steps[i] = self.downs[i] * self.cores.shape[1] + self.rights[i]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def look_around(self, y: Index, x: Index, reach: Index) -> cython.int:
         """List the inks nearby, and count them. If there are none, the last list stays."""
         sources = cython.declare(Bytes[8])
         count: cython.int = 0
-        for row in range(max(y - reach, 0), min(y + reach + 1, self.cores.shape[0])):
-            for column in range(max(x - reach, 0), min(x + reach + 1, self.cores.shape[1])):
-                ink: cython.int = self.cores[row, column]
-                if ink >= self.cored:
-                    continue
-                distance: cython.int = (row - y) * (row - y) + (column - x) * (column - x)
-                i: cython.int = 0
-                while i < count and self.nearby[i] != ink:
-                    i += 1
-                if i < MOST_NEARBY and (i == count or distance < self.distances[i]):
-                    self.nearby[i], self.distances[i] = ink, distance
-                    sources[i] = cython.address(self.pixels[row, column, 0])
-                    count = max(count, i + 1)
+        height, width = self.cores.shape[0], self.cores.shape[1]
+        is_inside: cython.bint = reach <= y < height - reach and reach <= x < width - reach
+        here: Bytes = cython.address(self.cores[y, x])
+        # The steps within the first reach come first, and each lot is in order of length.
+        for i in range((2 * reach + 1) * (2 * reach + 1)):
+            if not is_inside and not (
+                0 <= y + self.downs[i] < height and 0 <= x + self.rights[i] < width
+            ):
+                continue
+            ink: cython.int = here[self.steps[i]]
+            if not self.is_listed[ink] and count < MOST_NEARBY:
+                self.is_listed[ink], self.nearby[count] = True, ink
+                self.distances[count] = self.lengths[i]
+                sources[count] = cython.address(self.pixels[y, x, 0]) + 4 * self.steps[i]
+                count += 1
         for i in range(count):
+            self.is_listed[self.nearby[i]] = False
             # Under a shadow or on uneven paper, an edge blends what is there, not the ink.
             is_plain: cython.bint = _is_near(
                 sources[i], cython.address(self.inks[self.nearby[i], 0]), self.radius
@@ -163,13 +196,18 @@ class _Unmixer:
         """Try each nearby ink with each of all; return the error, or -1 if none does better."""
         pixel = self.pixel(y, x)
         error: cython.float = -1
+        costs = cython.declare(cython.float[255])
         for i in range(self.count):
+            base = self.colors[i]
+            for ink in range(self.inks.shape[0]):  # Without a branch, this is done on vectors.
+                fit = _fit(pixel, base, self.ink_colors[ink])
+                costs[ink] = fit.error + FAINT_COST * (1 - fit.share)
             for ink in range(self.inks.shape[0]):
-                fit = _fit(pixel, self.colors[i], self.ink_colors[ink])
-                cost = fit.error + FAINT_COST * (1 - fit.share)
-                if cost < to_beat and fit.share >= least:
-                    to_beat, error = cost, max(fit.error, 0)
-                    self.write(y, x, self.nearby[i], ink, fit.share)
+                if costs[ink] < to_beat:
+                    fit = _fit(pixel, base, self.ink_colors[ink])
+                    if fit.share >= least:
+                        to_beat, error = costs[ink], max(fit.error, 0)
+                        self.write(y, x, self.nearby[i], ink, fit.share)
         return error
 
     @cython.cfunc
@@ -233,6 +271,7 @@ def unmix(
     Only the first ``cored`` inks have cores, and only the rows from ``top`` to ``stop`` count.
     Inks with a core within ``reach`` are preferred, unless they miss by a squared ``tolerance``.
     ``chroma`` weighs hue against brightness. A core beyond ``radius`` of its ink is shaded.
+    ``reach`` is at most 3.
     """
     self: _Unmixer = _Unmixer()
     self.pixels, self.inks, self.cores, self.blends = pixels, inks, cores, blends
@@ -241,6 +280,9 @@ def unmix(
     with cython.nogil:
         for ink in range(inks.shape[0]):
             self.ink_colors[ink] = _color(cython.address(inks[ink, 0]), chroma)
+        for ink in range(cored, 256):
+            self.is_listed[ink] = True
+        self.list_steps(reach)
         self.count, self.nearby[0], self.colors[0] = 1, 0, self.ink_colors[0]
         for y in range(cores.shape[0]):
             line: Bytes = cython.address(cores[y, 0])

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from imgcluster.cluster.search import squared_distances
 from imgcluster.features.colors import color_points
 from imgcluster.features.inks import Inks
+from imgcluster.kernels import inks as kernel
 from imgcluster.options.table import Options
 
 _ACCENT_POWER = 0.25  # of an ink's area, as its weight under --accents
@@ -28,9 +30,10 @@ def chosen_inks(inks: Inks, k: int | None, options: Options) -> NDArray[np.uint8
         # A trace has no use for an idle lock, which was meant for the ink that is nearly it.
         if differences.min() <= _LOCK_REACH and (doubts[nearest] or options.command == "trace"):
             levels[nearest] = levels[lock]
+    gaps = np.abs(levels.T[:, None] - levels.T[..., None]).max(0)
+    has_twin = ((gaps <= doubts[:, None]).sum(1) > 1).tolist()
     for ink in range(len(locked), len(colors)):
-        differences = np.abs(levels[kept] - levels[ink]).max(1)
-        if kept and differences.min() <= doubts[ink]:
+        if has_twin[ink] and kept and (differences := gaps[ink, kept]).min() <= doubts[ink]:
             areas[kept[differences.argmin()]] += areas[ink]
         else:
             kept.append(ink)
@@ -38,20 +41,9 @@ def chosen_inks(inks: Inks, k: int | None, options: Options) -> NDArray[np.uint8
     if k is None or len(colors) <= k:
         return colors
     weights = areas**_ACCENT_POWER if options.accents else areas
-    return colors[_least_missed(color_points(colors, options.space, 4), weights, k, len(locked))]
-
-
-def _least_missed(
-    points: NDArray[np.float32], weights: NDArray[np.float64], k: int, locked: int
-) -> NDArray[np.intp]:
-    """Drop, one at a time, the point whose loss adds the least squared error; return those left."""
-    from imgcluster.cluster.search import squared_distances
-
-    squares, rows = squared_distances(points, points), np.arange(len(points))
-    left = rows
-    while len(left) > k:
-        nearest = squares[:, left].argmin(1)
-        best, second = np.partition(squares[:, left], 1, axis=1)[:, :2].T
-        losses = np.bincount(nearest, weights * (second - best), len(left))
-        left = np.delete(left, locked + losses[locked:].argmin())
-    return left
+    points, is_kept = color_points(colors, options.space, 4), np.ones(len(colors), bool)
+    squares = squared_distances(points, points).astype(float)
+    kernel.drop_least_missed(
+        squares, weights, k, len(locked), np.empty(len(colors)), is_kept.view(np.uint8)
+    )
+    return colors[is_kept]

@@ -25,6 +25,7 @@ from imgcluster.reconstruct.tally import shares_of
 from imgcluster.types import ColorHistogram, Histogram, Palette, Picture, Summary
 
 _GREY_CHROMA = 12  # Below this many levels between the channels, a hue means nothing.
+_COUNTED_PIXELS = 1 << 20  # at once, so that the labels of a whole picture are never held
 
 
 def as_opaque(colors: Summary) -> Summary:
@@ -53,6 +54,8 @@ def fit_visible(name: str, histogram: Histogram, options: Options) -> Model:
 def count_colors(picture: Picture, model: Model, options: Options) -> NDArray[np.int64]:
     """Count the visible pixels that take each of the model's entries."""
     options = replace(options, model=model)
+    if takes_palette(picture, options) and not picture.strip_rows:
+        picture = replace(picture, strip_rows=_COUNTED_PIXELS // picture.size[1] + 1)
     assigner = prepare(picture, options)
     if isinstance(assigner, PaletteAssigner) and assigner.picture.has_alpha:
         for top, pixels in assigner.picture.strips():

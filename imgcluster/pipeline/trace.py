@@ -7,9 +7,9 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.color import take_rows, without_needless_alpha
+from imgcluster.color import without_needless_alpha
 from imgcluster.errors import InputError
-from imgcluster.features.coverage import BAND_PIXELS, HALO, NO_INK, bands, own_rows
+from imgcluster.features.coverage import BAND_PIXELS, HALO, NO_INK, bands, block_blends, own_rows
 from imgcluster.features.display import displayed
 from imgcluster.frozen import frozen
 from imgcluster.options.table import Options
@@ -18,13 +18,13 @@ from imgcluster.pipeline.drawings import Drawing, draw, photo_drawing, scaled
 from imgcluster.results import Traced
 from imgcluster.runs import Runs, sums_by
 from imgcluster.tiles import Window
-from imgcluster.types import Picture
+from imgcluster.types import Palette, Picture
 from imgcluster.vector import curves, pieces
 from imgcluster.vector.borders import Borders, trace_borders
 from imgcluster.vector.layers import encode_layers
 
 _SHEET_SIDE = 750  # The pixels of a smaller photograph would show on the page.
-_SHEET_PIXELS = 2_000_000  # A pixel is then about as wide as the page's lines.
+_SHEET_PIXELS = 500_000  # Artwork of several bands is reduced to this: labels of about 0.1 mm.
 _THIN_HALO = 3  # times the least width: how far away the disc that takes a thin part is looked for
 
 
@@ -131,11 +131,13 @@ def _sheet(picture: Picture, drawing: Drawing, whole: _Band | None, options: Opt
         drawing = photo_drawing(enlarged, options, drawing.palette)
         (whole,) = _bands(drawing, _least_width(drawing, picture, options))
     if whole:
-        return encode_sheet(picture.name, whole.labels, whole.blends, precision, drawing.palette)
-    factor = min((_SHEET_PIXELS / drawing.plane.size) ** 0.5, 1)
-    labels = _resampled(drawing.plane, *(ceil(side * factor) for side in drawing.plane.shape))
-    blends = np.full((*labels.shape, 3), NO_INK, np.uint8)
-    precision = precision if precision is curves.PAINTERLY else curves.STEPPED
+        labels, blends = whole.labels, whole.blends
+    elif precision is curves.PAINTERLY:
+        labels, blends = drawing.plane, np.full((*drawing.plane.shape, 3), NO_INK, np.uint8)
+    else:
+        step = min(ceil((drawing.plane.size / _SHEET_PIXELS) ** 0.5), *drawing.plane.shape)
+        blends, precision = block_blends(drawing.plane, step), curves.NOISY
+        labels = curves.fine_labels(blends, 255)
     return encode_sheet(picture.name, labels, blends, precision, drawing.palette)
 
 
@@ -178,12 +180,12 @@ def _result(
 ) -> Traced:
     """List the inks as the layers are, and then the transparent entry."""
     entries = np.array([*order, *np.flatnonzero(drawing.palette.colors[:, 3] == 0)], np.intp)
-    palette = replace(drawing.palette, shares=areas / (areas.sum() or 1)).take(entries)
-    palette = replace(palette, colors=without_needless_alpha(palette.colors))
-    positions, plane = np.zeros((len(areas), 1), np.uint8), drawing.plane
-    positions[entries, 0] = np.arange(len(entries))
-    for rows in chunks(*plane.shape):
-        plane[rows] = take_rows(positions, plane[rows])[..., 0]
+    colors, names = drawing.palette.colors[entries], drawing.palette.names
+    shares = areas[entries] / (areas.sum() or 1)
+    palette = Palette(without_needless_alpha(colors), shares, tuple(names[i] for i in entries))
+    positions, plane = np.zeros(len(areas), np.uint8), drawing.plane
+    positions[entries] = np.arange(len(entries))
+    curves.relabel(plane, positions)
     indices = _resampled(plane, *picture.size)
     return Traced(
         name=picture.name,

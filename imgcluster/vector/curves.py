@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.color import take_rows
 from imgcluster.frozen import frozen
 from imgcluster.kernels import beziers, corners, subpixels
 from imgcluster.vector.borders import Borders
@@ -155,10 +154,12 @@ def fit_curves(
     return fit_points(points, starts, is_loop, precision)
 
 
-def relabel(blends: NDArray[np.uint8], entries: NDArray[np.uint8]) -> None:
-    """Replace each ink of the blends by its entry, in place."""
-    for side in range(2):
-        blends[..., side] = take_rows(entries[:, None], blends[..., side])[..., 0]
+def relabel(labels: NDArray[np.uint8], entries: NDArray[np.uint8]) -> None:
+    """Replace (h, w) labels, or the inks of (h, w, 3) blends, by their entries, in place."""
+    if labels.ndim == 3:
+        subpixels.relabel(labels.reshape(-1, 3), 2, entries)
+    else:
+        subpixels.relabel(labels, labels.shape[1], entries)
 
 
 def forgetting_changes(

@@ -59,8 +59,11 @@ def with_inks(histogram: ColorHistogram, shown: Picture) -> ColorHistogram:
     if not shown.strip_rows:
         pixels = shown.pixels[:][::step, ::step]
     else:
-        parts = [strip[-top % step :: step, ::step].copy() for top, strip in shown.strips()]
-        pixels = np.concatenate(parts)
+        height, width, channels = shown.pixels.shape
+        pixels = np.empty((-(-height // step), -(-width // step), channels), np.uint8)
+        for top, strip in shown.strips():
+            part = strip[-top % step :: step, ::step]
+            pixels[-(-top // step) :][: len(part)] = part
     artwork = find_artwork(pixels) if _may_be_flat(pixels) else None
     if not (artwork and artwork.is_flat and len(artwork.inks.colors)):
         return histogram
