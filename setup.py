@@ -25,10 +25,12 @@ AVX2_KERNELS = {
     "patches",
     "planes",
     "regions",
+    "roughness",
     "spaces",
     "superpixels",
     "teaching",
     "textures",
+    "unmixing",
     "valleys",
 }
 SHARED_RUNTIME = "imgcluster.kernels._runtime"
@@ -58,7 +60,8 @@ def extension(name, source, flags):
         name,
         [source],
         extra_compile_args=FLAGS + flags,
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        # C's own complex numbers would check each product for infinities.
+        define_macros=[("Py_LIMITED_API", "0x030B0000"), ("CYTHON_CCOMPLEX", "0")],
         py_limited_api=True,
     )
 
