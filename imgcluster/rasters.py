@@ -43,6 +43,19 @@ def mapped(source: Rows, convert: Callable[[NDArray[Any]], NDArray[Any]]) -> Row
     return LazyRows(shape, first.dtype, lambda rows: convert(source[rows]))
 
 
+def packed(flags: Rows) -> Rows:
+    """Keep (h, w) flags that are slow to make at one bit each."""
+    if isinstance(flags, np.ndarray):
+        return flags
+    height, width = flags.shape
+    bits = np.empty((height, -(-width // 8)), np.uint8)
+    for rows in row_chunks(flags):
+        bits[rows] = np.packbits(flags[rows], 1)
+    return LazyRows(
+        flags.shape, flags.dtype, lambda rows: np.unpackbits(bits[rows], 1, width).view(bool)
+    )
+
+
 def every_chunk(values: Rows, holds: Callable[[NDArray[Any]], Any]) -> bool:
     return all(holds(values[rows]) for rows in row_chunks(values))
 

@@ -46,6 +46,15 @@ def test_small_and_lossless_only_files_keep_their_size_and_nothing_happens_twice
     assert cli(*words).status == 0 and tree("site") == once
 
 
+def test_a_picture_that_stays_exact_says_why_it_was_not_resized():
+    Image.fromarray(small_photo()).quantize(40).save("sprite.png")
+    (note,) = imgcluster.shrink("sprite.png", resize="40x40").notes
+    assert note.startswith("not resized, since an indexed picture") and "--quality" in note
+    assert not imgcluster.shrink("sprite.png", resize="4000x4000").notes
+    resized = imgcluster.shrink("sprite.png", resize="40x40", quality=80)
+    assert resized.to_image().width == 40 and not resized.notes
+
+
 def test_a_turned_photo_is_resized_upright_and_loses_its_orientation():
     Path("in.jpg").write_bytes(tagged("jpeg", orientation=6))
     image = imgcluster.shrink("in.jpg", resize="40x40").to_image()

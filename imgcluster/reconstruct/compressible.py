@@ -12,9 +12,9 @@ from imgcluster.color import take_rows
 from imgcluster.kernels import parsing as kernel
 from imgcluster.kernels import predictors
 from imgcluster.parallel import CHUNK_PIXELS, spans, thread_map
-from imgcluster.rasters import is_small, raster, with_halo
+from imgcluster.rasters import raster, with_halo
 from imgcluster.reconstruct.visibility import VARIANCES, Scene, spread
-from imgcluster.types import LazyRows, Rows
+from imgcluster.types import Rows
 
 _EDGE_REACH = 3
 _OPAQUE = len(VARIANCES)  # added to the activity code, in the kind of an opaque pixel
@@ -163,7 +163,7 @@ def without_hidden(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.asarray(words * (words >= 1 << 24), "<u4").view(np.uint8)
 
 
-def rounded(scene: Scene, is_fixed: Rows, step: float, jobs: int | None) -> Rows:
+def rounded(scene: Scene, is_fixed: Rows, step: float) -> Rows:
     """Return true colours whose residuals are multiples of about ``step``, or more in texture.
 
     The scene must be `without_hidden` colour.
@@ -171,27 +171,29 @@ def rounded(scene: Scene, is_fixed: Rows, step: float, jobs: int | None) -> Rows
     sizes = step * (1 - _SMOOTHNESS / 2) / _LIGHTNESS_GAINS
     # Odd steps have a level at their middle, so rounding has no bias.
     table = (2 * np.clip(sizes // 2, 0, 15) + 1).astype(np.uint8)
-    steps = np.empty(scene.activity.shape, np.uint8)
+    # A row follows from the one above. Reading starts again from the last of these before it.
+    restarts = {0: scene.pixels[:1][0]}
 
-    def fill(rows: slice) -> None:
-        steps[rows] = take_rows(table[:, None], scene.activity[rows])[..., 0]
-        np.copyto(steps[rows], 1, where=is_fixed[rows])
-
-    thread_map(fill, scene.strips(), jobs)
-    # A row follows from the one above, so a large picture keeps every so many to start from.
-    restarts: list[NDArray[np.uint8]] = []
+    def rounded_from(top: int, stop: int) -> NDArray[np.uint8]:
+        rows = slice(top, stop)
+        steps = take_rows(table[:, None], scene.activity[rows])[..., 0]
+        np.copyto(steps, 1, where=is_fixed[rows])
+        pixels = scene.pixels[rows].copy()
+        pixels[0] = restarts[top]
+        predictors.round_residuals(pixels, steps)
+        for row in range(top + _RESTART_ROWS, stop, _RESTART_ROWS):
+            restarts[row] = pixels[row - top].copy()
+        return pixels
 
     def read(rows: slice) -> NDArray[np.uint8]:
-        restart = min(rows.start // _RESTART_ROWS, len(restarts))
-        near = slice(max(restart * _RESTART_ROWS - 1, 0), rows.stop)
-        pixels = scene.pixels[near].copy()
-        if restart:
-            pixels[0] = restarts[restart - 1]
-        predictors.round_residuals(pixels, steps[near])
-        return pixels[rows.start - near.start :]
+        top = rows.start - rows.start % _RESTART_ROWS
+        while top not in restarts:
+            top -= _RESTART_ROWS
+        while top + _RESTART_ROWS < rows.start:
+            rounded_from(top, top + _RESTART_ROWS + 1)
+            top += _RESTART_ROWS
+        return rounded_from(top, min(rows.stop + 1, scene.pixels.shape[0]))[
+            rows.start - top : rows.stop - top
+        ]
 
-    if is_small(steps.shape):
-        return read(slice(0, len(steps)))
-    for rows in spans(len(steps), _RESTART_ROWS):
-        restarts.append(read(rows)[-1].copy())
-    return LazyRows(scene.pixels.shape, scene.pixels.dtype, read)
+    return raster(scene.pixels.shape, np.uint8, read)

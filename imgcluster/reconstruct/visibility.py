@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,13 @@ class Scene:
         if isinstance(self.activity, np.ndarray):
             return self.points(rows), self.activity[rows]
         return _measured(self.pixels, self.to_points, rows)
+
+    def with_held_activity(self, jobs: int | None) -> "Scene":
+        if isinstance(self.activity, np.ndarray):
+            return self
+        activity = np.empty(self.activity.shape, np.uint8)
+        thread_map(lambda rows: np.copyto(activity[rows], self.activity[rows]), self.strips(), jobs)
+        return replace(self, activity=activity)
 
     def activity_at(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> NDArray[np.uint8]:
         """Return the activity of (n,) scattered pixels."""

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgcluster.color import with_alpha
+from imgcluster.color import take_rows, with_alpha
 from imgcluster.errors import OutputError
 from imgcluster.kernels import lzw
-from imgcluster.parallel import spans
 from imgcluster.types import Animation, LazyRows, Rows
 from imgcluster.write.frames import Patch, patch, patch_at, whole_delays
 
@@ -32,7 +31,7 @@ def encode_gif(
     uses = np.zeros(len(colors))
     for number in range(frames.shape[0]):
         part = patch_at(frames, number)
-        uses[np.unique(part.values[~part.is_same])] += 1
+        uses[_used(part.values[~part.is_same])] += 1
     uses[~with_alpha(colors)[:, 3].astype(bool)] = np.inf
     order = np.argsort(-uses, kind="stable")
     places = np.argsort(order).astype(np.uint8)
@@ -109,21 +108,31 @@ def _own_entries(
     name: str, part: Patch, transparent: int | None
 ) -> tuple[NDArray[Any], NDArray[Any], int | None]:
     """Return the entries that a frame needs, its indices into them, and its transparent index."""
-    entries = np.unique(part.values[~part.is_same])
+    entries = _used(part.values[~part.is_same])
     if transparent is not None:
         entries = np.append(entries[entries != transparent], transparent)
     elif len(entries) < 256 and part.is_same.any():
         entries = np.append(entries, 0)
     else:
-        entries = np.unique(part.values)
+        entries = _used(part.values)
         if len(entries) <= 256:
-            return entries, np.searchsorted(entries, part.values), None
+            return entries, _places(entries, part.values), None
     if len(entries) > 256:
         raise OutputError(f"{name}: GIF holds 256 colours, not {len(entries)}; write PNG")
-    key = len(entries) - 1
-    places = np.full(max(part.values.max(), entries.max()) + 1, key)
-    places[entries[:key]] = np.arange(key)
-    return entries, places[part.values], key
+    return entries, _places(entries[:-1], part.values), len(entries) - 1
+
+
+def _used(values: NDArray[Any]) -> NDArray[np.intp]:
+    return np.flatnonzero(np.bincount(values.ravel()))
+
+
+def _places(entries: NDArray[Any], values: NDArray[Any]) -> NDArray[np.uint8]:
+    """Return where each value is among ``entries``; the place after them, if it is not."""
+    places = np.full(
+        (int(max(values.max(), entries.max(initial=0))) + 1, 1), len(entries) % 256, np.uint8
+    )
+    places[entries, 0] = np.arange(len(entries))
+    return take_rows(places, values)[..., 0]
 
 
 def _smallest(
@@ -144,6 +153,9 @@ def _compressed(
 ) -> bytes:
     depth = max(2, int(max(values.max(), others.max())).bit_length())
     room = np.empty(2 * values.size + 8, np.uint8)
-    data = room[: lzw.compress(values.ravel(), others.ravel(), depth, scratch, room)].tobytes()
-    blocks = (bytes([part.stop - part.start]) + data[part] for part in spans(len(data), 255))
-    return b"".join([bytes([depth]), *blocks, b"\0"])
+    size = lzw.compress(values.ravel(), others.ravel(), depth, scratch, room)
+    whole, rest = divmod(size, 255)
+    blocks = np.full((whole, 256), 255, np.uint8)  # each after its length
+    blocks[:, 1:] = room[: size - rest].reshape(whole, 255)
+    last = bytes([rest]) + room[size - rest : size].tobytes() if rest else b""
+    return b"".join([bytes([depth]), blocks.tobytes(), last, b"\0"])

@@ -77,6 +77,7 @@ class _Attempt:
         carry = metadata.with_own_metadata if is_replaced else metadata.with_allowed_metadata
         self._with_metadata: Callable[..., bytes] = partial(carry, file.name, format)
         self._is_replaced = is_replaced
+        self._notes: tuple[str, ...] = ()
         self._copy_size = len(self._copy())
         quality = options.quality if options.searches_k else _DEFAULT_QUALITY
         self._stamp = Stamp(options_digest(options, _RECIPE), quality)
@@ -94,7 +95,13 @@ class _Attempt:
 
     def _kept(self, reason: str, notes: tuple[str, ...] = ()) -> Shrunk:
         return Shrunk(
-            self._file.name, self._format, self._copy(), len(self._data), None, reason, notes
+            self._file.name,
+            self._format,
+            self._copy(),
+            len(self._data),
+            None,
+            reason,
+            self._notes + notes,
         )
 
     def _completed(self, encoded: bytes, score: float, same_samples: bool = False) -> Shrunk:
@@ -104,7 +111,9 @@ class _Attempt:
             data = encoded
         quality = score if self._stamp.quality is None else min(score, self._stamp.quality)
         data = stamped(self._format, data, replace(self._stamp, quality=quality))
-        return Shrunk(self._file.name, self._format, data, len(self._data), score)
+        return Shrunk(
+            self._file.name, self._format, data, len(self._data), score, None, self._notes
+        )
 
     def best(self) -> Shrunk:
         options, format = self._options, self._format
@@ -144,13 +153,18 @@ class _Attempt:
 
     def _scaled_down(self, picture: Picture) -> Picture | None:
         """Return the picture at the size asked for; None if it fits, or must keep its values."""
+        from imgcluster.features.resizing import cuts
         from imgcluster.pipeline.selection import at_size
 
-        if not self._may_change(lossless.protection(picture)):
+        assert self._options.resize
+        across, down = cuts(picture, self._options.resize, self._options.crop, enlarges=False)
+        if (down.length * len(picture.frames()), across.length) == picture.size:
+            return None
+        if not self._may_change(kind := lossless.protection(picture)):
+            remedy = "use quantize" if kind == lossless.MEASUREMENT else "give --quality"
+            self._notes = (f"not resized, since {kind} stays exact; {remedy} to resize it",)
             return None
         smaller = at_size(picture, self._options, enlarges=False)
-        if smaller.size == picture.size:
-            return None
         shown = displayed(smaller, self._options.jobs)
         if self._format == "gif" and shown.has_alpha:  # Its alpha is only on or off.
             alpha = shown.pixels[:][..., 3]

@@ -7,7 +7,7 @@ import io
 import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from imgcluster.pipeline.shrink.palettes import ROUGH_K, Palettes
 from imgcluster.pipeline.shrink.subject import Subject
 from imgcluster.rasters import HELD_PIXELS, is_small
 from imgcluster.reconstruct import compressible
+from imgcluster.reconstruct.visibility import Scene
 from imgcluster.types import LazyRows
 from imgcluster.write.lossless import tidy
 
@@ -34,6 +35,9 @@ class Ladder(ABC):
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
+
+    def scene(self, is_sample: bool) -> Scene:
+        return self.subject.part(is_sample)
 
     @abstractmethod
     def version(self, setting: int, is_sample: bool) -> Version: ...
@@ -100,11 +104,17 @@ class TrueColorLadder(Ladder):
     lowest = lowest_exact = 3
     start, highest = 12, 200
 
+    @cached_property
+    def _whole(self) -> Scene:
+        """These versions have no plane of indices, which leaves room for one of activity."""
+        return self.subject.scene.with_held_activity(self.subject.options.jobs)
+
+    def scene(self, is_sample: bool) -> Scene:
+        return super().scene(is_sample) if is_sample else self._whole
+
     def version(self, setting: int, is_sample: bool) -> Version:
-        scene, is_fixed = self.subject.part(is_sample), self.subject.is_fixed(is_sample)
-        return Version(
-            compressible.rounded(scene, is_fixed, 100 / setting, self.subject.options.jobs)
-        )
+        is_fixed = self.subject.is_fixed(is_sample)
+        return Version(compressible.rounded(self.scene(is_sample), is_fixed, 100 / setting))
 
 
 class CodecLadder(Ladder):

@@ -28,6 +28,7 @@ _PALETTE_SCORE = 80  # A palette that misses its aim will do down to this.
 _SPOT_SHARE = 0.6  # For that, one dull speck counts less: true colours take twice the bytes.
 _LEAST_RATES = (0.08, 0.015)  # Below these, many more bytes buy little.
 _LAST_GAIN = 1.5  # The most points of score that they buy.
+_SAMPLE_DOUBT = 3  # The whole picture may gain this many times what its sample does.
 _DEFAULT_SLACK, _QUALITY_SLACK, _BYTES_SLACK = 0.1, 0.03, 0.03
 _KEPT_VERSIONS = 3
 
@@ -80,8 +81,8 @@ class _Trials:
 
         @cache
         def loss(setting: int, is_sample: bool) -> Loss:
-            scene = subject.part(is_sample)
-            return loss_of(scene, version(setting, is_sample), subject.options.jobs)
+            found = version(setting, is_sample)
+            return loss_of(ladder.scene(is_sample), found, subject.options.jobs)
 
         self.loss, self._version = loss, version
         self._fitting: dict[int, bytes] = {}  # the last file that was within a limit
@@ -147,14 +148,21 @@ def _default_setting(trials: _Trials, degree: float) -> int | None:
     highest = ladder.setting_at(rate)
     if found := trials.reaching(score, _DEFAULT_SLACK, whole_score, highest):
         return found
-    for setting in (highest, ladder.highest):
-        loss = trials.loss(setting, False)
-        shortfall = _PALETTE_SCORE - loss._replace(spot=_SPOT_SHARE * loss.spot).score
-        if shortfall <= 0:
-            return setting
-        if shortfall > _LAST_GAIN:
-            break
-    return None
+
+    def shortfall(setting: int, is_sample: bool) -> float:
+        loss = trials.loss(setting, is_sample)
+        return _PALETTE_SCORE - loss._replace(spot=_SPOT_SHARE * loss.spot).score
+
+    if (missing := shortfall(highest, False)) <= 0:
+        return highest
+    if missing > _LAST_GAIN:
+        return None
+    if not is_small(ladder.subject.scene.pixels.shape) and not ladder.subject.picture.animation:
+        # Another whole trial is slow, so the sample is asked first.
+        gain = shortfall(highest, True) - shortfall(ladder.highest, True)
+        if missing > max(_SAMPLE_DOUBT * gain, _LAST_GAIN / _SAMPLE_DOUBT):
+            return None
+    return ladder.highest if shortfall(ladder.highest, False) <= 0 else None
 
 
 def _asked_setting(trials: _Trials, quality: float) -> int | None:

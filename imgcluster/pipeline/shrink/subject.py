@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from imgcluster.options.table import Options
 from imgcluster.parallel import chunks
 from imgcluster.pipeline.scene import SAMPLE_PIXELS, scene_of
-from imgcluster.rasters import every_chunk, is_small, mapped, raster, values_at
+from imgcluster.rasters import every_chunk, is_small, mapped, packed, raster, values_at
 from imgcluster.reconstruct.compressible import fixed_pixels, without_hidden
 from imgcluster.reconstruct.visibility import VARIANCES, Sampler, Scene, flat_colors, has_color
 from imgcluster.types import LazyRows, Picture, Rows
@@ -61,6 +61,8 @@ class Subject:
             others = self.flat_colors[self.flat_colors[:, 3] > 0]
             self.flat_colors = np.vstack([np.zeros(4, np.uint8), others])
         self.is_flat = mapped(shown.pixels, partial(has_color, colors=self.flat_colors))
+        if len(self.flat_colors):
+            self.is_flat = packed(self.is_flat)
         is_fixed = fixed_pixels(self.is_flat)
         self._is_fixed = {False: is_fixed, True: self.sampler.cut(is_fixed)}
 
