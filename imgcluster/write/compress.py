@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from imgcluster.kernels import deflate
 from imgcluster.parallel import spans, thread_map
 
+FASTEST = 1
 # A piece starts without history, which costs about 0.2% at this size.
 _PIECE_BYTES = 1 << 21
 _SPLIT_BYTES = 1 << 19
@@ -31,6 +32,17 @@ def _left_open(piece: bytes) -> bytes:
     return data[: (end + 3 + 7) // 8].tobytes() + b"\0\0\xff\xff"
 
 
+def _piece(data: NDArray[Any], level: int, is_last: bool) -> bytes:
+    if level == FASTEST:
+        from imgcluster.write.literals import deflate_literals
+
+        if piece := deflate_literals(data, is_last):
+            return piece
+    raw: Any = data.data
+    piece = bytes(imagecodecs.deflate_encode(raw, level, raw=True))
+    return piece if is_last else _left_open(piece)
+
+
 def compress_rows(
     lines: Callable[[slice], NDArray[Any]],
     height: int,
@@ -48,12 +60,12 @@ def compress_rows(
     pieces = 2 * -(-size // (2 * _PIECE_BYTES)) if size > _SPLIT_BYTES else 1
 
     def compress(rows: slice) -> tuple[bytes, int, int]:
-        raw: Any = lines(rows).reshape(-1).data
-        piece = bytes(imagecodecs.deflate_encode(raw, level, raw=True))
+        data = lines(rows).reshape(-1)
+        piece = _piece(data, level, is_last=rows.stop == height)
         sizes.append(len(piece))
         if sum(sizes) > most:
             raise TooLargeError
-        return piece if rows.stop == height else _left_open(piece), zlib.adler32(raw), len(raw)
+        return piece, zlib.adler32(data.data), data.nbytes
 
     parts = thread_map(compress, spans(height, -(-height // pieces)), jobs)
     low, high = 1, 0

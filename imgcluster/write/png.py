@@ -15,7 +15,7 @@ from imgcluster.kernels import scanlines
 from imgcluster.parallel import thread_map
 from imgcluster.rasters import mapped
 from imgcluster.types import Animation, Rows
-from imgcluster.write.compress import compress_rows
+from imgcluster.write.compress import FASTEST, compress_rows
 from imgcluster.write.frames import Patch, overlay, patch_at, with_transparent_entry
 
 _GREY, _RGB, INDEXED, _RGBA = 0, 2, 3, 6
@@ -120,7 +120,7 @@ def encode_photo(
         out[:, 1 + channels :] -= plain[:, :-channels]
         return out
 
-    data = png_chunk(b"IDAT", compress_rows(lines, height, 1 + channels * width, 1, jobs))
+    data = png_chunk(b"IDAT", compress_rows(lines, height, 1 + channels * width, FASTEST, jobs))
     return png_file(width, height, 8, _RGB if channels == 3 else _RGBA, dpi, [data])
 
 
