@@ -23,6 +23,26 @@ def balanced_draw(labels: Labels, count: int, rng: "np.random.Generator") -> NDA
     return rng.permutation(np.concatenate(rows))[:count]
 
 
+def mahalanobis_distances(
+    points: Floats, labels: Labels, is_fitted: NDArray[np.bool_], shrinkage: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return the squared distances of (n, k) points from the class means, and of (k, k) means.
+
+    Means and one covariance come from the flagged points, which must include every label.
+    ``shrinkage`` times each axis's whole variance is added to that covariance.
+    """
+    scaled = (points - points.mean(0)) / np.maximum(points.std(0), 1e-6).astype(np.float64)
+    means = np.array(
+        [scaled[is_fitted & (labels == own)].mean(0) for own in range(labels.max() + 1)]
+    )
+    gaps = (scaled - means[labels])[is_fitted]
+    within = gaps.T @ gaps / len(gaps) + shrinkage * np.eye(points.shape[1])
+    whitening = np.linalg.inv(np.linalg.cholesky(within)).T
+    every, means = np.vstack([scaled, means]) @ whitening, means @ whitening
+    table = np.square(every).sum(1)[:, None] - 2 * every @ means.T + np.square(means).sum(1)
+    return table[: len(points)], table[len(points) :]
+
+
 def fit_perceptron(points: Floats, labels: Labels, k: int, steps: int, seed: int) -> Perceptron:
     """Minimise cross-entropy with Adam (Kingma and Ba, 2015), on points in random order."""
     rng, axes = np.random.default_rng(seed), points.shape[1]

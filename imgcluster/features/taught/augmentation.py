@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.classifier import Channels, Floats
-from imgcluster.cluster.supervised import Labels, balanced_draw
+from imgcluster.cluster.supervised import Labels, balanced_draw, mahalanobis_distances
 from imgcluster.features.taught import bank
 from imgcluster.features.taught.lessons import Lesson
 
@@ -26,13 +26,17 @@ _SELF_EVIDENT = 0.97  # the accuracy of fine features at which a class can be kn
 
 
 def training_points(
-    lessons: Sequence[Lesson], channels: Channels, count: int, rng: "np.random.Generator"
+    lessons: Sequence[Lesson],
+    is_stray: NDArray[np.bool_],
+    channels: Channels,
+    count: int,
+    rng: "np.random.Generator",
 ) -> tuple[NDArray[np.intp], Floats]:
     """Draw equally from each class. Return which of the lessons' points, and altered features."""
     points = np.concatenate([each.points for each in lessons])
     labels = np.concatenate([each.labels for each in lessons])
     kinds, levels = lessons[0].kinds, lessons[0].levels
-    rows = balanced_draw(labels, count, rng)
+    rows = np.flatnonzero(~is_stray)[balanced_draw(labels[~is_stray], count, rng)]
     drawn = points[rows]
     is_energy = kinds == bank.COARSE_ENERGY
     is_wide = is_energy | ((kinds == bank.PROPORTIONAL) & (levels >= bank.FINE_LEVELS))
@@ -43,7 +47,8 @@ def training_points(
         [each.bordering_rows + first for each, first in zip(lessons, firsts, strict=True)]
     )
     places = np.flatnonzero(rng.random(count) < _BORDERING_SHARE)
-    chosen = balanced_draw(labels[sources], len(places), rng)
+    usable = np.flatnonzero(~is_stray[sources] | is_stray[sources].all())
+    chosen = usable[balanced_draw(labels[sources[usable]], len(places), rng)]
     rows[places] = sources[chosen]
     bordering = np.concatenate([each.bordering for each in lessons])[chosen]
     is_replaced = levels <= rng.choice(_BORDERING_LEVELS, (len(places), 1))
@@ -70,9 +75,5 @@ def _nearest_mean_accuracy(points: Floats, labels: Labels) -> float:
         points[:2000],
         np.unique(labels[:2000], return_inverse=True)[1].astype(np.int32),
     )
-    points = (points - points.mean(0)) / np.maximum(points.std(0), 1e-6)
-    means = np.array([points[labels == label].mean(0) for label in range(labels.max() + 1)])
-    within = np.cov((points - means[labels]).T) + _NOISE**2 * np.eye(points.shape[1])
-    directions = np.linalg.solve(within, means.T)
-    scores = points @ directions - (means * directions.T).sum(1) / 2
-    return float((scores.argmax(1) == labels).mean())
+    distances, _ = mahalanobis_distances(points, labels, np.ones(len(labels), bool), _NOISE**2)
+    return float((distances.argmin(1) == labels).mean())

@@ -1,5 +1,6 @@
 """What the strokes on one scene have to teach: a bounded sample of features, with their labels."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,12 @@ class Lesson:
     levels: NDArray[np.intp]
     tokens: Floats  # (p, d), of the patches under the strokes; none without deep features
     patches: NDArray[np.intp]  # (n,), each marked pixel's row of those
+
+
+def stroke_numbers(lessons: Sequence[Lesson]) -> NDArray[np.int64]:
+    """Return a number for each marked pixel's stroke, with its picture's in the upper 32 bits."""
+    pictures = np.repeat(np.arange(len(lessons)), [len(each.labels) for each in lessons])
+    return np.asarray(pictures << 32 | np.concatenate([each.strokes for each in lessons]))
 
 
 def _drawn_pixels(

@@ -20,7 +20,7 @@ from imgcluster.cluster.supervised import (
 )
 from imgcluster.features.taught.augmentation import training_points
 from imgcluster.features.taught.bank import STORED_LIGHTNESS
-from imgcluster.features.taught.lessons import Lesson
+from imgcluster.features.taught.lessons import Lesson, stroke_numbers
 from imgcluster.features.weights import SHA256
 from imgcluster.parallel import thread_map
 
@@ -38,13 +38,12 @@ _DEEP_WEIGHTS = (1, 2, 3, 5, 8, 12)
 
 def _folds(lessons: Sequence[Lesson], labels: NDArray[np.int32]) -> NDArray[np.intp]:
     """Deal out each class by picture; if it is in too few, by stroke; failing that, by place."""
-    pictures = np.repeat(np.arange(len(lessons)), [len(each.labels) for each in lessons])
-    strokes = pictures << 32 | np.concatenate([each.strokes for each in lessons])
+    strokes = stroke_numbers(lessons)
     folds = np.empty(len(labels), np.intp)
     for label in np.unique(labels):
         own = np.flatnonzero(labels == label)
         folds[own] = np.arange(len(own)) * _FOLDS // len(own)
-        for groups in (strokes[own], pictures[own]):
+        for groups in (strokes[own], strokes[own] >> 32):
             names, numbers = np.unique(groups, return_inverse=True)
             if len(names) >= _FOLDS:
                 folds[own] = numbers % _FOLDS
@@ -96,6 +95,7 @@ def _best_mix(local: Floats, deep: Floats, labels: NDArray[np.int32]) -> tuple[f
 
 def teach(
     lessons: Sequence[Lesson],
+    is_stray: NDArray[np.bool_],
     features: str,
     channels: Channels,
     patch_side: float | None,
@@ -103,13 +103,16 @@ def teach(
     seed: int,
     jobs: int | None,
 ) -> Classifier:
-    """Fit ``k`` classes. One that no lesson holds is never chosen, and its accuracy is NaN."""
+    """Fit ``k`` classes. One that no lesson holds is never chosen, and its accuracy is NaN.
+
+    Stray pixels teach nothing, but count in the accuracy.
+    """
     points = np.concatenate([each.points for each in lessons])
     labels = np.concatenate([each.labels for each in lessons])
     folds, rng = _folds(lessons, labels), np.random.default_rng(seed)
     sizes = np.bincount(labels, minlength=k)
     count = max(_TRAINING_POINTS, _POINTS_A_CLASS * int(np.count_nonzero(sizes)))
-    rows, noisy = training_points(lessons, channels, count, rng)
+    rows, noisy = training_points(lessons, is_stray, channels, count, rng)
     is_used = (lessons[0].kinds >= STORED_LIGHTNESS) | (features != "color")
     noisy *= is_used
 

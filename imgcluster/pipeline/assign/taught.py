@@ -66,7 +66,8 @@ class TaughtAssigner(ClassAssigner):
             yield pixels, self.label(pixels, top)
             top += len(pixels)
         if self.options.teaches:  # A run that shares the model says this once, for all its files.
-            self.notes += teaching_notes(self.model) if self.options.examples else self.model.notes
+            self.notes += teaching_notes(self.model) if self.options.examples else ()
+            self.notes += self.model.notes
 
     def outcome(self) -> Outcome:
         count = self._confidence_count

@@ -14,6 +14,7 @@ from imgcluster.features.limits import check_filterable, check_filtered_detail
 from imgcluster.features.taught.bank import fit_channels
 from imgcluster.features.taught.lessons import Lesson, lesson
 from imgcluster.features.taught.scene import Scene, scenes
+from imgcluster.features.taught.strays import find_strays
 from imgcluster.features.taught.teaching import teach
 from imgcluster.load.strokes import Strokes, numbered
 from imgcluster.models import TaughtModel
@@ -136,7 +137,10 @@ def fit_taught(
                     lessons.append(lesson(scene, whole[rows], *settings))
         labels = np.concatenate([each.labels for each in lessons])
         check_classes(name, np.bincount(labels, minlength=k) > 0, colors)
-        classifier = teach(lessons, options.features, channels, side, k, options.seed, options.jobs)
+        is_stray = find_strays(lessons) if options.examples else np.zeros(len(labels), bool)
+        classifier = teach(
+            lessons, is_stray, options.features, channels, side, k, options.seed, options.jobs
+        )
 
     centers, values = _class_means(lessons, k, histogram), histogram.summary.points
     encoding = make_encoding(histogram.summary, "rgb", None, 0, False)
@@ -152,6 +156,16 @@ def fit_taught(
         band_names=histogram.band_names,
         classifier=classifier,
         stroke_colors=colors,
+        notes=_stray_notes(labels[is_stray], options.names),
+    )
+
+
+def _stray_notes(labels: Any, names: Sequence[str] | None) -> tuple[str, ...]:
+    titles = (names[label] if names else f"label {label}" for label in np.unique(labels))
+    return tuple(
+        f"a stroke of {title} runs into another class, and that part was left out; if it is "
+        "meant, draw it as a stroke of its own"
+        for title in titles
     )
 
 
