@@ -277,7 +277,7 @@ class Histogram:
 class ColorHistogram(Histogram):
     """Its points are 8-bit RGBA colours."""
 
-    is_whole: bool = False  # It has every colour of its one picture.
+    is_whole: bool = False  # It counts every pixel of its one picture.
 
     def with_samples_of(self, parts: Sequence[Self]) -> Self:
         return replace(self, is_whole=False)

@@ -86,7 +86,7 @@ def trade(sweep: Sweep, centers: Centers, locked: int, is_fast: bool) -> Centers
     if k > MANY_CENTERS:
         passes, rounds = 2, 1 if is_fast else 3
     else:
-        passes, rounds = (2, 2) if is_fast else (3, len(_TRADES))
+        passes, rounds = (2, 4) if is_fast else (3, len(_TRADES))
     centers, found, _ = descend(sweep, centers, locked, passes + 1)
     for share, fewest in _TRADES[:rounds]:
         trial = _split(centers, found, locked, max(round(k * share), fewest))

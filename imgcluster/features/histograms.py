@@ -84,9 +84,8 @@ def _counted(first: NDArray[np.uint8], weights: NDArray[np.uint8], *others: Any)
 def counts_every_pixel(picture: Picture, k: int, favors_smooth: bool) -> bool:
     """Say whether `of_colors` sets out to count every pixel, as against a sample."""
     pixels = picture.size[0] * picture.size[1]
-    if pixels < _WHOLE_FACTOR * _sample_size(picture, k):
-        return True
-    return k > FEW_ENTRIES and pixels <= _MOST_COUNTED_PIXELS and not favors_smooth
+    is_cheap = k > FEW_ENTRIES and pixels <= _MOST_COUNTED_PIXELS
+    return not favors_smooth and (is_cheap or pixels < _WHOLE_FACTOR * _sample_size(picture, k))
 
 
 def of_colors(
@@ -94,12 +93,12 @@ def of_colors(
 ) -> tuple[Summary, bool]:
     """Summarise an 8-bit RGB(A) picture as distinct RGBA colours that it really holds.
 
-    Also say whether they are all of its colours; if not, they are more than ``k``. Transparent
-    pixels appear as (0, 0, 0, 0).
+    They are all of its colours, or more than ``k``; also say whether the weights are exact counts.
+    Transparent pixels appear as (0, 0, 0, 0).
     Texture hides error, so a palette looks truer if it ``favors_smooth`` areas. Unless the file
     ``stores_alpha``, the picture's alpha only marks missing pixels, and there may be none.
     """
-    if not favors_smooth and counts_every_pixel(picture, k, favors_smooth):
+    if counts_every_pixel(picture, k, favors_smooth):
         counter = counter_for(picture.size[0] * picture.size[1], _MOST_COUNTED_COLORS)
         for _, strip in picture.strips():
             counter.add(strip)
@@ -113,7 +112,7 @@ def of_colors(
     extras = [extremes] if stores_alpha or not extremes[:, 3].all() else []
     summary = _counted(pixels, weights, *extras)
     if step == 1 or len(summary) > max(_GRAPHIC_COLORS, 2 * k):
-        return Summary(summary.points, summary.weights * unit), step == 1
+        return Summary(summary.points, summary.weights * unit), False
     exact, is_whole = census.exact()
     if is_whole:
         return exact, True

@@ -4,6 +4,7 @@ import cython
 from cython.cimports.libc.string import memcpy
 
 Index = cython.fused_type(cython.uchar, cython.ushort)
+BLOCK = cython.declare(cython.const[cython.int], 224)  # whole vectors; a byte can count them
 
 
 @cython.cfunc
@@ -116,6 +117,31 @@ def tally(
     return error
 
 
+def tally_counted(
+    colors: cython.const[cython.uchar][:, ::1],
+    times: cython.const[cython.double][::1],
+    indices: cython.const[Index][::1],
+    palette: cython.const[cython.uchar][:, ::1],
+    counts: cython.longlong[:, ::1],
+) -> int:
+    """Do as `tally` does, for (n, 4) colours that each occur so many ``times``."""
+    error: cython.longlong = 0
+    visible: cython.longlong
+    squares: cython.int
+    gap: cython.int
+    i: cython.Py_ssize_t
+    axis: cython.int
+    with cython.nogil:
+        for i in range(colors.shape[0]):
+            visible, squares = cython.cast(cython.longlong, times[i]) if colors[i, 3] else 0, 0
+            for axis in range(4):
+                gap = colors[i, axis] - palette[indices[i], axis]
+                squares += gap * gap
+            counts[indices[i], 0] += visible
+            error += visible * squares
+    return error
+
+
 def compact(table: cython.uint[:, ::1]) -> int:
     """Move the used rows of a `count` table to its top; return how many there are."""
     found: cython.Py_ssize_t = 0
@@ -142,6 +168,7 @@ def search_all(
     green = cython.declare(cython.float[256])
     blue = cython.declare(cython.float[256])
     best = cython.declare(cython.float[256])
+    chosen = cython.declare(cython.uchar[256])
     terms = cython.declare(cython.float[128])
     term: cython.p_float
     source: cython.p_const_uchar
@@ -149,6 +176,9 @@ def search_all(
     error: cython.longlong = 0
     partial: cython.int
     score: cython.int
+    norm: cython.float
+    uses: cython.uchar
+    index: cython.uchar
     block: cython.Py_ssize_t
     i: cython.int
     length: cython.int
@@ -162,13 +192,11 @@ def search_all(
             for axis in range(3):
                 term[axis] = -64 * palette[entry, axis]
                 term[3] += 32 * palette[entry, axis] * palette[entry, axis]
-        for block in range((pixels.shape[0] + 255) // 256):
-            length = min(256, pixels.shape[0] - 256 * block)
-            source = cython.address(pixels[256 * block, 0])
-            out = cython.address(indices[256 * block])
+        for block in range((pixels.shape[0] + BLOCK - 1) // BLOCK):
+            length = min(BLOCK, pixels.shape[0] - BLOCK * block)
+            source = cython.address(pixels[BLOCK * block, 0])
+            out = cython.address(indices[BLOCK * block])
             partial = 0
-            for i in range(3 * length):
-                partial += source[i] * source[i]
             for i in range(length):
                 red[i], green[i] = source[3 * i], source[3 * i + 1]
                 blue[i], best[i] = source[3 * i + 2], 3.4e38
@@ -180,10 +208,14 @@ def search_all(
                         best[i],
                     )
             for i in range(length):
-                score = cython.cast(cython.int, best[i])
-                out[i] = score & 31
+                norm = red[i] * red[i] + green[i] * green[i] + blue[i] * blue[i]
+                score = cython.cast(cython.int, best[i] + 32 * norm)
+                out[i] = chosen[i] = score & 31
                 partial += score >> 5
-            for i in range(length):
-                counts[out[i], i & 3] += 1
+            for entry in range(palette.shape[0]):
+                uses, index = 0, entry
+                for i in range(length):
+                    uses += chosen[i] == index
+                counts[entry, 0] += uses
             error += partial
     return error

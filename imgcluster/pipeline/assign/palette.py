@@ -21,12 +21,15 @@ from imgcluster.pipeline.describe.histogram import counts_every_pixel, describe_
 from imgcluster.pipeline.nearest_entry import HALF_ALPHA, NearestEntry
 from imgcluster.reconstruct.lookup import ColorGroups, Labeller, color_lookup, distinct_colors
 from imgcluster.reconstruct.tally import ColorTally, shares_of
-from imgcluster.types import FEW_ENTRIES, ColorHistogram, Palette, Picture
+from imgcluster.types import FEW_ENTRIES, ColorHistogram, Palette, Picture, Summary
 
 if TYPE_CHECKING:
     from imgcluster.reconstruct.dither import Ditherer
 
-IndexSource = Callable[[], ColorGroups] | None
+_PIXELS_A_COLOR = 6  # With more, tallying the colours is quicker than tallying the pixels.
+
+# A picture's colours: counted already, being listed on another core, or unknown.
+IndexSource = Summary | Callable[[], ColorGroups] | None
 
 
 def _tries_every_entry(picture: Picture, space: str, k: int | None) -> bool:
@@ -34,7 +37,7 @@ def _tries_every_entry(picture: Picture, space: str, k: int | None) -> bool:
     return space == "rgb" and not picture.has_alpha and k is not None and k <= FEW_ENTRIES
 
 
-def early_index(picture: Picture, jobs: int | None) -> IndexSource:
+def _early_index(picture: Picture, jobs: int | None) -> IndexSource:
     """Start listing a picture's colours, so that it is done while its palette is fitted."""
     if picture.strip_rows or picture.size[0] * picture.size[1] < TABLE_PIXELS:
         return None
@@ -48,10 +51,10 @@ def described_and_indexed(
     """Return a picture's histogram and, if remapping needs one, the list of all its colours."""
     needs_index = options.searches_k or not _tries_every_entry(shown, options.space, options.k)
     if needs_index and not counts_every_pixel(shown, options):
-        index = early_index(shown, options.jobs)
+        index = _early_index(shown, options.jobs)
         return describe_colors(picture, options, shown), index
     histogram = describe_colors(picture, options, shown)
-    return histogram, (lambda: [histogram.summary.points]) if histogram.is_whole else None
+    return histogram, histogram.summary if histogram.is_whole else None
 
 
 def _parts(pixels: NDArray[np.uint8]) -> list[slice]:
@@ -119,7 +122,7 @@ class PaletteAssigner(Assigner):
         colors, indices = np.ascontiguousarray(self.palette.colors), np.empty(len(pixels), np.uint8)
 
         def fill(part: slice) -> None:
-            counts = np.zeros((len(colors), 4), np.int64)
+            counts = np.zeros((len(colors), 1), np.int64)
             error = kernel.search_all(pixels[part], colors, indices[part], counts)
             if is_final:
                 self._tally.include(counts, error)
@@ -134,20 +137,36 @@ class PaletteAssigner(Assigner):
                 f"{self.picture.name}: has opaque pixels, but the palette no opaque colour; add one"
             )
         label: Labeller = entries.label_opaque
+        counted = self._index if isinstance(self._index, Summary) else None
         if len(pixels) >= TABLE_PIXELS:
-            groups = self._index() if self._index else distinct_colors(pixels, jobs)
-            label = color_lookup(groups, label, len(self.palette), jobs)
+            label = color_lookup(self._colors_of(pixels), label, len(self.palette), jobs)
+
+        def labels(colors: NDArray[np.uint8]) -> NDArray[Any]:
+            found = label(colors)
+            if self.picture.has_alpha:
+                entries.relabel_translucent(colors, found)
+            return found
+
+        if is_final and counted and len(counted) * _PIXELS_A_COLOR < len(pixels):
+            counts = np.zeros((len(self.palette), 1), np.int64)
+            colors, shown = counted.points, np.ascontiguousarray(with_alpha(self.palette.colors))
+            error = kernel.tally_counted(colors, counted.weights, labels(colors), shown, counts)
+            self._tally.include(counts, error)
+            is_final = False
         indices = np.empty(len(pixels), entries.dtype)
 
         def fill(part: slice) -> None:
-            indices[part] = label(pixels[part])
-            if self.picture.has_alpha:
-                entries.relabel_translucent(pixels[part], indices[part])
+            indices[part] = labels(pixels[part])
             if is_final:  # Counting now finds the chunk still in the cache.
                 self._tally.add(pixels[part], indices[part])
 
         thread_map(fill, _parts(pixels), jobs)
         return indices
+
+    def _colors_of(self, pixels: NDArray[np.uint8]) -> ColorGroups:
+        if isinstance(self._index, Summary):
+            return [self._index.points]
+        return self._index() if self._index else distinct_colors(pixels, self.options.jobs)
 
     @cached_property
     def _ditherer(self) -> "Ditherer":
