@@ -16,7 +16,7 @@ _TRADES = ((0.2, 4), (0.1, 3), (0.15, 2), (0.1, 6), (0.04, 2))
 _MOST_SURPLUS = 256  # The time to merge grows with the square of the number of centres.
 # From this many centres on, the first splits are left to a grid, and trading gains little.
 MANY_CENTERS = 32
-_GRID_SURPLUS = 0.3
+_GRID_SURPLUS, _GRID_SHARE = 0.3, 0.6
 _MOST_GRID_AXES = 4
 
 
@@ -61,8 +61,10 @@ def grow(sweep: Sweep, k: int, fixed: Centers) -> Centers:
     centers = fixed.copy() if locked else sweep.summary.points[:1].astype(np.float64)
     # Splitting too far and merging back finds better places than stopping at k.
     if k - locked >= MANY_CENTERS and centers.shape[1] <= _MOST_GRID_AXES:
-        cells = k - locked + min(int(k * _GRID_SURPLUS), _MOST_SURPLUS)
-        centers, surplus = np.concatenate([fixed, Curve(sweep.summary).coarsened(cells).points]), k
+        surplus = k + min(int(k * _GRID_SURPLUS), _MOST_SURPLUS)
+        # The last splits are oblique, since on even data a grid is a poor packing, yet stable.
+        cells = Curve(sweep.summary).coarsened(int((surplus - locked) * _GRID_SHARE))
+        centers = np.concatenate([fixed, cells.points])
     else:
         surplus = k + min(max(k // 2, 4), _MOST_SURPLUS) if k > max(locked, 1) else k
         move(centers, sweep(centers), locked)

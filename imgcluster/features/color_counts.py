@@ -13,6 +13,7 @@ from imgcluster.types import Summary
 
 UNWEIGHTED = np.empty(0, np.uint8)
 _CARRY_PIXELS = 1 << 30
+_TRANSLUCENT_COST = 16  # of such a pixel, in opaque colours: it is hashed, and then sorted
 
 
 class ColorCounter:
@@ -53,14 +54,15 @@ class ColorCounter:
 class _TableCounter:
     """Counts opaque colours in a `ColorTable`, which is quicker for many, and sorts them too."""
 
-    def __init__(self, room: int) -> None:
-        self._table, self._room, self._found = ColorTable(), room, 0
+    def __init__(self, most: float) -> None:
+        self._table, self._most = ColorTable(), most
+        self._opaque_colors = self._transparent_weight = self._translucent_pixels = 0
         self._carries: list[NDArray[np.int32]] = []
-        self._others: ColorCounter | None = None
+        self._translucent: list[tuple[NDArray[np.uint8], NDArray[np.uint8]]] = []
 
     @property
     def is_full(self) -> bool:
-        return self._found >= self._room or bool(self._others and self._others.is_full)
+        return self._opaque_colors + _TRANSLUCENT_COST * self._translucent_pixels > self._most
 
     def add(self, pixels: NDArray[np.uint8], weights: NDArray[np.uint8] = UNWEIGHTED) -> None:
         flat, table = pixels.reshape(-1, pixels.shape[-1]), self._table
@@ -68,23 +70,35 @@ class _TableCounter:
             if self.is_full:
                 return
             chunk, amounts = flat[part], weights[part]
-            carries = np.empty(len(chunk), np.int32)
-            carried, fresh = table_kernel.count(chunk, amounts, table.entries, table.pages, carries)
+            carries, rows = np.empty((2, len(chunk)), np.int32)
+            carried, skipped, fresh, transparent = table_kernel.count(
+                chunk, amounts, table.entries, table.pages, carries, rows
+            )
             self._carries.append(carries[:carried].copy())
-            self._found += fresh
-            if chunk.shape[1] == 4 and len(rows := np.flatnonzero(chunk[:, 3] != 255)):
-                self._others = self._others or ColorCounter(self._room)
-                self._others.add(take_rows(chunk, rows), amounts[rows] if len(amounts) else amounts)
+            self._opaque_colors += fresh
+            self._transparent_weight += transparent
+            self._translucent_pixels += skipped
+            if len(rows := rows[:skipped]):
+                amounts = amounts[rows] if len(amounts) else amounts
+                self._translucent.append((take_rows(chunk, rows), amounts))
 
     def finish(self) -> Summary:
-        colors, counts, places = self._table.listed(self._table.used_pages(), self._found)
-        opaque = Summary(colors, counts.astype(float))
+        colors, counts, places = self._table.listed(self._table.used_pages(), self._opaque_colors)
+        parts = [Summary(colors, counts.astype(float))]
         carried = np.searchsorted(places, np.sort(np.concatenate(self._carries)))
-        np.add.at(opaque.weights, carried, 255.0)
-        return joined([opaque, self._others.finish()]) if self._others else opaque
+        np.add.at(parts[0].weights, carried, 255.0)
+        if self._translucent:
+            counter = ColorCounter(self._translucent_pixels + 1)
+            for pixels, weights in self._translucent:
+                counter.add(pixels, weights)
+            parts.append(counter.finish())
+        if self._transparent_weight:
+            parts.append(
+                Summary(np.zeros((1, 4), np.uint8), np.full(1, self._transparent_weight, float))
+            )
+        return joined(parts) if parts[1:] else parts[0]
 
 
-def counter_for(pixels: int, most: int | None = None) -> ColorCounter | _TableCounter:
-    """Return the quicker counter for so many pixels; it is full at over ``most`` colours."""
-    room = min(pixels, most or pixels) + 1
-    return ColorCounter(room) if pixels < TABLE_PIXELS else _TableCounter(room)
+def counter_for(pixels: int, most: float = np.inf) -> ColorCounter | _TableCounter:
+    """Return the quicker counter for so many pixels. It may give up at over ``most`` colours."""
+    return ColorCounter(pixels + 1) if pixels < TABLE_PIXELS else _TableCounter(most)

@@ -104,6 +104,7 @@ def of_colors(
             counter.add(strip)
         if not counter.is_full:
             return counter.finish(), True
+        del counter  # Its table can count the sample.
     census, size = _ColorCensus(picture), _sample_size(picture, k)
     pixels, smoothness, step = sample(picture, size, seed, None, favors_smooth, census.see)
     weights = smoothness if favors_smooth and len(smoothness) else UNWEIGHTED

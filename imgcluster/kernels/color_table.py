@@ -67,11 +67,13 @@ def count(
     table: cython.uchar[::1],
     pages: cython.uchar[::1],
     carries: cython.int[::1],
-) -> tuple[int, int]:
+    translucent: cython.int[::1],
+) -> tuple[int, int, int, int]:
     """Add the opaque pixels to their entries: their ``weights``, or 1 each if that is empty.
 
     An entry that would pass 255 gives up that much, and its place is listed in ``carries``.
-    Return how many were listed, and how many colours were new.
+    The rows of ``translucent`` pixels are listed too. Return the lengths of both lists, how many
+    colours were new, and the total weight of the transparent pixels.
     """
     pixel: cython.p_const_uchar = cython.address(pixels[0, 0])
     amounts: cython.p_const_uchar = cython.address(weights[0]) if weights.shape[0] else cython.NULL
@@ -79,7 +81,9 @@ def count(
     flags: cython.p_uchar = cython.address(pages[0])
     channels: cython.Py_ssize_t = pixels.shape[1]
     carried: cython.Py_ssize_t = 0
+    skipped: cython.Py_ssize_t = 0
     fresh: cython.Py_ssize_t = 0
+    transparent: cython.longlong = 0
     i: cython.Py_ssize_t
     place: cython.uint
     total: cython.uint
@@ -93,8 +97,13 @@ def count(
                     carries[carried] = place
                     carried, total = carried + 1, total - 255
                 entries[place], flags[place >> PAGE_BITS] = total, 1
+            elif pixel[3]:
+                translucent[skipped] = i
+                skipped += 1
+            else:
+                transparent += amounts[i] if amounts else 1
             pixel += channels
-    return carried, fresh
+    return carried, skipped, fresh, transparent
 
 
 def listed(
