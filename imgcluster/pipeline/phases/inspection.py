@@ -1,6 +1,8 @@
 """What one pass over a file shows: its levels, its noise and blur, and its lighting."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,7 @@ from imgcluster.pipeline.phases.sample import CRISP, Sample
 from imgcluster.types import Picture, Summary
 
 Array = NDArray[np.float64]
+_LazyCrests = Callable[[], Crests]  # A scene has many, which are costly to find and seldom used.
 
 # Tuned with benchmarks/classes.py.
 _FLAT_RADIUS, _WIDE_RADIUS = 2, 4
@@ -80,11 +83,12 @@ def unit_places(picture: Picture, planes: Any, rows: Any, columns: Any) -> tuple
 
 
 def _with_thin_levels(
-    sample: Sample, inspection: Inspection, crests: Crests, gains: Array
+    sample: Sample, inspection: Inspection, lazy_crests: _LazyCrests, gains: Array
 ) -> Sample:
     """Add the levels of the crests that no large class explains."""
-    if not sample.has_classes:  # A scene has many, which are costly to find and never used.
+    if not sample.has_classes:
         return sample
+    crests = lazy_crests()
     unit, contrasts = inspection.around.unit, crests.contrasts
     lost = _CREST_LOSS * min(inspection.blur[1] ** 2, 1) * crests.bulges
     points = inspection.around.stored(crests.levels + lost) / gains[crests.rows, None] / unit
@@ -198,20 +202,26 @@ def _fitted_shading(sample: Sample, places: Array) -> Shading | None:
     return fine_shading(places[some], brightness, noise, trial.modes.labels, rough)
 
 
-def _with_shading(inspection: Inspection, crests: Crests) -> Inspection:
+def _with_shading(inspection: Inspection, lazy_crests: _LazyCrests) -> Inspection:
     """Divide out a smooth gain, if the file shows classes under one."""
     sample, rows = inspection.sample, np.flatnonzero(inspection.is_flat)
     if not (shading := _fitted_shading(sample, inspection.places[rows])):
         return inspection
     gains = shading.gain(*inspection.places.T).astype(float)
     evened = _evened(sample, gains[rows], gains[~inspection.is_flat], shading)
-    evened = _with_thin_levels(evened, inspection, crests, gains)
+    if evened.is_rippled:
+        return inspection
+    if sample.is_rippled:  # Only the lighting made it look like a scene.
+        blur = _blur_without_layers(inspection.blur, inspection.around, sample, lazy_crests)
+        inspection = replace(inspection, blur=blur)
+    evened = _with_thin_levels(evened, inspection, lazy_crests, gains)
     brightness, labels = sample.flats.points.mean(1), evened.modes.labels
     levels = evened.levels.points.mean(1)
     least_step = _LEAST_CONTRAST * levels.max()
     is_crisp = evened.modes.separations()[evened.is_sure].max() >= CRISP
     has_classes, contrast = is_crisp and np.ptp(levels) > least_step, float(np.ptp(levels))
     if len(levels) == 1:  # Ink on paper is a second class with crests, but no flats.
+        crests = lazy_crests()
         ink = inspection.around.stored(crests.levels).mean(1)
         steps = np.abs(ink / gains[crests.rows] - levels[0])
         is_ink = steps > np.maximum(
@@ -232,15 +242,22 @@ def _with_shading(inspection: Inspection, crests: Crests) -> Inspection:
     return replace(inspection, lone_shading=shading) if len(levels) == 1 else inspection
 
 
-def _blur(around: interiors.Surroundings, sample: Sample, crests: Crests) -> tuple[float, float]:
-    between, within = interiors.edge_blur(around)
+def _blur_without_layers(
+    blur: tuple[float, float],
+    around: interiors.Surroundings,
+    sample: Sample,
+    lazy_crests: _LazyCrests,
+) -> tuple[float, float]:
+    """Limit the blur if a class is only ever a layer, which passes for a wide edge."""
+    if max(blur) <= _LAYERED_BLUR:
+        return blur
+    crests = lazy_crests()
     layers = around.stored(crests.levels[crests.is_layer]) / sample.noise
-    # A class that is only ever a layer passes for a wide edge.
     if len(layers) >= max(_LAYER_SHARE * len(around.noise), 8):
         offset = np.sqrt(quantile(nearest(layers, sample.modes.centers)[1]))
         if offset > 0.25 * sample.modes.gaps()[0].min():
-            return min(between, _LAYERED_BLUR), min(within, _LAYERED_BLUR)
-    return between, within
+            return min(blur[0], _LAYERED_BLUR), min(blur[1], _LAYERED_BLUR)
+    return blur
 
 
 @single_threaded_blas()
@@ -252,8 +269,10 @@ def inspect_patches(picture: Picture, patches: Patches) -> Inspection:
     around = interiors.surroundings(patches)
     sample, is_flat = _flat_sample(around, patches.weight, _FLAT_RADIUS)
     places = np.column_stack(unit_places(picture, *patches.places.T))
-    crests = find_crests(around, np.flatnonzero(~is_flat))
-    blur = _blur(around, sample, crests)
+    crests = cache(partial(find_crests, around, np.flatnonzero(~is_flat)))
+    blur = interiors.edge_blur(around)
+    if not sample.is_rippled:
+        blur = _blur_without_layers(blur, around, sample, crests)
     sample = replace(sample, is_clean=around.is_noiseless and blur[1] < _SHARP_EDGES)
 
     def completed(sample: Sample, is_flat: NDArray[np.bool_]) -> Inspection:
