@@ -2,6 +2,7 @@
 
 import io
 import tracemalloc
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -18,12 +19,14 @@ import imgcluster
 from imgcluster import parallel, rasters
 from imgcluster.color import to_space
 from imgcluster.features.colors import color_points
-from imgcluster.kernels import parsing, predictors
+from imgcluster.kernels import parsing, predictors, specks
 from imgcluster.options.resolve import resolve
 from imgcluster.partition import graph, levels
 from imgcluster.pipeline.scene import scene_of
 from imgcluster.pipeline.shrink import ladders, subject
+from imgcluster.pipeline.write import parts
 from imgcluster.reconstruct import compressible, cutouts, visibility
+from imgcluster.reconstruct.specks import absorb_specks
 from imgcluster.types import LazyRows, Picture
 from imgcluster.write import compress
 
@@ -246,6 +249,45 @@ def test_cutouts_have_no_seams(pixels, monkeypatch):
     whole = [cutouts.cutout(pixels, labels, label, 1) for label in range(3)]
     monkeypatch.setattr(parallel, "CHUNK_PIXELS", 100)
     assert_array_equal([cutouts.cutout(pixels, labels, label, 1) for label in range(3)], whole)
+
+
+@pytest.mark.parametrize("shape", [(400, 13), (90, 5, 4)])
+@pytest.mark.parametrize("least", [2, 5, 9])
+def test_a_ring_of_states_removes_the_same_specks(shape, least):
+    labels = np.random.default_rng(0).integers(-1, 4, shape, np.int32)
+    expected, colors = labels.copy(), np.float32([[0], [1], [3], [7]])
+    stuck = absorb_specks(labels, least, colors)
+    for size in {2: [2], 5: [2, 5], 9: [3, 9]}[least]:
+        scratch = np.zeros(labels.size, np.uint8), np.empty((size, 2), np.int64)
+        left = specks.absorb(expected.reshape(-1), *shape[-2:], colors, np.ones(4, "i4"), *scratch)
+    assert_array_equal(labels, expected)
+    assert stuck == left
+
+
+@pytest.mark.parametrize("part", ["picture", "masks"])
+@pytest.mark.parametrize("suffix", ["png", "tif", "gif", "webp"])
+def test_labels_are_written_alike_in_strips(part, suffix, tmp_path, monkeypatch, small_chunks):
+    result = imgcluster.segment(faded(photo()), 3)
+    imgcluster.save(result, tmp_path / "whole" / f"a.{suffix}", part=part)
+    hold_only(monkeypatch, 0)
+    imgcluster.save(result, tmp_path / "strips" / f"a.{suffix}", part=part)
+    for path in (tmp_path / "whole").iterdir():
+        assert path.read_bytes() == (tmp_path / "strips" / path.name).read_bytes()
+
+
+@pytest.mark.parametrize("floor", [[], ["--quality", 30]])
+def test_the_file_that_met_max_bytes_is_not_encoded_again(floor, cli, monkeypatch):
+    sizes, encode = [], parts.encode_picture
+
+    def counted(name, format, indices, colors, *rest):
+        sizes.append(len(colors))
+        return encode(name, format, indices, colors, *rest)
+
+    monkeypatch.setattr(parts, "encode_picture", counted)
+    Image.fromarray(photo()).save("in.png")
+    assert cli("quantize", "in.png", "--max-bytes", 12000, *floor, "-o", "out.png").status == 0
+    assert len(sizes) == len(set(sizes)) and len(Image.open("out.png").getcolors()) in sizes
+    assert Path("out.png").stat().st_size <= 12000
 
 
 def saving(k, name, **options):

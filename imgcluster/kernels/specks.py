@@ -49,12 +49,16 @@ def absorb(
     """Relabel pieces of fewer pixels than ``queue`` (n, 2) has rows; count those left stuck.
 
     A piece takes the closest-coloured neighbouring label whose rank is no lower than its own.
-    Label -1 and labels of rank 0 are left alone. ``states`` starts as zeros.
+    Label -1 and labels of rank 0 are left alone. ``states`` starts as zeros. If it is shorter than
+    ``labels``, it is a ring: a power of two, each half longer than a search can reach.
     """
     size: cython.Py_ssize_t = labels.shape[0]
     plane: cython.Py_ssize_t = height * width
     sides: cython.int = 4 if plane == size else 6
     enough: cython.Py_ssize_t = queue.shape[0]
+    is_ring: cython.bint = states.shape[0] < size
+    half: cython.Py_ssize_t = states.shape[0] // 2
+    mask: cython.Py_ssize_t = states.shape[0] - 1 if is_ring else -1
     stuck: cython.Py_ssize_t = 0
     start: cython.Py_ssize_t
     column: cython.Py_ssize_t = -1
@@ -73,23 +77,25 @@ def absorb(
         for start in range(size):
             column = column + 1 if column + 1 < width else 0
             label = own = labels[start]
-            if states[start] != UNSEEN or label < 0 or ranks[label] == 0:
+            if is_ring:
+                states[start + half & mask] = UNSEEN
+            if states[start & mask] != UNSEEN or label < 0 or ranks[label] == 0:
                 continue
-            if column and labels[start - 1] == label and states[start - 1] == LARGE:
-                states[start] = LARGE
+            if column and labels[start - 1] == label and states[start - 1 & mask] == LARGE:
+                states[start & mask] = LARGE
                 continue
-            queue[0, 0], queue[0, 1], states[start] = start, column, QUEUED
+            queue[0, 0], queue[0, 1], states[start & mask] = start, column, QUEUED
             count, outcome = 1, QUEUED
             while outcome == QUEUED:
                 closest, least, i = -1, 3e38, 0
                 while i < count and outcome == QUEUED:
                     for side in range(sides):
                         other = _neighbor(queue[i, 0], queue[i, 1], side, width, plane, size)
-                        if labels[other] == label and states[other] != QUEUED:
-                            if states[other] == LARGE or count + 1 >= enough:
+                        if labels[other] == label and states[other & mask] != QUEUED:
+                            if states[other & mask] == LARGE or count + 1 >= enough:
                                 outcome = LARGE
                                 break
-                            queue[count, 0], states[other] = other, QUEUED
+                            queue[count, 0], states[other & mask] = other, QUEUED
                             queue[count, 1] = queue[i, 1] + (side == 2) - (side == 1)
                             count += 1
                         elif labels[other] != label and labels[other] >= 0:
@@ -107,5 +113,5 @@ def absorb(
                     for i in range(count):
                         labels[queue[i, 0]] = label
             for i in range(count):
-                states[queue[i, 0]] = outcome
+                states[queue[i, 0] & mask] = outcome
     return stuck

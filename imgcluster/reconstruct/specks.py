@@ -29,8 +29,10 @@ def absorb_specks(
     while sizes[0] > 4:
         sizes.insert(0, -(-sizes[0] // 4))
     stuck, (height, width) = 0, labels.shape[-2:]
+    step = width if labels.size == height * width else height * width  # to the farthest neighbour
     for size in sizes if min_region > 1 else []:
-        states, queue = np.zeros(labels.size, np.uint8), np.empty((size, 2), np.int64)
+        states = np.zeros(min(labels.size, 2 << (size * step).bit_length()), np.uint8)
+        queue = np.empty((size, 2), np.int64)
         stuck = kernel.absorb(labels.reshape(-1), height, width, colors, ranks, states, queue)
     return stuck
 

@@ -93,7 +93,7 @@ def encode_picture(
     if format == "tiff":
         from imgcluster.write.tiff import encode_tiff
 
-        return encode_tiff(indices[:], colors, dpi, jobs, calibration=calibration)
+        return encode_tiff(indices, colors, dpi, jobs, calibration=calibration)
     return _through_pillow(format, indices[:], colors, dpi)
 
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from imgcluster.calibration import Calibration, Stack
 from imgcluster.color import take_rows
 from imgcluster.parallel import lazy_thread_map, spans
-from imgcluster.types import index_type
+from imgcluster.rasters import row_chunks
+from imgcluster.types import Rows, index_type
 from imgcluster.write.tiff_tags import scale_tags
 
 _TILE = 256
@@ -100,7 +101,7 @@ def write_tiff(
 
 
 def encode_tiff(
-    values: NDArray[Any],
+    values: Rows,
     colors: NDArray[np.uint8] | None,
     dpi: tuple[float, float] | None,
     jobs: int | None,
@@ -109,12 +110,15 @@ def encode_tiff(
     stack: Stack | None = None,
     is_labels: bool = False,
 ) -> bytes:
-    """Encode (h, w) indices, or a stack's (..., h, w), in strips."""
-    stream, rows = io.BytesIO(), values.reshape(-1, values.shape[-1])
-    layout = (len(rows), rows.shape[1]), colors, dpi, jobs
+    """Encode (h, w) indices, or an array of a stack's (..., h, w), in strips."""
+    if isinstance(values, np.ndarray):
+        values = values.reshape(-1, values.shape[-1])
+    stream, (height, width) = io.BytesIO(), values.shape
+    strips = spans(height, height // stack.planes) if stack else row_chunks(values, 16)
+    layout = (height, width), colors, dpi, jobs
     write_tiff(
         stream,
-        [rows],
+        (values[rows] for rows in strips),
         *layout,
         calibration=calibration,
         stack=stack,

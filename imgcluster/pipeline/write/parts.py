@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from imgcluster.calibration import Stack
 from imgcluster.errors import OptionError, OutputError
 from imgcluster.models import Model
+from imgcluster.rasters import mapped
 from imgcluster.results import Quantized, Segmented, Traced, as_indexed
-from imgcluster.types import LazyRows, Palette
+from imgcluster.types import Palette, Rows
 from imgcluster.write.files import Content
 from imgcluster.write.pictures import check_fit, encode_picture, format_of
 
@@ -61,7 +62,7 @@ def _encoded(
     result: Result,
     name: str,
     format: str,
-    indexed: tuple[NDArray[Any], NDArray[np.uint8]],
+    indexed: tuple[Rows, NDArray[np.uint8]],
     jobs: int | None,
 ) -> bytes:
     """Encode a picture of the result's shape, with the result's scale and timing."""
@@ -93,24 +94,20 @@ def _write_svg(result: Result, name: str, stream: BinaryIO) -> None:
     write_svg(stream.write, name, labels, result.palette.colors, result.dpi, result.palette.names)
 
 
-def _labels_png(result: Segmented, jobs: int | None) -> bytes:
-    """Encode the picture, with no copy of all its labels as indices."""
-    from imgcluster.write.png import encode_png
-
-    labels = result.labels
+def _indexed(result: Result) -> tuple[Rows, NDArray[np.uint8]]:
+    """Like `indexed`, with no copy of a large result's labels. A stack's planes are joined."""
+    if isinstance(result, Quantized):
+        return result.indexed()
+    labels = result.labels.reshape(-1, result.labels.shape[-1])
     indexed = partial(as_indexed, colors=result.palette.colors, has_gaps=result.has_gaps())
-    none, colors = indexed(labels[:0])
-    indices = LazyRows(labels.shape, none.dtype, lambda rows: indexed(labels[rows])[0])
-    return encode_png(indices, colors, result.dpi, None, jobs)
+    return mapped(labels, lambda some: indexed(some)[0]), indexed(labels[:0])[1]
 
 
 def picture_bytes(result: Result, name: str, format: str, jobs: int | None) -> bytes:
     if format == "svg":
         _write_svg(result, name, stream := io.BytesIO())
         return stream.getvalue()
-    if format == "png" and isinstance(result, Segmented) and not result.stack:
-        return _labels_png(result, jobs)
-    return _encoded(result, name, format, result.indexed(), jobs)
+    return _encoded(result, name, format, _indexed(result), jobs)
 
 
 def part_files(
@@ -125,9 +122,9 @@ def part_files(
     elif isinstance(result, Quantized) and result.animation:
         raise OptionError(f"{path}: an animation is written only as a picture; leave out {part}")
     elif part == "masks":
-        indices = result.indexed()[0]
+        indices = _indexed(result)[0]
         for label, file in enumerate(_numbered(path, len(result.palette))):
-            yield file, _mask_bytes(indices == label, file, result, jobs)
+            yield file, _mask_bytes(indices, label, file, result, jobs)
     elif part == "cutouts" and isinstance(result, Segmented) and result.cutouts:
         from imgcluster.write.png import encode_photo
 
@@ -150,11 +147,12 @@ def _numbered(path: Path, k: int) -> list[Path]:
     return [path.with_stem(f"{path.stem}-{label:0{len(str(k - 1))}}") for label in range(k)]
 
 
-def _mask_bytes(mask: NDArray[np.bool_], path: Path, result: Result, jobs: int | None) -> bytes:
+def _mask_bytes(values: Rows, label: int, path: Path, result: Result, jobs: int | None) -> bytes:
     from imgcluster.write.labels import MASK_COLORS
 
     format = _format_among(path, "png", "tiff", "gif", "bmp", "webp")
-    return _encoded(result, str(path), format, (mask.view(np.uint8), MASK_COLORS), jobs)
+    mask = mapped(values, lambda some: (some == label).view(np.uint8))
+    return _encoded(result, str(path), format, (mask, MASK_COLORS), jobs)
 
 
 def _format_among(path: Path, *formats: str) -> str:
@@ -170,7 +168,7 @@ def _part_content(result: Result, part: str, path: Path, jobs: int | None) -> Co
 
     values = getattr(result, part)
     if part == "outliers":
-        return _mask_bytes(values, path, result, jobs)
+        return _mask_bytes(values.reshape(-1, values.shape[-1]), True, path, result, jobs)
     if part == "table":
         from imgcluster.text import csv_bytes
 
