@@ -23,7 +23,7 @@ _JUDGING = 2  # how far `mixtures.judge` looks
 # Tuned with benchmarks/classes.py.
 _UNRESOLVED_GAP = 0.5  # Centres closer than this many times the noise cut up one class.
 _RING_STEEPNESS = 0.7  # as a share of a bare edge's
-_SLIVER = 2  # pixels
+_THINNEST_SLIVER = 2  # pixels
 _SPECK_SIGNIFICANCE = 6.2
 _LINE_SIGNIFICANCE = 5.0
 _LINE_NOISE = 0.33  # of the weighted mean along a line, as a share of one pixel's
@@ -130,11 +130,12 @@ class Denoiser:
         mixtures.judge(steepness, labels, places, _RING_STEEPNESS, better)
         labels.reshape(-1)[places] = better
         # The frame may cut an edge off before its far class shows, and leave a sliver of ring.
+        sliver = max(_THINNEST_SLIVER, self._edge_width - 1)
         for axis in self._degradation.axes:
             along = np.moveaxis(labels, axis, 0)
-            for side in (along, along[::-1]) if len(along) > 4 * _SLIVER else ():
-                rim, inner = side[:_SLIVER], side[_SLIVER]
-                is_cut = self._may_be_mixed[rim] & (side[_SLIVER + 1] == inner)
+            for side in (along, along[::-1]) if len(along) > 4 * sliver else ():
+                rim, inner = side[:sliver], side[sliver]
+                is_cut = self._may_be_mixed[rim] & (side[sliver + 1] == inner)
                 np.copyto(rim, inner, where=is_cut)
         return labels
 
