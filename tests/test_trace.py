@@ -21,7 +21,7 @@ from drawings import (
     subpaths,
 )
 from PIL import Image
-from skimage import measure, morphology
+from skimage import data, measure, morphology
 
 import imgcluster
 from imgcluster.vector.pieces import squared_depths
@@ -85,6 +85,31 @@ def test_a_thin_line_stays_whole_and_keeps_its_weight(width):
     assert ink[: 8 * 69].sum() / 64 == pytest.approx(true.sum(), rel=0.12)
 
 
+def test_a_circle_with_four_samples_a_pixel_does_not_wobble():
+    y, x = (np.indices((200, 240)) + 0.5) / 2
+    coarse = Image.fromarray(np.where(np.hypot(x - 60.1, y - 50.3) < 40, 0, 255).astype(np.uint8))
+    (segments,) = subpaths(layers(imgcluster.trace(coarse.reduce(2)).svg)[1][1])
+    assert len(segments) <= 10
+    assert np.abs(np.abs(points_along(segments) - (60.1 + 50.3j)) - 40).max() < 0.3
+
+
+@pytest.mark.parametrize("most_pixels", [2_000_000, 60_000])
+def test_an_unevenly_lit_page_gets_its_own_inks(monkeypatch, most_pixels):
+    monkeypatch.setattr("imgcluster.pipeline.drawings._PHOTO_PIXELS", most_pixels)
+    page = drawn([(how, [3 * x + 40 for x in at], ink) for how, at, ink in LOGO], size=(440, 380))
+    y, x = np.indices((380, 440)) / 440
+    light = 1 - 0.5 * np.square(np.hypot(x - 0.3, y - 0.2))[..., None]
+    grain = np.random.default_rng(0).normal(0, 3, light.shape)
+    found = imgcluster.trace(np.uint8(np.clip(np.asarray(page)[..., :3] * light + grain, 0, 255)))
+    true = imgcluster.trace(page)
+    assert np.abs(found.palette.colors.astype(int) - true.palette.colors).max() <= 8
+    assert (found.indices != true.indices).mean() < 0.003
+
+
+def test_real_print_under_a_shadow_is_ink_and_paper():
+    assert len(imgcluster.trace(data.page()).palette) == 2
+
+
 def test_each_ink_is_one_named_layer_and_names_stay_text():
     colors = imgcluster.extract_palette(drawn(LOGO)).colors
     names = ("paper", '<b>"R&D"\x01', "", "")
@@ -117,7 +142,7 @@ def test_overlapping_shapes_show_where_they_were_drawn_with_no_gap(seed):
 def test_the_lower_of_two_neighbors_runs_under_the_upper():
     halves = [("rectangle", (10, 10, 70.5, 90), RED), ("rectangle", (70.5, 10, 110, 90), BLUE)]
     lower, upper = (
-        filled(data, SIZE, 4) for _, data in layers(imgcluster.trace(drawn(halves, None)).svg)
+        filled(path, SIZE, 4) for _, path in layers(imgcluster.trace(drawn(halves, None)).svg)
     )
     assert (lower & upper)[4 * 14 : 4 * 86].sum(1).min() >= 4
     assert not (lower & ~upper)[:, 4 * 71 :].any()

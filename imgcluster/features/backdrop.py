@@ -1,6 +1,6 @@
 """Finding the plain or gently shaded backdrop behind a product."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,7 @@ _VOTE_REACH = 0.05  # of that side
 _EDGE_VOTES = 2  # Taking a product for a shadow is the worse mistake.
 _VOTING_SIDE = 128
 _SOLID_TOLERANCES = 6
+_PAPER_ROUNDS, _PAPER_TOLERANCES, _PAPER_REACH = 4, 2, 4.0  # the last in samples
 _RIM = 4  # pixels: the smoothing keeps the backdrop two from an edge, and two more are blends
 
 
@@ -83,26 +84,63 @@ def _frame_fit(planes: NDArray[np.float32], frame: Flags) -> tuple[Flags, float]
     return agreeing, tolerance
 
 
+class Backdrop(NamedTuple):
+    flags: Flags
+    surface: NDArray[np.float32]  # (3, h, w): its colour, carried on behind the product
+    tolerance: float
+
+
+def _frame(shape: tuple[int, ...]) -> Flags:
+    frame = np.ones(shape, bool)
+    frame[1:-1, 1:-1] = False
+    return frame
+
+
+def fit_backdrop(planes: NDArray[np.float32]) -> Backdrop | None:
+    """Follow the smooth surface that the frame of (3, h, w) planes lies on; None for a scene."""
+    seeds, tolerance = _frame_fit(planes, _frame(planes.shape[1:]))
+    if tolerance > _MOST_TOLERANCE:
+        return None
+    backdrop = seeds
+    for degree in (2, _DEGREE, _DEGREE):
+        surface = _surface(planes, backdrop, degree)
+        backdrop = _connected(_lengths(planes - surface) <= tolerance, seeds)
+        backdrop |= seeds
+    return Backdrop(backdrop, surface, tolerance)
+
+
+def fit_paper(planes: NDArray[np.float32]) -> Backdrop | None:
+    """Like `fit_backdrop`, but paper also lies between the lines, and nothing is brighter."""
+    flags, tolerance = _frame_fit(planes, _frame(planes.shape[1:]))
+    if tolerance > _MOST_TOLERANCE:
+        return None
+    for degree in (2, 2, _DEGREE, _DEGREE, _DEGREE):
+        surface = _surface(planes, flags, degree)
+        flags = (_lengths(planes - surface) <= tolerance) | (planes > surface).all(0)
+        if not flags.any():
+            return None
+    for _ in range(_PAPER_ROUNDS):  # Real light is no polynomial. The paper nearby tells the rest.
+        gaps = planes - surface
+        is_near = _lengths(gaps) <= _PAPER_TOLERANCES * tolerance
+        weights = gaussian(is_near.astype(np.float32), _PAPER_REACH) + np.float32(0.01)
+        surface = surface + gaussian(gaps * is_near, _PAPER_REACH) / weights
+    return Backdrop(is_near, surface, tolerance)
+
+
 def find_backdrop(pixels: NDArray[np.uint8]) -> Flags:
     """Flag the backdrop of (h, w, 3 or 4) pixels, with its shadows and the product's blurred rim.
 
     The backdrop reaches the frame, so a part of the product that has its colour stays. Nothing is
     flagged where the frame is mostly transparent, or shows a scene.
     """
-    frame = np.ones(pixels.shape[:2], bool)
-    frame[1:-1, 1:-1] = False
+    frame = _frame(pixels.shape[:2])
     if pixels.shape[2] == 4 and (pixels[frame, 3] == 255).mean() < _LEAST_FRAME_SHARE:
         return np.zeros_like(frame)
     sharp = np.ascontiguousarray(np.moveaxis(pixels[..., :3], 2, 0), np.float32)
     planes = gaussian(sharp, 0.8)
-    seeds, tolerance = _frame_fit(planes, frame)
-    if tolerance > _MOST_TOLERANCE:
+    if not (fitted := fit_backdrop(planes)):
         return np.zeros_like(frame)
-    backdrop = seeds
-    for degree in (2, _DEGREE, _DEGREE):
-        surface = _surface(planes, backdrop, degree)
-        backdrop = _connected(_lengths(planes - surface) <= tolerance, seeds)
-        backdrop |= seeds
+    backdrop, surface, tolerance = fitted
     backdrop |= _shadows(planes, surface, backdrop, tolerance)
     with_rim = backdrop | (_grown(backdrop, _RIM) & ~_is_solid(sharp, surface, tolerance))
     return backdrop if with_rim.all() else with_rim

@@ -16,11 +16,12 @@ from imgcluster.tiles import Window, windows
 BAND_PIXELS, HALO = 1 << 20, 12
 NO_INK = 255
 MAX_INKS = 255  # the transparent one included
-_STRAY_BLENDS = 8  # A picture without anti-aliasing may have a few pixels that look like it.
+_TELLING_BLENDS = 2000
 # What a pixel is, as the kernel numbers them.
 PURE, EDGE, OUTLINE, THIN, STRAY, STRAY_AT_EDGE = range(6)
-# Also counted: pixels with no core nearby, with some of both inks, and with some of the first.
-REMOTE, PARTIAL, GROUNDED = 6, 7, 8
+# Also counted: pixels with no core nearby, with some of both inks, with some of the first of all,
+# and with one to three quarters of each.
+REMOTE, PARTIAL, GROUNDED, QUARTERED = range(6, 10)
 
 
 class Tolerances(NamedTuple):
@@ -44,7 +45,7 @@ class Coverage:
     band: Window
     blends: NDArray[np.uint8]  # (h, w, 3): an ink, another, and the other's share out of 255
     kinds: NDArray[np.uint8]  # (h, w): PURE to STRAY_AT_EDGE
-    counts: NDArray[np.int64]  # of the band's own pixels outside the cores: PURE to GROUNDED
+    counts: NDArray[np.int64]  # of the band's own pixels outside the cores: PURE to QUARTERED
 
 
 def bands(pixels: NDArray[Any], halo: int = HALO) -> list[Window]:
@@ -91,7 +92,7 @@ def unmix(
     ``cores`` holds the ink of each pixel that is known to be of one of the first ``cored``.
     """
     blends, kinds = np.empty((*cores.shape, 3), np.uint8), np.zeros(cores.shape, np.uint8)
-    counts, rows = np.zeros(GROUNDED + 1, np.int64), band.core[0]
+    counts, rows = np.zeros(QUARTERED + 1, np.int64), band.core[0]
     _, radius, blend, chroma, reach = tolerances
     known = premultiplied(band.pixels), premultiplied(inks), cores, cored, rows.start, rows.stop
     kernel.unmix(*known, reach, radius, chroma, blend**2, blends, kinds, counts)
@@ -128,7 +129,7 @@ class Unmixer:
         return found
 
     def __iter__(self) -> Iterator[Coverage]:
-        counts = np.zeros(GROUNDED + 1, np.int64)
+        counts = np.zeros(QUARTERED + 1, np.int64)
         for coverage in map(self.coverage, bands(self.pixels)):
             counts += coverage.counts
             yield coverage
@@ -140,10 +141,13 @@ class Unmixer:
             return np.asarray(sum(coverage.counts for coverage in self))
         return self._counts
 
-    def is_smoothed(self) -> bool:
-        """Say whether edges are anti-aliased, as against stepping from pixel to pixel."""
+    def edge_counts(self) -> tuple[int, int]:
+        """Return the counts PARTIAL and QUARTERED, of enough bands to show the anti-aliasing."""
         parts = (part.counts for part in self) if self._counts is None else [self._counts]
-        return any(total > _STRAY_BLENDS for total in accumulate(part[PARTIAL] for part in parts))
+        for counts in accumulate(parts):
+            if counts[PARTIAL] > _TELLING_BLENDS:
+                break
+        return int(counts[PARTIAL]), int(counts[QUARTERED])
 
 
 def blend_errors(

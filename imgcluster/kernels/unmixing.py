@@ -21,6 +21,9 @@ FAINT_COST = cython.declare(cython.const[cython.float], 30)  # for covering none
 LEAST_OUTLINE = cython.declare(cython.const[cython.float], 0.4)
 # Resampling and compression push a blend off its line by up to this share of the squared contrast.
 BEND = cython.declare(cython.const[cython.float], 0.04)
+# Of the tolerance: how much worse a bolder ink may fit. Under noise, the tolerance is far wider.
+BOLDER = cython.declare(cython.const[cython.float], 0.5)
+NOISY_BOLDER = cython.declare(cython.const[cython.float], 0.04)
 
 # What `unmix` finds a pixel to be.
 PURE = cython.declare(cython.const[cython.uchar], 0)
@@ -32,6 +35,7 @@ STRAY_AT_EDGE = cython.declare(cython.const[cython.uchar], 5)  # no blend, betwe
 REMOTE = cython.declare(cython.const[cython.uchar], 6)  # no kind, but a count: with no core nearby
 PARTIAL = cython.declare(cython.const[cython.uchar], 7)  # likewise: with a share of each ink
 GROUNDED = cython.declare(cython.const[cython.uchar], 8)  # likewise: with the first ink
+QUARTERED = cython.declare(cython.const[cython.uchar], 9)  # likewise: with whole quarters of each
 
 
 @cython.cfunc
@@ -219,7 +223,7 @@ class _Unmixer:
         ink: cython.int = self.blends[y, x, 1]
         pixel = self.pixel(y, x)
         best = _fit(pixel, self.ink_colors[base], self.ink_colors[ink])
-        allowed = best.error + self.tolerance / 2
+        allowed = best.error + self.tolerance * (BOLDER if self.chroma == 1 else NOISY_BOLDER)
         for row in range(max(y - 2, 0), min(y + 3, kinds.shape[0])):
             for column in range(max(x - 2, 0), min(x + 3, kinds.shape[1])):
                 other: cython.int = self.blends[row, column, 1]
@@ -317,7 +321,9 @@ def unmix(
                 if top <= y < stop:
                     counts[kind] += 1
                     counts[REMOTE] += is_remote
-                    counts[PARTIAL] += 8 < blends[y, x, 2] < 247
+                    if 8 < blends[y, x, 2] < 247:
+                        counts[PARTIAL] += 1
+                        counts[QUARTERED] += (blends[y, x, 2] + 4) % 64 < 8
                     counts[GROUNDED] += blends[y, x, 0] == 0 or blends[y, x, 1] == 0
         if has_thin:
             for y in range(cores.shape[0]):

@@ -11,6 +11,7 @@ from imgcluster.color import with_alpha
 from imgcluster.features import coverage
 from imgcluster.features.coverage import MAX_INKS, NO_INK
 from imgcluster.features.inks import Artwork, Inks, find_artwork
+from imgcluster.features.paper import evenly_lit, paper_gains
 from imgcluster.frozen import frozen
 from imgcluster.options.table import Options
 from imgcluster.parallel import chunks, thread_map
@@ -25,9 +26,12 @@ Colors = NDArray[np.uint8]  # (n, 4)
 # These are tuned on benchmarks/tracing.py.
 _PHOTO_COLORS = 16
 _PHOTO_PIXELS = 2_000_000  # A larger photograph is traced at this size.
+_PAGE_PIXELS = 5_000_000  # and an unevenly lit page at this
 _PHOTO_BLUR = 1.2  # pixels
 _PHOTO_SPECK, _PHOTO_SPECK_SHARE = 12, 1 / 25_000  # pixels, or of all pixels
 _FINE_PIXELS = 10_000_000  # Larger artwork has one label a pixel, not nine.
+_STRAY_BLENDS = 8  # A picture without anti-aliasing may have a few pixels that look like it.
+_COARSE_SHARE = 0.8  # of the blends are in quarters, if each pixel had only four samples
 _SHADED_EDGES = coverage.Tolerances(smooth=0, radius=4, blend=30, chroma=1, reach=2)
 
 
@@ -100,6 +104,15 @@ def _asked_inks(inks: Inks, options: Options) -> Palette:
     return given.take(np.unique(entries[(exact.colors[:, None] == best).all(2).any(1)]))
 
 
+def _precision(unmixer: coverage.Unmixer) -> curves.Precision:
+    if not unmixer.tolerances.is_exact:
+        return curves.NOISY
+    partial, quartered = unmixer.edge_counts()
+    if partial <= _STRAY_BLENDS:
+        return curves.STEPPED
+    return curves.COARSE if quartered > _COARSE_SHARE * partial else curves.CRISP
+
+
 def _flat_drawing(artwork: Artwork, options: Options) -> Drawing:
     """Edges are placed by the picture's own inks, whatever colours they then take."""
     unmixer, palette, entries = artwork.unmixer, Palette(artwork.colors), None
@@ -114,10 +127,7 @@ def _flat_drawing(artwork: Artwork, options: Options) -> Drawing:
             curves.relabel(blends, entries)
         return blends
 
-    precision = curves.NOISY
-    if unmixer.tolerances.is_exact:
-        precision = curves.CRISP if unmixer.is_smoothed() else curves.STEPPED
-    return _from_blends(palette, artwork, blends_of, precision, options)
+    return _from_blends(palette, artwork, blends_of, _precision(unmixer), options)
 
 
 def _fitted_palette(picture: Picture, known: Colors, options: Options) -> Palette:
@@ -183,11 +193,25 @@ def scaled(picture: Picture, factor: float, options: Options) -> Picture:
     return resized(picture, *cuts(picture, box, crops=False, enlarges=True), options.jobs)
 
 
+def _reduced(picture: Picture, most_pixels: int, options: Options) -> Picture:
+    factor = (most_pixels / (picture.size[0] * picture.size[1])) ** 0.5
+    return scaled(picture, factor, options) if factor < 1 else picture
+
+
+def _page(picture: Picture, small: Picture, options: Options) -> Artwork | None:
+    """Return what is flat artwork once the light on its paper is even. A reduced copy tells."""
+    if (gains := paper_gains(small.pixels[:])) is None:
+        return None
+    artwork = find_artwork(evenly_lit(small.pixels[:], gains))
+    if artwork and artwork.is_flat and small is not picture:
+        larger = find_artwork(evenly_lit(_reduced(picture, _PAGE_PIXELS, options).pixels[:], gains))
+        artwork = larger if larger and larger.is_flat else artwork
+    return artwork if artwork and artwork.is_flat else None
+
+
 def photo_drawing(picture: Picture, options: Options, palette: Palette | None = None) -> Drawing:
     from imgcluster.reconstruct.specks import absorb_specks
 
-    if (factor := (_PHOTO_PIXELS / (picture.size[0] * picture.size[1])) ** 0.5) < 1:
-        picture = scaled(picture, factor, options)
     palette = palette or _fitted_palette(picture, _locked(options), options)
     coarseness = min(max(picture.size) / 500, 1)  # In a small picture, a pixel is already a detail.
     pixels, plane = picture.pixels[:], np.empty(picture.size, np.uint8)
@@ -207,7 +231,9 @@ def photo_drawing(picture: Picture, options: Options, palette: Palette | None = 
 def draw(picture: Picture, pixels: NDArray[np.uint8], options: Options) -> Drawing:
     """``pixels`` are those of the 8-bit picture, with any strides."""
     if not (artwork := find_artwork(pixels)):
-        return photo_drawing(picture, options)
+        small = _reduced(picture, _PHOTO_PIXELS, options)
+        if not (artwork := _page(picture, small, options)):
+            return photo_drawing(small, options)
     if artwork.is_flat:
         return _flat_drawing(artwork, options)
     return _shaded_drawing(picture, artwork, options)

@@ -144,7 +144,7 @@ def _sheet(picture: Picture, drawing: Drawing, whole: _Band | None, options: Opt
 def trace_picture(picture: Picture, options: Options) -> Traced:
     shown, pixels = _shown(picture, options)
     drawing = draw(shown, pixels, options)
-    if options.min_width and drawing.precision is curves.CRISP:
+    if options.min_width and drawing.precision in (curves.CRISP, curves.COARSE):
         drawing = replace(drawing, precision=curves.NOISY)
     outlines = _outlines(picture.name, drawing, _least_width(drawing, shown, options))
     palette, areas, whole = drawing.palette, outlines.areas, outlines.whole
@@ -153,7 +153,7 @@ def trace_picture(picture: Picture, options: Options) -> Traced:
     # Bottom first: a translucent ink can hide nothing, and large areas are usually behind.
     order = [int(ink) for ink in np.lexsort([-areas, alpha == 255]) if areas[ink]]
     labels, scale = (whole.labels, drawing.scale) if whole else (drawing.plane, 1)
-    is_fine = drawing.precision is curves.CRISP and max(shown.size) < 1000
+    is_fine = drawing.precision in (curves.CRISP, curves.COARSE) and max(shown.size) < 1000
     parts = encode_layers(
         outlines.borders,
         outlines.curves,

@@ -22,6 +22,7 @@ class Precision(NamedTuple):
 
 # These are tuned on benchmarks/tracing.py.
 CRISP = Precision(0.14, 1.5, 3, 0.4, 0)  # anti-aliased, and saved without loss
+COARSE = Precision(0.2, 1.5, 3, 0.5, 1)  # anti-aliased with only four samples a pixel
 NOISY = Precision(0.3, 2.0, 5, 0.6, 3)  # a JPEG or a scan
 SHADED = Precision(0.28, 1.5, 4, 0.7, 1)  # anti-aliased, among the bands of gradients
 STEPPED = Precision(0.6, 1.0, 6, 0.8, 4)  # without anti-aliasing
