@@ -76,10 +76,10 @@ def as_jpeg(image: Image.Image, quality: int) -> Image.Image:
     return Image.open(stream)
 
 
-def scanned(image: Image.Image, seed: int) -> Image.Image:
+def scanned(image: Image.Image, seed: int, darkest: float = 0.88) -> Image.Image:
     """Blur a picture, and put it on grainy, unevenly lit paper."""
     pixels = np.asarray(image.convert("RGB").filter(ImageFilter.GaussianBlur(0.9)), float)
-    light = np.linspace(0.97, 0.88, image.width)[:, None] * [1, 0.985, 0.94]
+    light = np.linspace(0.97, darkest, image.width)[:, None] * [1, 0.985, 0.94]
     grain = np.random.default_rng(seed).normal(0, 4, (*pixels.shape[:2], 1))
     return as_jpeg(Image.fromarray(np.clip(pixels * light + grain, 0, 255).astype(np.uint8)), 88)
 

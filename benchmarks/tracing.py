@@ -16,14 +16,17 @@ from statistics import geometric_mean
 
 import numpy as np
 import vtracer
-from artwork import drawn, kinds, logo
+from artwork import drawn, kinds, logo, scanned
 from PIL import Image
+from skimage import data
 
 import imgcluster
+from imgcluster.features.inks import find_artwork
 
 SMALL, SCORED, LARGE = 192, 768, 1580  # The last makes 2.5 MP.
 LOGOS = 8
 LOSSY = {"reduced": 14, "enlarged": 14, "JPEG 90": 14, "JPEG 60": 24, "scan": 48}  # levels allowed
+PHOTOS = ["astronaut", "chelsea", "coffee", "hubble_deep_field", "immunohistochemistry", "rocket"]
 TRACERS = {
     "imgcluster": lambda source, target: imgcluster.save(imgcluster.trace(source, jobs=1), target),
     "vtracer": lambda source, target: vtracer.convert_image_to_svg_py(
@@ -80,6 +83,19 @@ def score_inks():
         print(f"{kind:20} {found} of {inks} inks within {LOSSY.get(kind, 0)} levels, {extra} extra")
 
 
+def score_pages_and_photos():
+    seeds = range(100, 100 + LOGOS)
+    pages = (scanned(drawn(logo(seed).svg, SCORED), seed, 0.55) for seed in seeds)
+    layers = [len(imgcluster.trace(page).palette) for page in pages]
+    print(f"pages of 7 inks whose light falls to 55%: traced with {layers}")
+    photos = [Image.fromarray(getattr(data, name)()).convert("RGB") for name in PHOTOS]
+    for colors in (None, 256, 64):
+        images = (photo.quantize(colors).convert("RGB") if colors else photo for photo in photos)
+        found = (find_artwork(np.asarray(image)) for image in images)
+        count = sum(bool(artwork and artwork.is_flat) for artwork in found)
+        print(f"photos of {colors or 'all'} colours: {count} of {len(photos)} taken for artwork")
+
+
 if __name__ == "__main__":
     if len(sys.argv) > 1:
         svgs = [path.read_text() for path in sorted(Path(sys.argv[1]).glob("*.svg"))]
@@ -88,3 +104,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         compare_tracers(svgs, Path(scratch))
     score_inks()
+    score_pages_and_photos()

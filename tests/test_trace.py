@@ -85,6 +85,22 @@ def test_a_thin_line_stays_whole_and_keeps_its_weight(width):
     assert ink[: 8 * 69].sum() / 64 == pytest.approx(true.sum(), rel=0.12)
 
 
+@pytest.mark.parametrize("width", [0.5, 0.7])
+@pytest.mark.parametrize("slope", [0.06, 0.26, -0.4])
+@pytest.mark.parametrize("is_upright", [False, True])
+def test_a_hairline_is_whole_and_straight(width, slope, is_upright):
+    y, x = (np.indices((60 * 16, 90 * 16)) + 0.5) / 16
+    is_ink = (np.abs(y - 30.2 - slope * (x - 45)) < width / 2) & (np.abs(x - 45) < 40)
+    is_ink[:80, 640:720] = True  # shows the ink itself
+    pixels = np.asarray(Image.fromarray(np.where(is_ink, 0, 255).astype(np.uint8)).reduce(16))
+    paths = subpaths(layers(imgcluster.trace(pixels.T if is_upright else pixels).svg)[1][1])
+    assert len(paths) == 2
+    points = np.concatenate([points_along(path) for path in paths])
+    points = 1j * points.conj() if is_upright else points
+    inner = points[(np.abs(points.real - 45) < 28) & (points.imag > 6)]
+    assert np.abs(inner.imag - 30.2 - slope * (inner.real - 45)).max() < width / 2 + 0.15
+
+
 def test_a_circle_with_four_samples_a_pixel_does_not_wobble():
     y, x = (np.indices((200, 240)) + 0.5) / 2
     coarse = Image.fromarray(np.where(np.hypot(x - 60.1, y - 50.3) < 40, 0, 255).astype(np.uint8))

@@ -13,6 +13,8 @@ Bytes = cython.typedef(cython.p_const_uchar)
 Point = cython.typedef(cython.doublecomplex)
 
 RIDGE_PEAK = cython.declare(cython.const[cython.int], 300)  # what a thin line is raised to, of 255
+WIDEST_HAIRLINE = cython.declare(cython.const[cython.double], 0.88)  # pixels
+TRACE = cython.declare(cython.const[cython.int], 3)  # of 255: a cover that may be only rounding
 FARTHEST_SHIFT = cython.declare(cython.const[cython.double], 0.9)  # of an edge from its label's
 
 
@@ -61,6 +63,7 @@ def _alike(above: Bytes, row: Bytes, below: Bytes, room: Index) -> Index:
 def raise_ridges(
     blends: cython.const[cython.uchar][:, :, ::1],
     faintest: cython.int,
+    is_exact: cython.bint,
     out: cython.uchar[:, :, ::1],
 ) -> None:
     """Strengthen lines too thin to cover a pixel, lest they break up. ``out`` starts as a copy."""
@@ -89,6 +92,12 @@ def raise_ridges(
                     )
                     if 3 * min(across, down) < peak:
                         own = _cover(cython.address(blends[y, x, 0]), ink)
+                        if is_exact and 2 * max(across, down) > peak:
+                            # A line that straddles two pixels is no fainter there than elsewhere.
+                            up, left = (0, 1) if across < down else (1, 0)
+                            before = _cover(_at(first, height, width, y - up, x - left), ink)
+                            after = _cover(_at(first, height, width, y + up, x + left), ink)
+                            peak = max(own, before, after, 2 * peak // 3)
                         raised = min(own * (RIDGE_PEAK - peak // 6) // peak, 255)
                         out[y, x, 2] = raised if side else 255 - raised
 
@@ -159,6 +168,36 @@ class _Edges:
     blends: cython.const[cython.uchar][:, :, ::1]
     scale: Index
     reach: cython.double
+    # Of the last crossing: -1 unless it is a hairline's, and then how far it may be from the truth.
+    play: cython.double
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def hairline(
+        self, line: Index, middle: cython.double, is_row: cython.bint, ink: Index, side: Index
+    ) -> cython.double:
+        """Place the near (-1) or far (1) side of a line thinner than a pixel, and set `play`.
+
+        Where it lies across two pixels, their shares fix it. Within one, it could be anywhere.
+        """
+        covers = cython.declare(cython.double[5])
+        pixel = cython.cast(Index, middle)
+        first: Bytes = cython.address(self.blends[0, 0, 0])
+        for i in range(5):
+            y, x = (line, pixel + i - 2) if is_row else (pixel + i - 2, line)
+            covers[i] = _cover(_at(first, self.blends.shape[0], self.blends.shape[1], y, x), ink)
+        width = (covers[1] + covers[2] + covers[3]) / 255
+        is_alone: cython.bint = max(covers[0], covers[4], min(covers[1], covers[3])) <= TRACE
+        if not (is_alone and covers[2] > TRACE and width < WIDEST_HAIRLINE):
+            return middle
+        self.play = 0
+        if covers[1] > TRACE:
+            return pixel + (covers[2] if side > 0 else -covers[1]) / 255
+        if covers[3] > TRACE:
+            return pixel + 1 + (covers[3] if side > 0 else -covers[2]) / 255
+        self.play = (1 - width) / 2
+        return pixel + 0.5 + side * width / 2
 
     @cython.cfunc
     @cython.nogil
@@ -181,6 +220,15 @@ class _Edges:
             start -= 1
         while stop < length and stop - edge < far and labels[stop * step] == after:
             stop += 1
+        self.play = -1
+        for side in range(-1, 2, 2):
+            end = start if side > 0 else stop
+            if side * (edge - end) <= 2 * scale and 0 < end < length and self.play < 0:
+                middle = (end + edge) / (2.0 * scale)
+                ink = before if side > 0 else after
+                found = self.hairline(line // scale, middle, is_row, ink, side)
+                if self.play >= 0:
+                    return found
         low = max(low, (start + edge) / (2.0 * scale) if start else 0)
         high = min(high, ((stop + edge) / 2.0 if stop < length else length) / scale)
         found = low
@@ -226,6 +274,21 @@ def measure(
     return total, longest
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _straighten(
+    points: cython.pointer(Point), last: Index, is_row: cython.bint, play: cython.double
+) -> cython.void:
+    """Move the points between the first and the last towards their chord, by ``play`` at most."""
+    across: Point = 1 if is_row else 1j
+    chord: Point = (points[last] - points[0]) / across
+    if max(chord.imag, -chord.imag) > last - 0.01:  # Otherwise they turn round the end of the line.
+        for i in range(1, last):
+            offset: Point = (points[i] - points[0]) / across
+            points[i] += across * min(max(chord.real * i / last - offset.real, -play), play)
+
+
 def sample_edges(
     labels: cython.const[cython.uchar][:, ::1],
     blends: cython.const[cython.uchar][:, :, ::1],
@@ -264,6 +327,10 @@ def sample_edges(
                     steps[last, 0], steps[last, 1] = x, y
             points[count] = (steps[0, 0] + 1j * steps[0, 1]) / cython.cast(cython.double, scale)
             count += 1
+            fixed: Index = -1  # the last point that a hairline's pixels fix; those since have play
+            play: cython.double = 0
+            was_row: cython.bint = False
+            edges.play = -1
             is_tiny: cython.bint = last <= 6 * scale
             for i in range(last if sides[border, 1] >= 0 else 0):
                 is_row: cython.bint = steps[i, 0] == steps[i + 1, 0]
@@ -273,19 +340,25 @@ def sample_edges(
                     continue
                 behind, ahead = max(i - max(scale, 2), 0), min(i + 1 + max(scale, 2), last)
                 along = abs(steps[ahead, axis] - steps[behind, axis])
-                if (
-                    along + 1 < abs(steps[ahead, 1 - axis] - steps[behind, 1 - axis])
-                    and not is_tiny
-                ):
+                aside = abs(steps[ahead, 1 - axis] - steps[behind, 1 - axis])
+                if along + 1 < aside and not is_tiny:
                     continue
-                middle, edge = (
-                    (line + 0.5) / scale,
-                    edges.crossing(line, steps[i, 1 - axis], is_row),
-                )
+                was_hairline: cython.bint = edges.play >= 0 and is_row != was_row
+                middle = (line + 0.5) / scale
+                edge = edges.crossing(line, steps[i, 1 - axis], is_row)
+                if was_hairline and edges.play < 0 and along <= aside + 1:
+                    continue  # It runs along the hairline, where that steps to the next pixel.
+                was_row = is_row
                 point: Point = edge + 1j * middle if is_row else middle + 1j * edge
                 gap: Point = point - points[count - 1]
                 if gap.real * gap.real + gap.imag * gap.imag > 0.2 or count == starts[border] + 1:
                     points[count] = point
+                    if edges.play > 0:
+                        play = edges.play
+                    else:
+                        if edges.play == 0 and 0 <= fixed < count - 1:
+                            _straighten(cython.address(points[fixed]), count - fixed, is_row, play)
+                        fixed = count if edges.play == 0 else -1
                     count += 1
             points[count] = (x + 1j * y) / cython.cast(cython.double, scale)
             count += 1

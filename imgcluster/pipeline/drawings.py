@@ -75,7 +75,7 @@ def _from_blends(
         blends = blends_of(band)
         if scale == 1:
             return np.where(blends[..., 2] < 128, blends[..., 0], blends[..., 1]), blends
-        return curves.fine_labels(blends, faintest), blends
+        return curves.fine_labels(blends, faintest, precision is curves.CRISP), blends
 
     speck = 3 if is_noisy else 0.7
     return Drawing(palette, precision, speck, scale, artwork.unmixer.pixels, label, plane)

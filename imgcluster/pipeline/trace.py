@@ -129,7 +129,8 @@ def _sheet(picture: Picture, drawing: Drawing, whole: _Band | None, options: Opt
     if precision is curves.PAINTERLY and max(picture.size) < _SHEET_SIDE:
         enlarged = scaled(picture, _SHEET_SIDE / max(picture.size), options)
         drawing = photo_drawing(enlarged, options, drawing.palette)
-        (whole,) = _bands(drawing, _least_width(drawing, picture, options))
+        first, *others = _bands(drawing, _least_width(drawing, picture, options))
+        whole = None if others else first
     if whole:
         labels, blends = whole.labels, whole.blends
     elif precision is curves.PAINTERLY:
@@ -137,7 +138,7 @@ def _sheet(picture: Picture, drawing: Drawing, whole: _Band | None, options: Opt
     else:
         step = min(ceil((drawing.plane.size / _SHEET_PIXELS) ** 0.5), *drawing.plane.shape)
         blends, precision = block_blends(drawing.plane, step), curves.NOISY
-        labels = curves.fine_labels(blends, 255)
+        labels = curves.fine_labels(blends, 255, False)
     return encode_sheet(picture.name, labels, blends, precision, drawing.palette)
 
 

@@ -38,10 +38,10 @@ class Curves:
     starts: NDArray[np.int32]  # (borders + 1,), into segments
 
 
-def fine_labels(blends: NDArray[np.uint8], faintest: int) -> NDArray[np.uint8]:
+def fine_labels(blends: NDArray[np.uint8], faintest: int, is_exact: bool) -> NDArray[np.uint8]:
     """Label each ninth of a pixel. Lines that cover ``faintest`` of 255 of one stay unbroken."""
     raised, labels = blends.copy(), np.empty((3 * blends.shape[0], 3 * blends.shape[1]), np.uint8)
-    subpixels.raise_ridges(blends, faintest, raised)
+    subpixels.raise_ridges(blends, faintest, is_exact, raised)
     subpixels.triple(raised, labels)
     return labels
 
