@@ -90,6 +90,18 @@ def test_transparent_and_opaque_stay_so_and_hidden_color_goes(options):
     assert_array_equal(imgcluster.shrink(pixels, **options).to_array(), result)
 
 
+def test_a_byte_limit_is_never_refused_where_a_lower_one_is_met():
+    def is_met(limit):
+        try:
+            return len(imgcluster.shrink(soft_shadow(), max_bytes=limit).data) <= limit
+        except imgcluster.OutputError:
+            return False
+
+    outcomes = [is_met(limit) for limit in range(1000, 1800, 100)]
+    assert outcomes == sorted(outcomes)
+    assert outcomes[-1]
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_any_small_picture_keeps_its_shape_its_alpha_and_its_floor(seed):
     rng = np.random.default_rng(seed)

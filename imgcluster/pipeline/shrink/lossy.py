@@ -31,6 +31,7 @@ _LAST_GAIN = 1.5  # The most points of score that they buy.
 _SAMPLE_DOUBT = 3  # The whole picture may gain this many times what its sample does.
 _DEFAULT_SLACK, _QUALITY_SLACK, _BYTES_SLACK = 0.1, 0.03, 0.03
 _KEPT_VERSIONS = 3
+_UNEVEN_COLORS = 6  # Up to this many, bytes do not rise steadily with the colours.
 
 
 class Lossy(NamedTuple):
@@ -130,7 +131,13 @@ class _Trials:
             return len(data)
 
         goal = self._goal(size, limit, _BYTES_SLACK)
-        return greatest_setting(goal, ladder.lowest, ladder.highest, ladder.start)
+        if found := greatest_setting(goal, ladder.lowest, ladder.highest, ladder.start):
+            return found
+        if not isinstance(ladder, PaletteLadder) or size(ladder.lowest, False) > 2 * limit:
+            return None
+        # The fewest colours need the most dithering, so a few more may take fewer bytes.
+        settings = range(_UNEVEN_COLORS, ladder.lowest, -1)
+        return next((setting for setting in settings if size(setting, False) <= limit), None)
 
     def result(self, setting: int) -> Lossy:
         return Lossy(self._data(setting, False), self.loss(setting, False).score)
