@@ -36,14 +36,19 @@ class Window:
         return int(self.origin[0] + self.core[0].start)
 
 
+def within(box: Box, outer: Box) -> Box:
+    """Return a box, counted from the corner of another."""
+    pairs = zip(box, outer, strict=True)
+    return tuple(slice(own.start - by.start, own.stop - by.start) for own, by in pairs)
+
+
 def widened(box: Box, halos: Sequence[int], shape: Sequence[int]) -> tuple[Box, Box]:
     """Return a box with as much halo as fits in ``shape``, and where the box lies within that."""
     outer = tuple(
         slice(max(span.start - halo, 0), min(span.stop + halo, length))
         for span, halo, length in zip(box, halos, shape, strict=True)
     )
-    pairs = zip(box, outer, strict=True)
-    return outer, tuple(slice(own.start - by.start, own.stop - by.start) for own, by in pairs)
+    return outer, within(box, outer)
 
 
 def windows(

@@ -16,7 +16,7 @@ from imgcluster.pipeline.phases.describe import describe_classes
 from imgcluster.types import Picture
 
 
-@pytest.mark.parametrize("block", [(5, 30, 32), (20, 64, 64)])
+@pytest.mark.parametrize("block", [(5, 30, 32), (43, 49, 59)])
 def test_volumes_with_rings_and_gaps_have_no_seams(block, monkeypatch):
     phases = generated.layout((44, 50, 60), grain_scale=7)
     volume = generated.imaged(phases, (70, 180, 125), 22, 0.8, dtype=np.float32)[0]

@@ -12,7 +12,7 @@ from imgcluster.filters import Planes
 from imgcluster.kernels import islands, lines, mixtures
 from imgcluster.kernels import planes as plane_kernel
 from imgcluster.reconstruct.restoring import SHARP, Degradation, choose_restorer
-from imgcluster.tiles import Box, widened
+from imgcluster.tiles import Box, widened, within
 
 Array = NDArray[np.float64]
 Labels = NDArray[np.int32]
@@ -84,7 +84,9 @@ class Denoiser:
         self._speck_sides = (4 + 2 * np.array(restorer.smooth)).astype(np.int32)
 
         self._ring_reach = self._edge_width + _JUDGING if self._may_be_mixed.any() else 0
-        mending = self._ring_reach + (lines.REACH if self._draws_lines else 0)
+        self._sliver = max(_THINNEST_SLIVER, self._edge_width - 1)
+        mending = self._ring_reach + self._sliver + 1 if self._ring_reach else 0
+        mending += lines.REACH if self._draws_lines else 0
         z, y, x = (restorer.reach(i) + mending + int(self._speck_sides[i]) for i in range(3))
         self.halos = (z if degradation.slice_step else 0, y, x)
 
@@ -109,8 +111,13 @@ class Denoiser:
 
     def drafted(self, planes: Planes, core: Box) -> Labels:
         """Return the labels of a block's core, specks and all. Most of a block may be halo."""
-        box, core = widened(core, [self._ring_reach] * 3, planes.shape[1:])
-        return self._without_rings(self._restorer(planes, box), core)[core]
+        shape, rim = planes.shape[1:], self._sliver + 2  # Slivers follow the labels inside them.
+        needed = tuple(
+            slice(max(min(span.start, length - rim), 0), max(span.stop, rim))
+            for span, length in zip(core, shape, strict=True)
+        )
+        box, needed = widened(needed, [self._ring_reach] * 3, shape)
+        return self._without_rings(self._restorer(planes, box), needed)[within(core, box)]
 
     def _without_rings(self, restored: Planes, core: Box | None = None) -> Labels:
         labels = nearest_centers(restored, self._centers)
@@ -130,10 +137,10 @@ class Denoiser:
         mixtures.judge(steepness, labels, places, _RING_STEEPNESS, better)
         labels.reshape(-1)[places] = better
         # The frame may cut an edge off before its far class shows, and leave a sliver of ring.
-        sliver = max(_THINNEST_SLIVER, self._edge_width - 1)
+        sliver = self._sliver
         for axis in self._degradation.axes:
             along = np.moveaxis(labels, axis, 0)
-            for side in (along, along[::-1]) if len(along) > 4 * sliver else ():
+            for side in (along, along[::-1]) if len(along) > 2 * (sliver + 1) else ():
                 rim, inner = side[:sliver], side[sliver]
                 is_cut = self._may_be_mixed[rim] & (side[sliver + 1] == inner)
                 np.copyto(rim, inner, where=is_cut)

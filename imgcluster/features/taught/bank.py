@@ -15,7 +15,7 @@ from imgcluster.features.grids import interpolated
 from imgcluster.filters import enlarged, gaussian, halved
 from imgcluster.frozen import frozen
 from imgcluster.kernels import classifying, teaching
-from imgcluster.tiles import Box, widened
+from imgcluster.tiles import Box, widened, within
 
 HALO = 448  # No feature reads further. It is a multiple of the coarsest level's pixel.
 _MARGIN = 16  # kept around a core, to interpolate from
@@ -171,10 +171,8 @@ def describe(planes: Iterable[Floats], shift: float, gain: float, core: Box) -> 
     add(detail[None], 0, PROPORTIONAL, 0)
     add(smooth[-1], _LEVELS - 1, PROPORTIONAL, _LEVELS - 1, frames[-1])
     for level, (own, frame) in enumerate(zip(smooth[:-1], frames, strict=False)):
-        corner = _at_level(frames[level + 1], level + 1)
-        spans = zip(_at_level(frame, level + 1), corner, strict=True)
         wider = smooth[level + 1][
-            :, *(slice(a.start - b.start, a.stop - b.start) for a, b in spans)
+            :, *within(_at_level(frame, level + 1), _at_level(frames[level + 1], level + 1))
         ]
         add(own - enlarged(wider, own.shape[1:]), level, PROPORTIONAL, level, frame)
     for level, frame in enumerate(frames[:5]):
