@@ -233,6 +233,7 @@ class Method:
     eps: float | None = None
     min_share: float | None = None
     is_fast: bool = False  # Give up the last half percent of error, for half the time.
+    only_merges: bool = False  # Give up one percent more, by starting without splits or trades.
     is_rounded: bool = False  # The centres are going to be rounded to whole numbers.
 
     @property

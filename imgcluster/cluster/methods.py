@@ -9,7 +9,9 @@ from imgcluster.cluster import seeding
 from imgcluster.cluster.lloyd import Centers, Sweep
 from imgcluster.cluster.search import nearest
 from imgcluster.cluster.summary import Curve
-from imgcluster.types import Clustering, Method
+from imgcluster.types import Clustering, Method, Summary
+
+_MERGED_CELLS = 5  # for each centre
 
 
 def coarse_size(k: int) -> int:
@@ -17,21 +19,20 @@ def coarse_size(k: int) -> int:
     return 1800 + 20 * min(k, 512) + 4 * k
 
 
-def _start_size(k: int, is_fast: bool) -> int:
-    """How many cells the default start needs, as it is refined later (benchmarks/error.py)."""
-    return (250 if is_fast else 1500) + 14 * min(k, 512) + 2 * k
+def _start_points(curve: Curve, k: int, method: Method) -> Summary:
+    """Return as few points as the start needs, since it is refined later (benchmarks/error.py)."""
+    if isinstance(method.init, str) and method.init != "split":
+        return curve.thinned(3 * coarse_size(k) + (-3000 if method.is_fast else 9000))
+    if method.only_merges:
+        return curve.coarsened(_MERGED_CELLS * k)
+    return curve.coarsened((250 if method.is_fast else 1500) + 14 * min(k, 512) + 2 * k)
 
 
 def cluster(curve: Curve, k: int, method: Method, fixed: Centers | None = None) -> Clustering:
     """Cluster float32 points around at most ``k`` centres, of which ``fixed`` come first."""
     if fixed is None:
         fixed = np.empty((0, curve.summary.points.shape[1]))
-    is_random = isinstance(method.init, str) and method.init != "split"
-    if is_random:
-        sweep = Sweep(curve.thinned(3 * coarse_size(k) + (-3000 if method.is_fast else 9000)))
-    else:
-        sweep = Sweep(curve.coarsened(_start_size(k, method.is_fast)))
-    attempts = count()
+    sweep, attempts = Sweep(_start_points(curve, k, method)), count()
 
     def start() -> Centers:
         return seeding.start(sweep, k, fixed, method, next(attempts))
@@ -43,7 +44,7 @@ def cluster(curve: Curve, k: int, method: Method, fixed: Centers | None = None) 
 
         return run_in_sklearn(fit, curve, k, start, method)
     starts = [start() for _ in range(method.restarts)]
-    if method.traits.is_manhattan and isinstance(method.init, str) and not is_random:
+    if method.traits.is_manhattan and isinstance(method.init, str) and method.init == "split":
         from imgcluster.cluster.robust import core
 
         # Splitting minimises squares, so it hands centres to outliers that medians would ignore.

@@ -18,7 +18,7 @@ def start(sweep: Sweep, k: int, fixed: Centers, method: Method, attempt: int) ->
     if attempt:  # Splitting draws nothing, so it would only repeat itself.
         rng = np.random.default_rng([method.seed, attempt])
         centers = _drawn(sweep, k, fixed, "k-means++", rng)
-    elif method.is_fast and len(sweep.summary) <= min(2 * k, _MOST_MERGED):
+    elif method.only_merges or (method.is_fast and len(sweep.summary) <= min(2 * k, _MOST_MERGED)):
         return splitting.merge_points(sweep, k, fixed)
     else:
         centers = splitting.grow(sweep, k, fixed)

@@ -18,8 +18,10 @@ from imgcluster.models import PaletteModel
 from imgcluster.options.table import Options
 from imgcluster.pipeline.nearest_entry import NearestEntry
 from imgcluster.types import (
+    FEW_ENTRIES,
     SMALL_PICTURE,
     Clustering,
+    ColorHistogram,
     Histogram,
     Layout,
     Method,
@@ -33,6 +35,8 @@ Colors = NDArray[np.uint8]  # (n, 4)
 # Turns RGBA into one number: its luma in thousandths, then its own bytes to break ties.
 _ORDER = (np.rint(1000 * np.append(LUMA, 0)).astype(np.int64) << 32) + [1, 1 << 8, 1 << 16, 1 << 24]
 _PINNING_PASSES = 6
+# An icon is small, and repeats its colours. Trading centres would be half of its time.
+_ICON_PIXELS, _ICON_REPEATS = 128 * 128, 8
 _LARGE_PALETTE = 512  # Past this, rounding to whole levels costs more error than a fast fit does.
 
 
@@ -93,7 +97,10 @@ class PaletteFitter:
             if self._fixed[:, 3].all():  # Otherwise a locked colour is the transparent entry.
                 self._fixed = np.vstack([np.zeros(4, np.uint8), self._fixed])
             summary = summary.take(np.flatnonzero(alpha))
-        self._visible, self._is_small = summary, bool(summary.weights.sum() < SMALL_PICTURE)
+        self._visible, pixels = summary, float(summary.weights.sum())
+        self._is_small = pixels < SMALL_PICTURE
+        is_whole = isinstance(histogram, ColorHistogram) and histogram.is_whole
+        self._is_icon = is_whole and _ICON_REPEATS * len(summary) <= pixels <= _ICON_PIXELS
         self._width = 4 if min(lowest, self._fixed[:, 3].min(initial=255)) < 255 else 3
         self._is_integral = options.space == "rgb" and self._width == 3  # Points are levels.
         # Opaque pixels need an opaque entry, and others at least one that is not transparent.
@@ -155,7 +162,12 @@ class PaletteFitter:
     def _fitted(self, k: int) -> tuple[Colors, Clustering]:
         space, locked = self._options.space, len(self._fixed)
         is_fast = self._is_small or k > _LARGE_PALETTE
-        method = replace(self._options.fitting, is_fast=is_fast, is_rounded=self._is_integral)
+        method = replace(
+            self._options.fitting,
+            is_fast=is_fast,
+            only_merges=self._is_icon and k <= FEW_ENTRIES and self._options.method == Method.name,
+            is_rounded=self._is_integral,
+        )
         if not isinstance(method.init, str):
             method = replace(method, init=self._start(method.init))
             if self._options.k and k != locked + len(method.init):
