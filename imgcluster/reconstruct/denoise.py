@@ -117,7 +117,7 @@ class Denoiser:
             for span, length in zip(core, shape, strict=True)
         )
         box, needed = widened(needed, [self._ring_reach] * 3, shape)
-        return self._without_rings(self._restorer(planes, box), needed)[within(core, box)]
+        return self._without_rings(self._restorer.part(planes, box), needed)[within(core, box)]
 
     def _without_rings(self, restored: Planes, core: Box | None = None) -> Labels:
         labels = nearest_centers(restored, self._centers)

@@ -68,6 +68,16 @@ def _moment(sigma: float) -> float:
     return 2 * float(taps(sigma) @ np.square(np.arange(radius(sigma) + 1)))
 
 
+def _cut(planes: Planes, box: Box) -> Planes:
+    return np.ascontiguousarray(planes[:, *box])
+
+
+def _smoothed(planes: Planes, sigmas: Sigmas, box: Box) -> Planes:
+    """Return a box of `gaussian`, which goes across slices first, and so can drop the others."""
+    slices = gaussian(planes, (sigmas[0], 0, 0))[:, box[0]]
+    return _cut(gaussian(slices, sigmas[1:]), (slice(None), *box[1:]))
+
+
 @frozen(eq=True)
 class Restorer:
     """``(1 + amount) * smooth - amount * wide``, where ``wide`` is ``smooth`` smoothed again."""
@@ -76,17 +86,24 @@ class Restorer:
     wide: Sigmas
     amount: float
 
-    def __call__(self, planes: Planes, box: Box | None = None) -> Planes:
-        """Restore (axes, depth, h, w) planes, or only a box of them."""
+    def __call__(self, planes: Planes) -> Planes:
         smooth = gaussian(planes, self.smooth)
-        if box:
-            outer, box = widened(box, [radius(sigma) for sigma in self.wide], planes.shape[1:])
-            planes, smooth = (np.ascontiguousarray(each[:, *outer]) for each in (planes, smooth))
-        restored = smooth
-        if self.amount:
-            restored = gaussian(smooth, self.wide)
-            mixtures.sharpen(planes, smooth, self.amount, restored)
-        return np.ascontiguousarray(restored[:, *box]) if box else restored
+        if not self.amount:
+            return smooth
+        restored = gaussian(smooth, self.wide)
+        mixtures.sharpen(planes, smooth, self.amount, restored)
+        return restored
+
+    def part(self, planes: Planes, box: Box) -> Planes:
+        """Restore only a box of (axes, depth, h, w) planes."""
+        if not self.amount:
+            return _smoothed(planes, self.smooth, box)
+        near, box = widened(box, (1, 1, 1), planes.shape[1:])  # Sharpening looks this far.
+        far, inner = widened(near, [radius(sigma) for sigma in self.wide], planes.shape[1:])
+        smooth = _smoothed(planes, self.smooth, far)
+        restored = _smoothed(smooth, self.wide, inner)
+        mixtures.sharpen(_cut(planes, near), _cut(smooth, inner), self.amount, restored)
+        return _cut(restored, box)
 
     def reach(self, axis: int) -> int:
         return radius(self.smooth[axis]) + radius(self.wide[axis])

@@ -17,7 +17,7 @@ from imgcluster.pipeline.phases.sample import Sample
 from imgcluster.types import Summary
 
 _FILE_POINTS = 1 << 13
-_POINTS_AMONG_MANY = 768, 256  # The pool of a long run has room for no more of each file.
+_POINTS_AMONG_MANY = 512, 160  # The pool of a long run has room for no more of each file.
 _POOLED_POINTS = 1 << 15
 _AGREEING_SHARE = 0.6
 _MOST_THIN_LEVELS = 256
