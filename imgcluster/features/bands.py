@@ -93,11 +93,11 @@ def encode_exactly(values: NDArray[Any], encoding: Encoding) -> NDArray[np.float
     working = np.result_type(values.dtype, np.float64 if is_extreme else np.float32)
     points = values.astype(working, order="C")
     # Repeating the constants gives NumPy one long loop in place of many short ones.
-    flat = points.reshape(-1)
+    flat, repeats = points.reshape(-1), len(points) if points.shape[1] > 1 else 1
     if encoding.offset.any():
-        flat -= np.tile(encoding.offset.astype(working), len(points))
+        flat -= np.tile(encoding.offset.astype(working), repeats)
     if (encoding.scale != 1).any():
-        flat *= np.tile(encoding.scale.astype(working), len(points))
+        flat *= np.tile(encoding.scale.astype(working), repeats)
     return points
 
 

@@ -19,7 +19,7 @@ Labels = NDArray[np.int32]
 
 _CLEAN_MARGIN = 6.0  # Beyond this many standard deviations, not one pixel in a billion strays.
 _MOST_MIXED_CLASSES = 64  # the bits of a word
-_JUDGING = 2  # how far `mixtures.judge` looks
+_JUDGING = 1, 2, 2  # how far `mixtures.judge` looks along z, y and x
 # Tuned with benchmarks/classes.py.
 _UNRESOLVED_GAP = 0.5  # Centres closer than this many times the noise cut up one class.
 _RING_STEEPNESS = 0.7  # as a share of a bare edge's
@@ -83,7 +83,7 @@ class Denoiser:
         self._draws_lines = is_distinct and not degradation.slice_step
         self._speck_sides = (4 + 2 * np.array(restorer.smooth)).astype(np.int32)
 
-        self._ring_reach = self._edge_width + _JUDGING if self._may_be_mixed.any() else 0
+        self._ring_reach = self._edge_width + max(_JUDGING) if self._may_be_mixed.any() else 0
         self._sliver = max(_THINNEST_SLIVER, self._edge_width - 1)
         mending = self._ring_reach + self._sliver + 1 if self._ring_reach else 0
         mending += lines.REACH if self._draws_lines else 0
@@ -126,7 +126,7 @@ class Denoiser:
         is_doubtful = _among_three(labels, len(self._centers), self._edge_width)
         if core:
             is_needed = np.zeros(labels.shape, bool)
-            is_needed[widened(core, [_JUDGING] * 3, labels.shape)[0]] = True
+            is_needed[widened(core, _JUDGING, labels.shape)[0]] = True
             is_doubtful &= is_needed
         places = np.flatnonzero(is_doubtful)
         places = places[self._may_be_mixed[labels.reshape(-1)[places]]]
