@@ -4,7 +4,7 @@ If a result depends only on the pixels within the halo, it is the same however t
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, product
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -87,11 +87,12 @@ def windows(
 
 def gathered(strips: Iterator[NDArray[Any]], length: int) -> NDArray[Any]:
     """Join strips of ``length`` rows in all, as they come; holding them would double the memory."""
-    first = next(strips)
-    if len(first) == length:
-        return first
-    whole, top = np.empty((length, *first.shape[1:]), first.dtype), 0
-    for strip in chain([first], strips):
+    strip = next(strips)
+    if len(strip) == length:
+        return strip
+    whole, top = np.empty((length, *strip.shape[1:]), strip.dtype), len(strip)
+    whole[:top] = strip
+    for strip in strips:
         whole[top : top + len(strip)] = strip
         top += len(strip)
     return whole

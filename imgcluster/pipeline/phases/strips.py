@@ -64,7 +64,8 @@ def _strips_of(picture: Picture, window: Window, labels: NDArray[Any]) -> Strips
     _, height, width = grid_shape(picture)
     labels, unit = labels.reshape(-1, width), height if slice_count(picture) > 1 else 1
     pixels = window.pixels[window.core].reshape(*labels.shape, -1)
-    most = max(1, _STRIP_PIXELS // (width * unit)) * unit if picture.strip_rows else len(labels)
+    is_result = labels.dtype == np.int32 and not picture.strip_rows  # and so is not copied
+    most = len(labels) if is_result else max(1, _STRIP_PIXELS // (width * unit)) * unit
     for rows in spans(len(labels), most):
         top = first_row(picture, window) + rows.start
         yield top, pixels[rows], labels[rows].astype(np.int32, copy=False)
