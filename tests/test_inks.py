@@ -100,6 +100,13 @@ def test_a_photo_saved_with_a_palette_is_still_a_photo(photo, colors):
     assert inks_of(image) == set(imgcluster.quantize(image).palette.hex)
 
 
+def test_edges_rounded_to_web_safe_colors_make_no_ink():
+    inks = ["#cc3300", "#003399", "#ffcc00"]
+    shapes = [(how, at, ink) for (how, at, _), ink in zip(LOGO, inks, strict=True)]
+    rounded = np.uint8(np.rint(np.asarray(drawn(shapes)) / 51) * 51)
+    assert inks_of(rounded, 16) == {WHITE, *inks}
+
+
 def test_a_logo_saved_with_a_palette_is_still_artwork():
     assert len(inks_of(drawn(LOGO).convert("RGB").quantize(256))) == 4
 

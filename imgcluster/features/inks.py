@@ -35,6 +35,8 @@ from imgcluster.kernels import roughness
 Colors = NDArray[np.uint8]  # (n, 4)
 
 EXACT = Tolerances(smooth=8, radius=2, blend=14, chroma=1, reach=2)
+# Rounding to web-safe colours takes a blend this far, and a thin ink must lie farther off still.
+WEB_SAFE, _WEB_SLACK = EXACT._replace(blend=50), 60
 _NOISY_WIGGLES = 0.04  # for each pixel at an edge
 _MOST_GRAIN = 24
 _MOST_ROUGH, _SPRITE_PIXELS = 0.8, 1 << 16  # Only pixel art this small may be nearly all edges.
@@ -42,6 +44,7 @@ _LEAST_MODE_SHARE = 0.3  # of a smooth area; in a gradient no colour has as much
 _FAINT_EDGE = 56  # levels; a blurred edge of this contrast may pass for smooth
 _MOST_UNEXPLAINED, _MOST_SHADING, _MOST_DRAWN_EDGES = 0.12, 12, 0.4  # see `_Shares`
 _DRAWN_SHARE = 0.8  # of the pixels are all but level with their neighbours, in a noisy drawing
+_EVEN_GROUND = 0.2  # of the pixels
 # A photograph's few colours stand for ranges that nearly meet, and artwork's inks do not.
 _LEVEL_SPREAD, _MOST_SPREAD, _COMPARED_PIXELS = 2.5, 0.07, 1 << 17  # levels; of the contrast
 _FEW_INKS, _CROWDED_SPREAD = 8, 0.035  # More inks explain more, so they must fit better.
@@ -181,20 +184,21 @@ def _artwork(
     if may_be_flat and not tolerances.is_exact:
         spread, contrast = _spread_and_contrast(unmixer)
         has_shapes = _has_shapes(shares, spread)
-        may_be_flat = spread <= max(_LEVEL_SPREAD, _MOST_SPREAD * contrast)
-        may_be_flat &= len(inks) <= _FEW_INKS or spread <= _CROWDED_SPREAD * contrast
-        may_be_flat &= has_shapes or _is_sharp(roughness_counts, tolerances.smooth)
+        is_drawing = has_shapes or _is_sharp(roughness_counts, tolerances.smooth)
+        may_be_flat = is_drawing and _are_distinct(len(inks), spread, contrast)
     if not (may_be_flat or needs_inks):
         return Artwork(inks, areas, is_slight, unmixer, False, is_drawn)
 
-    thin = None
+    thin, slack = None, EXACT.blend / 2
     if tolerances.is_exact and np.count_nonzero(roughness_counts) <= _PIXEL_ART_STEPS:
         thin = thin_inks.of_pixel_art(unmixer)
+        if thin is None and thin_inks.is_web_safe(unmixer):
+            unmixer, slack = Unmixer(picture, inks, plane, len(inks), WEB_SAFE), _WEB_SLACK
     is_pixel_art = thin is not None
     if not tolerances.is_exact:
         thin = thin_inks.of_strokes(unmixer, modes.has_faint_edges)
     elif thin is None:
-        thin = thin_inks.of_strays(unmixer, modes.has_faint_edges, shading > 0)
+        thin = thin_inks.of_strays(unmixer, modes.has_faint_edges, shading > 0, slack)
 
     def is_explained(counts: NDArray[np.int64], thin_pixels: float) -> bool:
         strays = counts[STRAY:REMOTE].sum() - thin.fringe - thin_pixels
@@ -207,8 +211,10 @@ def _artwork(
     if thin.areas:
         unmixer, areas = unmixer.with_inks(thin.colors), np.append(areas, thin.areas)
         is_slight = np.append(is_slight, [True] * len(thin.areas))
+    # Lettering on an even ground is drawn too, though it is all edges.
+    is_drawn |= is_flat and not has_shapes and roughness_counts[0] >= _EVEN_GROUND * plane.size
     is_flat = is_flat and (is_plain or is_explained(unmixer.counts(), 0))
-    return Artwork(unmixer.inks, areas, is_slight, unmixer, is_flat, is_drawn)
+    return Artwork(unmixer.inks, areas, is_slight, unmixer, is_flat, bool(is_drawn))
 
 
 def _spread_and_contrast(unmixer: Unmixer) -> tuple[float, int]:
@@ -223,6 +229,12 @@ def _spread_and_contrast(unmixer: Unmixer) -> tuple[float, int]:
     means = (total / max(count, 1) for count, total in (spreads.sum(0), spreads[1:].sum(0)))
     totals = contrasts.cumsum()
     return float(min(means)), int(totals.searchsorted(max(totals[-1] / 2, 0.5)))
+
+
+def _are_distinct(count: int, spread: float, contrast: int) -> bool:
+    if count > _FEW_INKS and spread > _CROWDED_SPREAD * contrast:
+        return False
+    return spread <= max(_LEVEL_SPREAD, _MOST_SPREAD * contrast)
 
 
 def _is_posterized(unmixer: Unmixer, loose: int) -> bool:

@@ -39,6 +39,7 @@ _ROUNDING = 3  # how far a blend that was saved without loss may be from its lin
 _SHADOW_SLACK, _SHADOW_DEEPENING = 12, 2  # levels; times the deepest shade nearby
 _ACCIDENTAL_BLENDS = 4
 _SURELY_NO_SEAM = 200  # pixels
+_WEB_STEP, _WEB_SHARE, _LEAST_WEB_COLORS, _MOST_WEB_COLORS = 51, 0.8, 8, 96
 # What compression and resampling do to a thin stroke. The smear is a share of its contrast.
 _SMEAR, _OVERSHOOT, _HUE_KEPT = 0.05, 1.2, (1, 0.85, 0.7, 0.55)
 _LEAST_STROKE, _LEAST_NOISY_PIXELS = 6, 16  # pixels; of all an ink's strokes
@@ -50,16 +51,16 @@ class ThinInks(NamedTuple):
     fringe: float = 0  # pixels that blend an ink with a backdrop which has been cut away
 
 
-def _loose_colors(unmixer: Unmixer) -> tuple[Colors, NDArray[np.int64]] | None:
+def _loose_colors(unmixer: Unmixer, most: int) -> tuple[Colors, NDArray[np.int64]] | None:
     """Return the colours outside the cores and their counts, unless they are too many."""
-    colors, counts = np.empty((MOST_THIN_INKS, 4), np.uint8), np.zeros(MOST_THIN_INKS, np.int64)
+    colors, counts = np.empty((most, 4), np.uint8), np.zeros(most, np.int64)
     found = kernel.count_loose(unmixer.pixels, unmixer.cores, unmixer.cored, colors, counts)
-    return None if found > MOST_THIN_INKS else (colors[:found], counts[:found])
+    return None if found > most else (colors[:found], counts[:found])
 
 
 def of_pixel_art(unmixer: Unmixer) -> ThinInks | None:
     """Where few colours lie outside the cores, each is an ink unless it is an exact blend."""
-    if not (loose := _loose_colors(unmixer)):
+    if not (loose := _loose_colors(unmixer, MOST_THIN_INKS)):
         return None
     colors, counts = loose
     levels, kept = premultiplied(np.concatenate([unmixer.inks, colors])), np.empty_like(counts)
@@ -67,6 +68,15 @@ def of_pixel_art(unmixer: Unmixer) -> ThinInks | None:
     if len(colors) - len(kept) > _ACCIDENTAL_BLENDS + len(kept) // 2:  # It is anti-aliased.
         return None
     return ThinInks(colors[kept], counts[kept].tolist())
+
+
+def is_web_safe(unmixer: Unmixer) -> bool:
+    """Say whether the edges were rounded to the 216 colours of old browsers, as in many a GIF."""
+    found = _loose_colors(unmixer, _MOST_WEB_COLORS)
+    if not found or len(found[0]) < _LEAST_WEB_COLORS:
+        return False
+    colors, counts = found
+    return bool(counts[~(colors % _WEB_STEP).any(1)].sum() >= _WEB_SHARE * counts.sum())
 
 
 def _coverages(unmixer: Unmixer, has_faint_edges: bool) -> Iterator[Coverage]:
@@ -195,7 +205,7 @@ def _has_hard_alpha(pixels: NDArray[np.uint8]) -> bool:
     return not any((pixels[own_rows(band), :, 3] % 255).any() for band in bands(pixels))
 
 
-def of_strays(unmixer: Unmixer, has_faint_edges: bool, is_shaded: bool) -> ThinInks:
+def of_strays(unmixer: Unmixer, has_faint_edges: bool, is_shaded: bool, slack: float) -> ThinInks:
     """Without noise, the boldest pixel of a stroke is its ink, or as near as can be known."""
     strays, step = _strays(unmixer, has_faint_edges)
     if not len(strays):
@@ -214,7 +224,7 @@ def of_strays(unmixer: Unmixer, has_faint_edges: bool, is_shaded: bool) -> ThinI
     else:
         is_fringe = np.zeros(len(colors), bool)
 
-    is_left, slack = np.empty(len(colors), bool), unmixer.tolerances.blend / 2
+    is_left = np.empty(len(colors), bool)
     kernel.flag_unexplained(colors, sides, known, slack, is_left.view(np.uint8))
     is_left &= ~is_fringe
     if is_shaded and len(left := np.flatnonzero(is_left)):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from imgcluster.color import with_alpha
 from imgcluster.features import coverage
 from imgcluster.features.coverage import MAX_INKS, NO_INK
-from imgcluster.features.inks import Artwork, Inks, find_artwork
+from imgcluster.features.inks import WEB_SAFE, Artwork, Inks, find_artwork
 from imgcluster.features.paper import evenly_lit, paper_gains
 from imgcluster.frozen import frozen
 from imgcluster.options.table import Options
@@ -107,6 +107,8 @@ def _asked_inks(inks: Inks, options: Options) -> Palette:
 def _precision(unmixer: coverage.Unmixer) -> curves.Precision:
     if not unmixer.tolerances.is_exact:
         return curves.NOISY
+    if unmixer.tolerances is WEB_SAFE:
+        return curves.COARSE
     partial, quartered = unmixer.edge_counts()
     if partial <= _STRAY_BLENDS:
         return curves.STEPPED

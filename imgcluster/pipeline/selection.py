@@ -10,7 +10,7 @@ from imgcluster.errors import InputError
 from imgcluster.features.display import displayed
 from imgcluster.load.alpha import with_hidden
 from imgcluster.options.table import Options
-from imgcluster.types import LazyRows, Picture
+from imgcluster.types import LazyRows, Picture, Rows
 
 _BACKDROP_BOX = 1000, 1000  # The backdrop is found at this size at most.
 _MOST_COPIED, _STRIP_PIXELS = 1 << 22, 1 << 20
@@ -49,12 +49,21 @@ def at_size(picture: Picture, options: Options, enlarges: bool = True) -> Pictur
     return resized(picture, across, down, options.jobs)
 
 
+def _hiding(picture: Picture, hidden: Rows, jobs: int | None) -> Picture:
+    if picture.layout == (3, "uint8") and not picture.has_alpha:
+        from imgcluster.features.coverage import premultiplied
+
+        # Strips are read several times, and NumPy is slow to add a fourth channel.
+        picture = picture.mapped(premultiplied, jobs, has_alpha=True)
+    return with_hidden(picture, hidden, jobs)
+
+
 def _inside_mask(picture: Picture, options: Options) -> Picture:
     mask = options.mask_for(picture)
     assert mask is not None
     if not mask.any():
         raise InputError(f"{picture.name}: the mask is black all over; make the part to use white")
-    return with_hidden(picture, ~mask[..., None], options.jobs)
+    return _hiding(picture, ~mask[..., None], options.jobs)
 
 
 def _without_backdrop(picture: Picture, options: Options) -> Picture:
@@ -77,4 +86,4 @@ def _without_backdrop(picture: Picture, options: Options) -> Picture:
         near = flags[np.arange(rows.start, rows.stop) * small_height // height]
         return np.asarray(np.take(near, columns, axis=1)[..., None])
 
-    return with_hidden(picture, LazyRows((height, width, 1), flags.dtype, hidden), options.jobs)
+    return _hiding(picture, LazyRows((height, width, 1), flags.dtype, hidden), options.jobs)
