@@ -25,7 +25,7 @@ from imgcluster.partition import cues, graph, levels, merging
 from imgcluster.reconstruct.lookup import color_lookup, distinct_colors
 from imgcluster.reconstruct.tally import ColorTally, LabelTally
 from imgcluster.types import Summary
-from imgcluster.write.compress import compress_rows
+from imgcluster.write.compress import compressed_rows
 from imgcluster.write.png import encode_png
 
 
@@ -184,7 +184,8 @@ def test_packed_scanlines_match_an_independent_decoder(k):
 def test_joined_deflate_pieces_are_one_stream(mask):
     for extra in range(6):  # Other lengths end on other bits.
         rows = noise(600, 900 + extra) & mask
-        assert zlib.decompress(compress_rows(rows.__getitem__, *rows.shape, 4, 2)) == rows.tobytes()
+        pieces = compressed_rows(rows.__getitem__, *rows.shape, 4, 2)
+        assert zlib.decompress(b"".join(pieces)) == rows.tobytes()
 
 
 def test_label_statistics():

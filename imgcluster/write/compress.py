@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import imagecodecs
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgcluster.kernels import deflate
-from imgcluster.parallel import spans, thread_map
+from imgcluster.parallel import lazy_thread_map, spans
 
 FASTEST = 1
 # A piece starts without history, which costs about 0.2% at this size.
@@ -43,15 +43,15 @@ def _piece(data: NDArray[Any], level: int, is_last: bool) -> bytes:
     return piece if is_last else _left_open(piece)
 
 
-def compress_rows(
+def compressed_rows(
     lines: Callable[[slice], NDArray[Any]],
     height: int,
     row_bytes: int,
     level: int,
     jobs: int | None,
     most: float = math.inf,
-) -> bytes:
-    """Compress ``lines(rows)`` over all rows. The pieces depend on the size, never on ``jobs``.
+) -> Iterator[bytes]:
+    """Yield the stream of ``lines(rows)`` in pieces, which depend on the size, never on ``jobs``.
 
     Raises `TooLargeError` as soon as they take over ``most`` bytes.
     """
@@ -67,9 +67,10 @@ def compress_rows(
             raise TooLargeError
         return piece, zlib.adler32(data.data), data.nbytes
 
-    parts = thread_map(compress, spans(height, -(-height // pieces)), jobs)
-    low, high = 1, 0
-    for _, checksum, length in parts:
+    yield b"\x78\x9c"
+    low, high, strips = 1, 0, spans(height, -(-height // pieces))
+    for piece, checksum, length in lazy_thread_map(compress, strips, jobs):
         high = (high + (checksum >> 16) + length * (low - 1)) % _ADLER_BASE
         low = (low + (checksum & 0xFFFF) - 1) % _ADLER_BASE
-    return b"".join([b"\x78\x9c", *(part[0] for part in parts), (high << 16 | low).to_bytes(4)])
+        yield piece
+    yield (high << 16 | low).to_bytes(4)

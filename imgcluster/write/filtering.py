@@ -1,6 +1,7 @@
 """PNG's image data at its smallest: the filter that suits the rows, and the best of libdeflate."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import imagecodecs
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from imgcluster.kernels import predictors
 from imgcluster.types import Rows
-from imgcluster.write.compress import compress_rows
+from imgcluster.write.compress import compressed_rows
 
 # None, Sub, Up, Average, Paeth, and two ways for each row to choose.
 _ALL_FILTERS, SIMPLE_FILTERS = range(7), range(3)
@@ -79,7 +80,7 @@ def compress_thoroughly(
     jobs: int | None,
     is_patient: bool = False,
     most: float = math.inf,
-) -> bytes:
+) -> Iterator[bytes]:
     """Filter and compress the rows; if it ``is_patient``, take some times as long for a few %.
 
     Raises `TooLargeError` if they take over ``most`` bytes.
@@ -97,5 +98,6 @@ def compress_thoroughly(
 
     whole = lines, rows.shape[0], 1 + rows.shape[1]
     if most < math.inf and level >= _SEARCHING_LEVEL:  # A trial's bands can miss most of a page.
-        compress_rows(*whole, _QUICK_LEVEL, jobs, FAST_LEVEL_EXCESS * most)
-    return compress_rows(*whole, level, jobs, most)
+        for _ in compressed_rows(*whole, _QUICK_LEVEL, jobs, FAST_LEVEL_EXCESS * most):
+            pass
+    return compressed_rows(*whole, level, jobs, most)

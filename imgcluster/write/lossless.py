@@ -24,7 +24,7 @@ from imgcluster.write.filtering import (
     compress_thoroughly,
     filters_for,
 )
-from imgcluster.write.png import INDEXED, palette_chunks, png_file, scanline_bytes
+from imgcluster.write.png import INDEXED, palette_chunks, png_head, scanline_bytes, still_png
 
 _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channels
 _PROBE_ROWS, _PROBE_PIXELS = 8, 4096
@@ -159,9 +159,10 @@ class _Choice(NamedTuple):
         most: float = np.inf,
     ) -> bytes:
         form, (height, width) = self.form, self.form.samples.shape[:2]
-        data = compress_thoroughly(self.rows, self.step, self.trial, jobs, is_patient, most)
-        data = png_chunk(b"IDAT", data)
-        return png_file(width, height, form.depth, form.color_type, dpi, [*form.chunks, data])
+        pieces = compress_thoroughly(self.rows, self.step, self.trial, jobs, is_patient, most)
+        return still_png(
+            png_head(width, height, form.depth, form.color_type, dpi, form.chunks), pieces
+        )
 
 
 def _chosen(forms: Iterable[_Form], is_patient: bool) -> _Choice:

@@ -1,7 +1,9 @@
 """PNG and APNG. Rows go unfiltered, as filters only hurt a picture of few colours."""
 
+import io
 import struct
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
@@ -15,7 +17,7 @@ from imgcluster.kernels import scanlines
 from imgcluster.parallel import thread_map
 from imgcluster.rasters import mapped
 from imgcluster.types import Animation, Rows
-from imgcluster.write.compress import FASTEST, compress_rows
+from imgcluster.write.compress import FASTEST, compressed_rows
 from imgcluster.write.frames import Patch, overlay, patch_at, with_transparent_entry
 
 _GREY, _RGB, INDEXED, _RGBA = 0, 2, 3, 6
@@ -70,7 +72,10 @@ class _Layout:
             return values
         return take_rows(self._colors, values)
 
-    def compressed(self, values: Rows, jobs: int | None) -> bytes:
+    def compressed(self, values: Rows) -> bytes:
+        return b"".join(self.pieces(values, 1))
+
+    def pieces(self, values: Rows, jobs: int | None) -> Iterator[bytes]:
         if self._is_thorough:
             from imgcluster.write import filtering
 
@@ -84,7 +89,7 @@ class _Layout:
 
         row_bytes = 1 + -(-values.shape[1] * self._samples * self.depth // 8)
         level = _LEVELS[self.depth] if self._samples == 1 else _TRUE_COLOR_LEVEL
-        return compress_rows(lines, values.shape[0], row_bytes, level, jobs)
+        return compressed_rows(lines, values.shape[0], row_bytes, level, jobs)
 
 
 def encode_png(
@@ -100,11 +105,12 @@ def encode_png(
     if animation:
         assert colors is not None
         layout, frames = _compressed_frames(values, colors, is_thorough, jobs)
-        data = list(_animation_chunks(frames, animation))
     else:
         layout = _Layout(colors, is_thorough)
-        data = [png_chunk(b"IDAT", layout.compressed(values, jobs))]
-    return png_file(width, height, layout.depth, layout.color_type, dpi, layout.chunks + data)
+    head = png_head(width, height, layout.depth, layout.color_type, dpi, layout.chunks)
+    if animation:
+        return b"".join([head, *_animation_chunks(frames, animation), png_chunk(b"IEND")])
+    return still_png(head, layout.pieces(values, jobs))
 
 
 def encode_photo(
@@ -120,23 +126,38 @@ def encode_photo(
         out[:, 1 + channels :] -= plain[:, :-channels]
         return out
 
-    data = png_chunk(b"IDAT", compress_rows(lines, height, 1 + channels * width, FASTEST, jobs))
-    return png_file(width, height, 8, _RGB if channels == 3 else _RGBA, dpi, [data])
+    head = png_head(width, height, 8, _RGB if channels == 3 else _RGBA, dpi, [])
+    return still_png(head, compressed_rows(lines, height, 1 + channels * width, FASTEST, jobs))
 
 
-def png_file(
+def png_head(
     width: int,
     height: int,
     depth: int,
     color_type: int,
     dpi: tuple[float, float] | None,
-    chunks: list[bytes],
+    chunks: Iterable[bytes],
 ) -> bytes:
+    """Return all that comes before the pixels."""
     head = [png_chunk(b"IHDR", struct.pack(">II5B", width, height, depth, color_type, 0, 0, 0))]
     if dpi:
         dots = (min(round(value * INCHES_PER_METER), 2**31 - 1) for value in dpi)
         head.append(png_chunk(b"pHYs", struct.pack(">IIB", *dots, 1)))
-    return b"".join([PNG_SIGNATURE, *head, *chunks, png_chunk(b"IEND")])
+    return b"".join([PNG_SIGNATURE, *head, *chunks])
+
+
+def still_png(head: bytes, pieces: Iterable[bytes]) -> bytes:
+    """Return a whole file. The compressed ``pieces`` go in as they come, so it is held once."""
+    stream, checksum = io.BytesIO(), zlib.crc32(b"IDAT")
+    start = stream.write(head + bytes(4) + b"IDAT")
+    for piece in pieces:
+        stream.write(piece)
+        checksum = zlib.crc32(piece, checksum)
+    length = stream.tell() - start
+    stream.write(checksum.to_bytes(4) + png_chunk(b"IEND"))
+    stream.seek(len(head))
+    stream.write(length.to_bytes(4))
+    return stream.getvalue()
 
 
 class _Frame(NamedTuple):
@@ -159,16 +180,16 @@ def _compressed_frames(
 
     def smaller(number: int) -> _Frame:
         part = patch_at(frames, number)
-        trials = [_frame(part, _OVERWRITE, fast.compressed(part.values, 1))]
+        trials = [_frame(part, _OVERWRITE, fast.compressed(part.values))]
         if (changes := overlay(part, keyed_colors, transparent)) is not None:
-            trials.append(_frame(part, _BLEND, fast.compressed(changes, 1)))
+            trials.append(_frame(part, _BLEND, fast.compressed(changes)))
         return min(trials, key=lambda trial: len(trial.data))
 
     def drawn(layout: _Layout, number: int, blend: int = _OVERWRITE) -> _Frame:
         part = patch_at(frames, number)
         values = overlay(part, keyed_colors, transparent) if blend == _BLEND else part.values
         assert values is not None
-        return _frame(part, blend, layout.compressed(values, 1))
+        return _frame(part, blend, layout.compressed(values))
 
     def size(found: list[_Frame]) -> int:
         return sum(len(frame.data) for frame in found)

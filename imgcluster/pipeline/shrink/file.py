@@ -254,7 +254,9 @@ class _Attempt:
 
         if options.quality is not None or not options.max_bytes:
             found = search.at_quality(options.quality)
-            return completed(search.best() if is_needed and not found else found)
+            found = search.best() if is_needed and not found else found
+            del search  # Its arrays go before the file is copied to add its metadata.
+            return completed(found)
         found = search.within_bytes(options.max_bytes)
         result = completed(found)
         if found and result and len(result.data) > options.max_bytes:
