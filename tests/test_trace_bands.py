@@ -155,3 +155,16 @@ def test_each_further_pixel_costs_about_one_byte(monkeypatch, job):
 
     peak(3)  # for the imports
     assert peak(25) - peak(5) < 1.3 * 20 * 360 * 300
+
+
+def test_a_sample_of_a_large_page_of_writing_leaves_it_artwork(monkeypatch):
+    strokes = [("line", (x, 5, x + 9, 295), "#000", 2) for x in range(5, 340, 12)]
+    page = as_jpeg(drawn(strokes, size=(360, 300)), 80)
+    monkeypatch.setattr(coverage, "BAND_PIXELS", 100_000)
+    unsampled, samples, sample = imgcluster.trace(page), [], coverage.Unmixer.sampled_counts
+    monkeypatch.setattr("imgcluster.features.inks._SAMPLED_PIXELS", 1000)
+    monkeypatch.setattr(
+        coverage.Unmixer, "sampled_counts", lambda u: samples.append(u) or sample(u)
+    )
+    assert imgcluster.trace(page).svg == unsampled.svg
+    assert samples and len(unsampled.palette) <= 3

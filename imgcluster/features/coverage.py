@@ -141,6 +141,12 @@ class Unmixer:
             return np.asarray(sum(coverage.counts for coverage in self))
         return self._counts
 
+    def sampled_counts(self) -> NDArray[np.int64]:
+        """Return those of `Coverage` for thin strips, about one band's pixels in all."""
+        strips = list(windows([self.pixels], len(self.pixels), 4 * HALO, HALO))
+        step = -(-2 * self.cores.size // BAND_PIXELS)
+        return np.asarray(sum(self.coverage(strip).counts for strip in strips[::step]))
+
     def edge_counts(self) -> tuple[int, int]:
         """Return the counts PARTIAL and QUARTERED, of enough bands to show the anti-aliasing."""
         parts = (part.counts for part in self) if self._counts is None else [self._counts]

@@ -44,6 +44,7 @@ _LEAST_MODE_SHARE = 0.3  # of a smooth area; in a gradient no colour has as much
 _FAINT_EDGE = 56  # levels; a blurred edge of this contrast may pass for smooth
 _MOST_UNEXPLAINED, _MOST_SHADING, _MOST_DRAWN_EDGES = 0.12, 12, 0.4  # see `_Shares`
 _DRAWN_SHARE = 0.8  # of the pixels are all but level with their neighbours, in a noisy drawing
+_SAMPLED_PIXELS = 2_000_000
 _EVEN_GROUND = 0.2  # of the pixels
 # A photograph's few colours stand for ranges that nearly meet, and artwork's inks do not.
 _LEVEL_SPREAD, _MOST_SPREAD, _COMPARED_PIXELS = 2.5, 0.07, 1 << 17  # levels; of the contrast
@@ -186,6 +187,7 @@ def _artwork(
         has_shapes = _has_shapes(shares, spread)
         is_drawing = has_shapes or _is_sharp(roughness_counts, tolerances.smooth)
         may_be_flat = is_drawing and _are_distinct(len(inks), spread, contrast)
+        may_be_flat = may_be_flat and (has_shapes or _may_have_strokes(unmixer))
     if not (may_be_flat or needs_inks):
         return Artwork(inks, areas, is_slight, unmixer, False, is_drawn)
 
@@ -255,6 +257,15 @@ def _has_shapes(shares: _Shares, spread: float) -> bool:
 
 def _is_sharp(roughness_counts: NDArray[np.int64], smooth: int) -> bool:
     return bool(roughness_counts[3 * smooth :].sum() >= 0.4 * roughness_counts[smooth + 1 :].sum())
+
+
+def _may_have_strokes(unmixer: Unmixer) -> bool:
+    """Spare a large photograph the unmixing, if a sample is far from passing `_has_strokes`."""
+    if unmixer.cores.size <= _SAMPLED_PIXELS:
+        return True
+    counts = unmixer.sampled_counts()
+    loose = counts[:REMOTE].sum()
+    return bool(counts[REMOTE] <= 0.5 * loose and counts[GROUNDED] >= 0.6 * loose)
 
 
 def _has_strokes(counts: NDArray[np.int64], loose: int, foreground: float) -> bool:
