@@ -59,7 +59,8 @@ def _encoded(
             entries, values, key = _own_entries(name, part, transparent)
             flags, table = _color_table(colors[entries])
         data, is_keyed = _smallest(values.astype(np.uint8, copy=False), part.is_same, key, scratch)
-        is_keyed |= transparent is not None
+        # In a frame's own table, the key already stands for unchanged colours that are left out.
+        is_keyed |= transparent is not None or (not is_shared and bool((values == key).any()))
         if is_shared and is_keyed and key == len(colors):
             table_size = key + 1
         if animation or is_keyed:
