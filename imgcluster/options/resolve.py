@@ -75,7 +75,8 @@ def _resolved(command: str, caller: Caller, needs_model: bool, /, **asked: Any) 
     try:
         return replace(options, if_measured=complete(measured_mode))
     except OptionError as error:
-        return replace(options, if_measured=error)
+        # Without its traceback, through which remembered options would keep the caller's picture.
+        return replace(options, if_measured=OptionError(*error.args))
 
 
 # A loop over thumbnails would spend a sixth of its time on options. Those that name a file are

@@ -59,7 +59,7 @@ class Options(
         if not is_measured:
             return replace(self, if_measured=None)
         if isinstance(self.if_measured, OptionError):
-            raise self.if_measured
+            raise OptionError(*self.if_measured.args)  # A raised error holds on to the picture.
         return self.if_measured
 
     def _values_for(self, kind: Any) -> dict[str, Any]:
