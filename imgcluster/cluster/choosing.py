@@ -22,8 +22,7 @@ def silhouette(
     distances: NDArray[np.float32], weights: NDArray[np.float64], labels: NDArray[np.int32]
 ) -> float:
     """Return the mean silhouette of points that each stand for ``weights`` equal ones."""
-    used = np.unique(labels)
-    labels = np.searchsorted(used, labels).astype(np.int32)
+    used, labels = np.unique(labels, return_inverse=True)
     if len(used) < 2:
         return float("nan")
     rows = np.arange(len(labels))

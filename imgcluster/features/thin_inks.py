@@ -5,6 +5,7 @@ on benchmarks/tracing.py.
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -169,19 +170,22 @@ def _are_shadow(
     (height, width), offsets = cores.shape, np.array([-6, -3, 0, 3, 6])
     rows = np.clip(places[:, None] // width + offsets.repeat(5), 0, height - 1)
     columns = np.clip(places[:, None] % width + np.tile(offsets, 5), 0, width - 1)
-    grounds = inks.take(cores[rows, columns], axis=0, mode="clip").astype(np.float32)
+    nearby = cores[rows, columns]
+    grounds = inks.take(nearby, axis=0, mode="clip").astype(np.int16)
     shades = premultiplied(picture[rows, columns]) - grounds
-    shades[cores[rows, columns] >= unmixer.cored] = 0
-    deepest = np.arange(len(places)), np.abs(shades).max(2).argmax(1)
-    ground, shade = grounds[deepest], shades[deepest]
+    # NumPy's max() is slow along a short axis.
+    depths = reduce(np.maximum, np.moveaxis(np.abs(shades), 2, 0)) * (nearby < unmixer.cored)
+    shaded = np.flatnonzero(depths.max(1) > _SHADOW_SLACK)
+    deepest = shaded, depths[shaded].argmax(1)
+    ground, shade = grounds[deepest].astype(np.float32), shades[deepest].astype(np.float32)
     is_shadow = np.zeros(len(places), bool)
     for side in sides:
-        arms = np.stack([side - ground, shade], axis=2)
-        target = (colors - ground)[..., None]
+        arms = np.stack([side[shaded] - ground, shade], axis=2)
+        target = (colors[shaded] - ground)[..., None]
         shares = np.linalg.solve(arms.mT @ arms + np.eye(2), arms.mT @ target)
         is_near = np.abs(arms @ shares - target).max((1, 2)) <= _SHADOW_SLACK
-        is_shadow |= is_near & (np.abs(shares[:, 1, 0]) <= _SHADOW_DEEPENING)
-    return np.asarray(is_shadow & (np.abs(shade).max(1) > _SHADOW_SLACK))
+        is_shadow[shaded] |= is_near & (np.abs(shares[:, 1, 0]) <= _SHADOW_DEEPENING)
+    return is_shadow
 
 
 def _strays(unmixer: Unmixer, has_faint_edges: bool) -> tuple[NDArray[np.intp], int]:
