@@ -22,7 +22,8 @@ def silhouette(
     distances: NDArray[np.float32], weights: NDArray[np.float64], labels: NDArray[np.int32]
 ) -> float:
     """Return the mean silhouette of points that each stand for ``weights`` equal ones."""
-    used, labels = np.unique(labels, return_inverse=True)
+    used = np.flatnonzero(np.bincount(labels + 1)) - 1  # Noise is -1.
+    labels = np.searchsorted(used, labels).astype(np.int32)
     if len(used) < 2:
         return float("nan")
     rows = np.arange(len(labels))
