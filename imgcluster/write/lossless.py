@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from imgcluster.color import LUMA, take_rows, with_alpha, without_needless_alpha
 from imgcluster.containers import PNG_SIGNATURE, png_chunk, png_chunks
+from imgcluster.errors import OutputError
 from imgcluster.frozen import frozen
 from imgcluster.kernels import rows as kernel
 from imgcluster.rasters import every_chunk, mapped, row_chunks
@@ -30,6 +31,7 @@ _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channels
 _PROBE_ROWS, _PROBE_PIXELS = 8, 4096
 # With only the simplest filters, the estimate is up to this many times the true size, of WebP too.
 _GLANCE_EXCESS = 2.5
+_LONGEST_SIDE = 1_000_000  # that libpng decodes
 
 
 @frozen()
@@ -234,7 +236,9 @@ def recompressed_png(
     """
     found = {kind: bytes(body) for kind, body in png_chunks(data) if kind != b"IDAT"}
     header = bytearray(found[b"IHDR"])
-    depth, color_type = struct.unpack_from("2B", header, 8)
+    *size, depth, color_type = struct.unpack_from(">2I2B", header)
+    if max(size) > _LONGEST_SIDE:
+        raise OutputError(f"a side is over {_LONGEST_SIDE:,} pixels")
     if (
         color_type == INDEXED
     ):  # Read as grey, and without tRNS, the samples come as they are stored.
