@@ -27,21 +27,21 @@ class ColorTable:
             self.entries, self.pages = np.zeros(ENTRIES, np.uint8), np.zeros(PAGES, np.uint8)
         weakref.finalize(self, _spare.append, (self.entries, self.pages))
         if is_cleared:
-            self.entries.reshape(PAGES, -1)[self.used_pages()] = 0
+            self.entries.reshape(PAGES, -1)[self._used_pages()] = 0
             self.pages[:] = 0
 
-    def used_pages(self) -> NDArray[np.int32]:
-        return np.flatnonzero(self.pages).astype(np.int32)
+    def _used_pages(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.pages.view(bool))
 
-    def listed(
-        self, pages: NDArray[np.int32], most: int
-    ) -> tuple[NDArray[np.uint8], NDArray[np.uint8], NDArray[np.int32]]:
-        """Return the RGBA colours in these pages, their entries, and their ascending places.
+    def listed(self, most: int) -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
+        """Return the RGBA colours whose entries are set, and their Morton keys, which ascend.
 
         There are no more than ``most``.
         """
-        room = min(len(pages) * kernel.PAGE_COLORS, most) + 1
-        colors, places = np.empty(room, "<u4"), np.empty(room, np.int32)
-        counts = np.empty(room, np.uint8)
-        found = kernel.listed(self.entries, pages, colors, counts, places)
-        return colors[:found].view(np.uint8).reshape(-1, 4), counts[:found], places[:found]
+        pages = self._used_pages().astype(np.int64, copy=False)
+        keys = np.empty(min(len(pages) * kernel.PAGE_COLORS, most) + 1, np.uint32)
+        keys = keys[: kernel.keys(self.entries, pages, keys)]
+        keys.sort()
+        colors = np.empty(len(keys), "<u4")
+        kernel.colors_at(keys, colors)
+        return colors.view(np.uint8).reshape(-1, 4), keys

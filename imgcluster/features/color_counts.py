@@ -57,7 +57,7 @@ class _TableCounter:
     def __init__(self, most: float) -> None:
         self._table, self._most = ColorTable(), most
         self._opaque_colors = self._transparent_weight = self._translucent_pixels = 0
-        self._carries: list[NDArray[np.int32]] = []
+        self._carries: list[NDArray[np.uint32]] = []
         self._translucent: list[tuple[NDArray[np.uint8], NDArray[np.uint8]]] = []
 
     @property
@@ -70,7 +70,7 @@ class _TableCounter:
             if self.is_full:
                 return
             chunk, amounts = flat[part], weights[part]
-            carries, rows = np.empty((2, len(chunk)), np.int32)
+            carries, rows = np.empty(len(chunk), np.uint32), np.empty(len(chunk), np.int32)
             carried, skipped, fresh, transparent = table_kernel.count(
                 chunk, amounts, table.entries, table.pages, carries, rows
             )
@@ -83,9 +83,12 @@ class _TableCounter:
                 self._translucent.append((take_rows(chunk, rows), amounts))
 
     def finish(self) -> Summary:
-        colors, counts, places = self._table.listed(self._table.used_pages(), self._opaque_colors)
+        colors, keys = self._table.listed(self._opaque_colors)
+        counts = np.empty(len(colors), np.uint8)
+        if len(colors):
+            table_kernel.look_up(colors, self._table.entries, counts)
         parts = [Summary(colors, counts.astype(float))]
-        carried = np.searchsorted(places, np.sort(np.concatenate(self._carries)))
+        carried = np.searchsorted(keys, np.sort(np.concatenate(self._carries)))
         np.add.at(parts[0].weights, carried, 255.0)
         if self._translucent:
             counter = ColorCounter(self._translucent_pixels + 1)

@@ -114,8 +114,8 @@ class BandClassAssigner(ClassAssigner):
             return None
         # The table is unsigned, so labels are stored plus one to make room for noise.
         jobs, k = self.options.jobs, self.model.k
-        groups = distinct_colors(pixels, jobs)
-        table = color_lookup(groups, lambda colors: self._search(colors[:, :3]) + 1, k + 1, jobs)
+        colors = distinct_colors(pixels, jobs)
+        table = color_lookup(colors, lambda some: self._search(some[:, :3]) + 1, k + 1, jobs)
         return lambda chunk: np.subtract(table(chunk), 1, dtype=np.int32)
 
     def _classify(self, strip: NDArray[Any], top: int) -> NDArray[np.int32]:

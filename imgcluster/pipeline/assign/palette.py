@@ -19,7 +19,7 @@ from imgcluster.parallel import CHUNK_PIXELS, spans, started, thread_map
 from imgcluster.pipeline.assign.assigner import Assigner, Outcome, psnr
 from imgcluster.pipeline.describe.histogram import counts_every_pixel, describe_colors
 from imgcluster.pipeline.nearest_entry import HALF_ALPHA, NearestEntry
-from imgcluster.reconstruct.lookup import ColorGroups, Labeller, color_lookup, distinct_colors
+from imgcluster.reconstruct.lookup import Labeller, color_lookup, distinct_colors
 from imgcluster.reconstruct.tally import ColorTally, shares_of
 from imgcluster.types import FEW_ENTRIES, ColorHistogram, Palette, Picture, Summary
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _PIXELS_A_COLOR = 6  # With more, tallying the colours is quicker than tallying the pixels.
 
 # A picture's colours: counted already, being listed on another core, or unknown.
-IndexSource = Summary | Callable[[], ColorGroups] | None
+IndexSource = Summary | Callable[[], NDArray[np.uint8]] | None
 
 
 def _tries_every_entry(picture: Picture, space: str, k: int | None) -> bool:
@@ -163,9 +163,9 @@ class PaletteAssigner(Assigner):
         thread_map(fill, _parts(pixels), jobs)
         return indices
 
-    def _colors_of(self, pixels: NDArray[np.uint8]) -> ColorGroups:
+    def _colors_of(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
         if isinstance(self._index, Summary):
-            return [self._index.points]
+            return self._index.points
         return self._index() if self._index else distinct_colors(pixels, self.options.jobs)
 
     @cached_property
