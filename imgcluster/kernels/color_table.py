@@ -53,14 +53,18 @@ def _level_at(key: cython.uint) -> cython.uint:
 
 def mark(
     pixels: cython.const[cython.uchar][:, ::1], table: cython.uchar[::1], pages: cython.uchar[::1]
-) -> None:
-    """Set the entries and pages of the colours present. Threads may share the table."""
+) -> int:
+    """Set the entries and pages of the colours present. Threads may share the table.
+
+    Return no fewer than the colours that were new.
+    """
     fresh = cython.declare(cython.uint[257])
     # Plain pointers, as a compiler must reload a memoryview after every byte that is stored.
     pixel: cython.p_const_uchar = cython.address(pixels[0, 0])
     entries: cython.p_uchar = cython.address(table[0])
     channels: cython.Py_ssize_t = pixels.shape[1]
     left: cython.Py_ssize_t = pixels.shape[0]
+    total: cython.Py_ssize_t = 0
     found: cython.Py_ssize_t
     i: cython.Py_ssize_t
     place: cython.uint
@@ -75,7 +79,8 @@ def mark(
                 pixel += channels
             for i in range(found):
                 entries[fresh[i]] = pages[fresh[i] >> PAGE_BITS] = 1
-            left -= 256
+            left, total = left - 256, total + found
+    return total
 
 
 @cython.cfunc

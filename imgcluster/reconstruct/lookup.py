@@ -20,11 +20,11 @@ def distinct_colors(pixels: NDArray[np.uint8], jobs: int | None) -> NDArray[np.u
     """Return the RGB values among (n, 3 or 4) pixels, as opaque RGBA. This needs no palette yet."""
     table = ColorTable()
 
-    def mark(part: slice) -> None:
-        kernel.mark(pixels[part], table.entries, table.pages)
+    def mark(part: slice) -> int:
+        return int(kernel.mark(pixels[part], table.entries, table.pages))
 
-    thread_map(mark, chunks(len(pixels), scale=4), jobs)
-    return table.listed(len(pixels))[0]
+    most = sum(thread_map(mark, chunks(len(pixels), scale=4), jobs))
+    return table.listed(most)[0]
 
 
 def color_lookup(colors: NDArray[np.uint8], label: Labeller, k: int, jobs: int | None) -> Labeller:
