@@ -9,8 +9,10 @@ import { emit, on, settings, state } from "./state.js";
 import { $ } from "./widgets.js";
 
 // In milliseconds; see benchmarks/ui.py. A preview is asked for once the result is this late, or
-// first of all if the last one was. A very long request no longer holds the next one back.
+// first of all if the last one was on show later still. A very long request no longer holds the
+// next one back.
 const lateness = () => (state.command === "segment" ? 280 : 120);
+const GRACE = 20;
 const VERY_LONG = 1500;
 
 const main = document.querySelector("main");
@@ -101,8 +103,8 @@ const WORK = {
   async result(number) {
     const [key, start] = [subject(), performance.now()];
     const answer = await ask("POST", "results", settings()).catch(failure);
-    durations.set(key, performance.now() - start);
     await show(answer, number, true);
+    durations.set(key, performance.now() - start);
     // The kind of picture may decide the mode, and is known only now.
     if (number === firstOfSubject && answer.original?.isMeasured) WORK.command(number);
   },
@@ -121,7 +123,7 @@ async function request(kind) {
 }
 
 const firstKind = () =>
-  durations.get(subject()) > lateness() && asked.draft < newest ? "draft" : "result";
+  durations.get(subject()) > lateness() + GRACE && asked.draft < newest ? "draft" : "result";
 
 function awaitLate() {
   lateTimer ??= setTimeout(() => {
