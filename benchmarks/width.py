@@ -19,6 +19,7 @@ from imagecodecs import cms_profile
 from inputs import cube, picture, strokes
 from jobs import DATA, JOBS, LIMIT, MASK, PICTURES, STROKES
 from measure import command, rgb, seconds, table
+from peers import pillow
 from PIL import Image
 from skimage import data
 
@@ -144,10 +145,8 @@ def transform(photo):
     pixels = picture("photo", SIZES["64"], photo)
     for k in (8, 16, 64, 256):
         ours = seconds(partial(imgcluster.transforms.Quantize(k), pixels), repeats=50)[0]
-        image = Image.fromarray(pixels)
-        theirs, _ = seconds(
-            lambda k=k, image=image: np.asarray(image.quantize(k).convert("RGB")), 50
-        )
+        work, to_pixels = pillow(Image.Quantize.MEDIANCUT, pixels, k)
+        theirs, _ = seconds(lambda: to_pixels(work()), repeats=50)  # noqa: B023
         yield k, 1000 * ours, 1000 * theirs
 
 
