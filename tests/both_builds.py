@@ -4,6 +4,7 @@ Both get the same arguments, and must return and write the same values. ``.ci/ru
 """
 
 import threading
+import tracemalloc
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,6 +20,8 @@ _uncalled = set()
 
 def _compared(name, baseline, wide):
     def call(*arguments):
+        if tracemalloc.is_tracing():  # The copies would count as the job's memory.
+            return wide(*arguments)
         _uncalled.discard(name)
         arrays = [a for a in arguments if isinstance(a, np.ndarray) and a.flags.writeable]
         with _lock:  # Both run in place, as arguments may overlap.
