@@ -118,8 +118,9 @@ def test_a_logo_saved_with_a_palette_is_still_artwork():
 def test_a_palette_taken_in_strips_is_the_same(monkeypatch, options, mode):
     image = drawn(LOGO, None if mode == "RGBA" else WHITE).convert(mode)
     whole = imgcluster.extract_palette(image, **options)
-    for name in ("selection._MOST_COPIED", "selection._STRIP_PIXELS", "shares._COUNTED_PIXELS"):
-        monkeypatch.setattr(f"imgcluster.pipeline.{name}", 1000)
+    monkeypatch.setattr("imgcluster.rasters.HELD_PIXELS", 1000)
+    monkeypatch.setattr("imgcluster.parallel.CHUNK_PIXELS", 125)
+    monkeypatch.setattr("imgcluster.pipeline.shares._COUNTED_PIXELS", 1000)
     in_strips = imgcluster.extract_palette(image, **options)
     assert (in_strips.hex, in_strips.shares.tolist()) == (whole.hex, whole.shares.tolist())
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from imgcluster.color import take_rows
 from imgcluster.containers.gif import gif_blocks, gif_payload, gif_table_bytes
+from imgcluster.kernels.rows import leading_bytes
 from imgcluster.load.decoded import Decoded, LastChannel, Reading
 from imgcluster.load.formats import ImageFile
 from imgcluster.load.indexed import color_table, padded
@@ -61,7 +62,7 @@ def decode(file: ImageFile, reading: Reading) -> Decoded:
     pixels = _composed(frames, height, width, reading.jobs)
     return Decoded(
         pixels,
-        LastChannel.ALPHA if pixels.shape[2] == 4 else LastChannel.BAND,
+        LastChannel.by_count(pixels.shape[2]),
         animation=animation if len(frames) > 1 else None,
     )
 
@@ -137,6 +138,5 @@ def _composed(frames: list[_Frame], height: int, width: int, jobs: int | None) -
         if channels == 4:
             target[...] = screen
         else:
-            for channel in range(3):  # NumPy is slow along so short an axis.
-                target[..., channel] = screen[..., channel]
+            leading_bytes(screen.reshape(-1, 4), target.reshape(-1, 3))
     return shown.reshape(-1, width, channels)

@@ -1,6 +1,5 @@
 """What options do to a picture before anything else: resizing it, and hiding parts of it."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,30 +9,23 @@ from imgcluster.errors import InputError
 from imgcluster.features.display import displayed
 from imgcluster.load.alpha import with_hidden
 from imgcluster.options.table import Options
+from imgcluster.rasters import in_strips_if_large
 from imgcluster.types import LazyRows, Picture, Rows
 
 _BACKDROP_BOX = 1000, 1000  # The backdrop is found at this size at most.
-_MOST_COPIED, _STRIP_PIXELS = 1 << 22, 1 << 20
 
 
 def selected(picture: Picture, options: Options) -> Picture:
     """Return the picture at its new size or, for a palette, with only the pixels that count."""
     if options.resize:
         return at_size(picture, options)
-    is_copied = options.ignore_background or options.mask is not None
-    if is_copied or picture.layout != (3, "uint8"):
-        picture = _in_strips(picture)
+    hides = options.ignore_background or options.mask is not None
+    is_copied = hides or picture.layout != (3, "uint8")
+    if is_copied and not (picture.strip_rows or picture.is_measurement):
+        picture = in_strips_if_large(picture)
     if options.ignore_background:  # before the mask, which would hide the frame that shows it
         picture = _without_backdrop(picture, options)
     return picture if options.mask is None else _inside_mask(picture, options)
-
-
-def _in_strips(picture: Picture) -> Picture:
-    """Have a large picture read like a file, so that no converted copy of it is made."""
-    height, width = picture.size
-    if picture.strip_rows or picture.is_measurement or height * width <= _MOST_COPIED:
-        return picture
-    return replace(picture, strip_rows=_STRIP_PIXELS // width + 1)
 
 
 def at_size(picture: Picture, options: Options, enlarges: bool = True) -> Picture:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from imgcluster.frozen import frozen
 from imgcluster.kernels import matting as kernel
 from imgcluster.parallel import chunks, spans, thread_map
+from imgcluster.rasters import with_halo
 
 _EDGE_A_SIDE = 1 / 500  # Larger pictures have wider edges, counted in pixels.
 _EDGE_RANGE = (2, 6)  # pixels to each side of the border
@@ -50,13 +51,12 @@ def cutout(
     reach = 2 * width + 2
     halo = width + reach  # A pixel's window holds the sides, which follow the labels near them.
     for rows in chunks(height, across, _STRIP_CHUNKS):
-        near = slice(max(rows.start - halo, 0), rows.stop + halo)
+        near, inside = with_halo(rows, halo)
         is_own = labels[near] == label
         if not len(used := np.flatnonzero(is_own.any(0))):
             continue
         columns = slice(max(used[0] - halo, 0), used[-1] + halo + 1)
         flags = is_own[:, columns], labels[near, columns] >= 0
-        inside = slice(rows.start - near.start, rows.stop - near.start)
         strip = np.ascontiguousarray(pixels[near, columns])
         out[rows, columns] = _softened(strip, *flags, inside, width, reach, jobs)[inside]
     return out

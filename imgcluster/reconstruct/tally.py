@@ -13,7 +13,7 @@ from imgcluster.kernels import colors as color_kernel
 from imgcluster.kernels import measure
 from imgcluster.parallel import chunks, lazy_thread_map, thread_map
 from imgcluster.results import Segment
-from imgcluster.types import Palette
+from imgcluster.types import Palette, Summary
 
 if TYPE_CHECKING:
     from imgcluster.scale import Scale
@@ -49,6 +49,13 @@ class ColorTally:
             self.include(counts, error)
 
         thread_map(tally, chunks(len(pixels), scale=4), self._jobs)
+
+    def add_counted(self, counted: Summary, indices: NDArray[Any]) -> None:
+        """Add distinct colours, each as often as its weight says."""
+        counts = np.zeros((len(self.counts), 1), np.int64)
+        colors, weights = counted.points, counted.weights
+        error = color_kernel.tally_counted(colors, weights, indices, self._colors, counts)
+        self.include(counts, error)
 
     def include(self, counts: NDArray[np.int64], error: int) -> None:
         """Add what a kernel has counted, from any thread."""

@@ -8,6 +8,7 @@ import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC
 
 from imgcluster.parallel import core_count
+from imgcluster.write.lossless import erase_hidden
 
 _LOSSLESS = {
     COMPRESSION.NONE,
@@ -35,8 +36,7 @@ def recompressed_tiff(data: bytes, jobs: int | None, keeps_hidden: bool) -> byte
             return None
         samples = page.asarray()
         if not keeps_hidden and any(page.extrasamples[-1:]):  # 0 is a sample that is not alpha.
-            pixels = np.moveaxis(samples, page.axes.index("S"), -1)
-            pixels[pixels[..., -1] == 0] = 0
+            erase_hidden(np.moveaxis(samples, page.axes.index("S"), -1))
         layout: dict[str, Any] = {
             "photometric": page.photometric,
             "planarconfig": page.planarconfig if page.samplesperpixel > 1 else None,

@@ -148,10 +148,7 @@ class PaletteAssigner(Assigner):
             return found
 
         if is_final and counted and len(counted) * _PIXELS_A_COLOR < len(pixels):
-            counts = np.zeros((len(self.palette), 1), np.int64)
-            colors, shown = counted.points, np.ascontiguousarray(with_alpha(self.palette.colors))
-            error = kernel.tally_counted(colors, counted.weights, labels(colors), shown, counts)
-            self._tally.include(counts, error)
+            self._tally.add_counted(counted, labels(counted.points))
             is_final = False
         indices = np.empty(len(pixels), entries.dtype)
 
